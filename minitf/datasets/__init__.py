@@ -1,0 +1,23 @@
+"""The data sets that courses use: Keras's `keras.datasets`, and two small tables.
+
+Everything here is plain NumPy. `cache` finds or downloads a file, `idx` and `archives` read one
+without trusting it, and each data set's module arranges the arrays as Keras does.
+"""
+
+from minitf.datasets import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist
+from minitf.datasets.cache import DamagedFileError, DownloadError, get_file
+from minitf.datasets.tables import load_cars, load_iris
+
+__all__ = [
+    "DamagedFileError",
+    "DownloadError",
+    "boston_housing",
+    "cifar10",
+    "cifar100",
+    "fashion_mnist",
+    "get_file",
+    "imdb",
+    "load_cars",
+    "load_iris",
+    "mnist",
+]
