@@ -22,6 +22,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--only", default="", metavar="SUBSTRING", help="the cases whose name contains this")
     add("--quick", action="store_true", help="briefer timing, no torch.compile, no largest sizes")
     add("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
+    add("--passes", type=int, default=1, metavar="N", help="take turns N times and keep the best")
     add("--seed", type=int, help="repeat an earlier run's random shapes")
     add("--library", action="append", choices=libraries.MODULES, help="time only these")
     add("--peers", type=Path, metavar="DIR", help="time only minitf, against the results in DIR")
@@ -32,6 +33,8 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"no suite named {suite!r}; choose from {', '.join(SUITES)}")
         if arguments.peers and not (arguments.peers / f"{suite}.json").exists():
             parser.error(f"{arguments.peers} has no {suite}.json; make it with --out")
+    if arguments.passes < 1:
+        parser.error("--passes must be at least 1")
     if arguments.peers and (arguments.library or arguments.seed is not None):
         parser.error("--peers takes the libraries and the seed from the saved results")
     for library in arguments.library or []:
@@ -55,10 +58,11 @@ def run_suite(suite: str, arguments: argparse.Namespace, seed: int) -> report.Ru
     else:
         run, names = report.Run(suite, seed), entrants(suite, arguments.library)
     run.quick |= arguments.quick
+    run.passes = arguments.passes
     settings = Settings(run.seed, arguments.quick, arguments.only)
-    for library in names:
+    for library in names * arguments.passes:
         start = time.perf_counter()
-        run.measurements += worker.measure(suite, library, settings)
+        run.keep_best(worker.measure(suite, library, settings))
         run.versions |= libraries.versions(library)
         print(f"{suite}: {library} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
     return run

@@ -68,7 +68,7 @@ def seconds_per_call(call: Callable[[], object], settings: Settings, budget: flo
     if settings.quick:
         budget /= 3
     calls = 1
-    while (best := round_of(calls)) * calls < budget / 20:
+    while (best := round_of(calls)) * calls < budget / 40:
         calls *= 2
     rounds = max(2, round(budget / (best * calls)))
     return min(best, *(round_of(calls) for _ in range(rounds)))

@@ -36,6 +36,7 @@ class Run:
     suite: str
     seed: int
     quick: bool = False
+    passes: int = 1
     machine: str = field(default_factory=describe_machine)
     date: str = field(default_factory=lambda: f"{datetime.now():%Y-%m-%d %H:%M}")
     saved_peers: str = ""  # when and where the rivals were timed, if not in this run
@@ -53,10 +54,19 @@ class Run:
             self.suite,
             self.seed,
             self.quick,
-            saved_peers=self.saved_peers or f"{self.date} ({self.machine})",
+            saved_peers=self.saved_peers or f"{self.date} (best of {self.passes}; {self.machine})",
             versions=dict(self.versions),
             measurements=[m for m in self.measurements if m.library != "minitf"],
         )
+
+    def keep_best(self, more: list[Measurement]) -> None:
+        """Add a pass. The faster of two times stays, but a failure in any pass is never hidden."""
+        best: dict[tuple[str, str], Measurement] = {}
+        for new in self.measurements + more:
+            old = best.get((new.case, new.contender))
+            if old is None or new.error or new.seconds < old.seconds:
+                best[new.case, new.contender] = new
+        self.measurements = list(best.values())
 
     def cases(self) -> dict[str, list[Measurement]]:
         """The successful measurements of each case."""
@@ -146,7 +156,7 @@ def all_times(run: Run) -> str:
 
 def markdown(run: Run, every_time: bool = True) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
-    method = f"Seed {run.seed}{', quick timing' if run.quick else ''}, {run.date}."
+    method = f"Seed {run.seed}, best of {run.passes}{' (quick)' if run.quick else ''}, {run.date}."
     parts = [f"## {run.suite}", inspect.getdoc(SUITES[run.suite]) or ""]
     parts.append(f"{run.machine}. {versions}. {method}")
     if run.saved_peers:
@@ -164,7 +174,8 @@ def chart(run: Run, ranked: list[Row]) -> Figure:
     figure = Figure(figsize=(11, 1.4 + 0.2 * len(ranked)), layout="constrained")
     axes, places = figure.subplots(), range(len(ranked))
     colours = ["tab:blue" if row.ratio >= 1 and row.agrees else "tab:red" for row in ranked]
-    axes.set_xscale("log")
+    axes.set_xscale("log", base=2)
+    axes.xaxis.set_major_formatter("{x:g}×")
     bars = axes.barh(places, [row.ratio - 1 for row in ranked], left=1, color=colours)
     axes.bar_label(bars, [f"{row.ratio:.2f}×" for row in ranked], padding=2, fontsize=8)
     names = [" · ".join(filter(None, [row.ours.case, row.ours.door])) for row in ranked]

@@ -110,6 +110,14 @@ def test_failures_and_disagreements_are_reported(run):
     assert "| 10.00× | **no** |" in report.markdown(run)
 
 
+def test_further_passes_keep_the_best_time_and_any_failure(run):
+    run.keep_best([measured("JAX", "jit", 5e-6), measured("PyTorch", "eager", 1.0)])
+    assert [m.seconds for m in run.measurements] == [2e-5, 2e-5, 8e-5, 5e-6]
+    run.keep_best([measured("JAX", "jit", math.nan, error="crashed")])
+    run.keep_best([measured("JAX", "jit", 1e-6)])
+    assert report.problems(run) == ["model: JAX jit failed: crashed"]
+
+
 def test_reports_are_written_and_saved_rivals_are_labelled(run, tmp_path):
     report.write(run, tmp_path)
     text = (tmp_path / "steps.md").read_text(encoding="utf-8")

@@ -26,13 +26,14 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 
 
 def save_digits(path: Path) -> None:
-    """Ten patterns of strokes, of which each image shows a random part."""
+    """Random dots, a fifth of the pixels, whose odds vary a little from class to class."""
     rng = np.random.default_rng(0)
-    patterns = (rng.random((10, 28, 28)) < 0.4).astype(np.uint8) * 255
+    odds = rng.integers(38, 64, (10, 28, 28), np.uint8)
     arrays: dict[str, Any] = {}
     for part, count in ("train", 60_000), ("test", 10_000):
         y = arrays[f"y_{part}"] = rng.integers(10, size=count, dtype=np.uint8)
-        arrays[f"x_{part}"] = patterns[y] * rng.integers(2, size=(count, 28, 28), dtype=np.uint8)
+        dots = rng.integers(0, 256, (count, 28, 28), np.uint8) < odds[y]
+        arrays[f"x_{part}"] = dots * np.uint8(255)
     np.savez(path, **arrays)
 
 
@@ -52,7 +53,7 @@ def run_once(command: list[str], cache: Path) -> Result:
     return Result(seconds, results, peak_bytes=peak_bytes)
 
 
-def run_script(library: str, script: str, warm: bool, settings: Settings) -> Result:
+def run_script(library: str, script: str, warm: bool) -> Result:
     runner = ["-m", "minitf", "run"] if library == "minitf" else []
     with tempfile.TemporaryDirectory() as folder:
         command = [sys.executable, *runner, str(SCRIPTS / script)]
@@ -62,8 +63,7 @@ def run_script(library: str, script: str, warm: bool, settings: Settings) -> Res
             with ProcessPoolExecutor(1) as pool:
                 pool.submit(save_digits, digits).result()
             command.append(str(digits))
-        count = 1 + warm * (1 if settings.quick else 2)
-        runs = [run_once(command, Path(folder, "cache")) for _ in range(count)]
+        runs = [run_once(command, Path(folder, "cache")) for _ in range(2 if warm else 1)]
     return min(runs, key=lambda run: run.seconds)
 
 
@@ -71,4 +71,4 @@ def trials(library: str, settings: Settings) -> Iterator[Trial]:
     doors = {"warm cache": True, "empty cache": False} if library == "minitf" else {"": True}
     for case, script in ("17-point line", "line.py"), ("softmax on digits", "softmax.py"):
         for door, warm in doors.items():
-            yield Trial(case, door, partial(run_script, library, script, warm, settings))
+            yield Trial(case, door, partial(run_script, library, script, warm))
