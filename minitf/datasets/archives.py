@@ -87,6 +87,8 @@ class _DataUnpickler(pickle.Unpickler):
         match module.partition(".")[0], name:
             case "numpy", "_reconstruct" | "ndarray" | "dtype":
                 return lambda *arguments: _Noted(*arguments)
+            case "numpy", "_frombuffer":
+                return lambda data, dtype, *layout: _from_bytes(data, _dtype(dtype), *layout)
             case "numpy", "scalar":
                 return lambda dtype, data: np.frombuffer(data, _dtype(dtype)).item()
             case "_codecs", "encode":  # How Python 3 writes bytes for Python 2 to read.
@@ -105,4 +107,8 @@ def _built(value: Any) -> Any:
     dtype = _dtype(noted_dtype)
     if dtype.hasobject:
         return np.fromiter(map(_built, contents), object).reshape(shape)
-    return np.frombuffer(contents, dtype).reshape(shape, order="F" if fortran_order else "C")
+    return _from_bytes(contents, dtype, shape, "F" if fortran_order else "C")
+
+
+def _from_bytes(data: bytes, dtype: np.dtype, shape: tuple[int, ...], order: Any) -> np.ndarray:
+    return np.frombuffer(data, dtype).reshape(shape, order=order)  # NumPy refuses objects here.
