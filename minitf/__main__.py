@@ -1,0 +1,7 @@
+"""`python -m minitf` is the `minitf` command."""
+
+import sys
+
+from minitf.cli import main
+
+sys.exit(main())

@@ -1,0 +1,37 @@
+"""Running programs that say `import tensorflow`, unedited: `minitf run`.
+
+`era` reads from a program whether it is 1.x or 2.x, `imports` makes `tensorflow` mean that era's
+front door, and `script` or `notebook` runs it. In a live Jupyter kernel, call `install`.
+"""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from minitf.runner.era import detect_era
+from minitf.runner.imports import install, uninstall
+from minitf.runner.notebook import Notebook
+from minitf.runner.script import Script
+
+__all__ = ["UnreadableProgramError", "install", "read_program", "run", "uninstall"]
+
+
+class UnreadableProgramError(Exception):
+    """The file is missing, or is not the notebook that its name promises."""
+
+
+def read_program(path: str) -> Script | Notebook:
+    try:
+        return Notebook(path) if Path(path).suffix.lower() == ".ipynb" else Script(path)
+    except (OSError, ValueError, ImportError) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise UnreadableProgramError(f"cannot open {path}: {reason}") from None
+
+
+def run(program: Script | Notebook, arguments: Sequence[str] = (), era: int | None = None) -> int:
+    """Make `program` this process's main program, and return its exit status."""
+    install(era or program.declared_era or detect_era(program.sources, program.folder))
+    sys.argv = [program.path, *arguments]
+    if not sys.flags.safe_path:  # Python put the launcher's folder first; it is the program's.
+        sys.path[0] = str(program.folder)
+    return program.run()
