@@ -1,0 +1,116 @@
+"""Group calls into steps that run block by block.
+
+If item i of one call needs only item i of another, the two can take turns on a block of items
+while it is in the cache, on one thread, with no waiting in between. Items may be values, rows or
+images, so an elementwise chain fuses in the same way as matmul, bias and relu, or as a weight's
+gradient and its update.
+"""
+
+import math
+from collections.abc import Collection, Iterable
+
+from ..kernels import threads
+from ..kernels.calls import Call, Operand, Storage
+from ..kernels.table import Step
+
+CHEAP = 400  # nanoseconds: a call too short to gain from fusion
+PARALLEL = 8_000  # nanoseconds: less work does not repay waking a second core
+BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
+ENOUGH_ITEMS = 16  # to cut into blocks
+
+
+def is_sliced(call: Call, operand: Operand) -> bool:
+    """Whether the call's items divide the operand's whole storage among them, in order."""
+    return operand.step * call.items == operand.buffer.storage.nbytes
+
+
+class _Group:
+    def __init__(self) -> None:
+        self.calls: list[Call] = []
+        self.items = 0
+        self.used: set[Storage] = set()
+        self.written: set[Storage] = set()
+        self.shared: set[Storage] = set()  # used by some call in another way than sliced
+        self.afterwards: list[Call] = []  # cheap calls that run whole, after the group
+
+    def admits(self, call: Call) -> bool:
+        if not self.calls or call.error or self.calls[0].error:
+            return False
+        if math.gcd(self.items, call.items) < min(max(self.items, call.items), ENOUGH_ITEMS):
+            return False
+        for operand in call.operands:
+            storage, sliced = operand.buffer.storage, is_sliced(call, operand)
+            changes = operand.written or storage in self.written
+            if changes and (storage in self.shared or not sliced) and storage in self.used:
+                return False
+        return True
+
+    def add(self, call: Call) -> None:
+        self.calls.append(call)
+        self.items = math.gcd(self.items, call.items)
+        for operand in call.operands:
+            self.used.add(operand.buffer.storage)
+            if operand.written:
+                self.written.add(operand.buffer.storage)
+            if not is_sliced(call, operand):
+                self.shared.add(operand.buffer.storage)
+
+
+def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
+    """Each call joins the last group that it depends on, if it can."""
+    groups = [_Group()]
+    # Times count in halves: 2g is during group g, and 2g + 1 is just after it.
+    last_write: dict[Storage, int] = {}
+    last_use: dict[Storage, int] = {}
+    last_check = 0
+    for call in calls:
+        # A check counts as a write of what it checks, so that nothing reads that first.
+        uses = [(x.buffer.storage, x.written or bool(call.error)) for x in call.operands]
+        ready = max(
+            (last_use if writes else last_write).get(storage, 0) for storage, writes in uses
+        )
+        if any(writes and storage in variables for storage, writes in uses):
+            ready = max(ready, last_check)  # a run that fails has changed nothing after the check
+        if call.error:
+            ready = max(ready, *(last_write.get(storage, 0) for storage in variables), 0)
+        if ready % 2 == 0 and groups[ready // 2].admits(call):
+            time = ready
+        elif call.cost < CHEAP or call.error:
+            time = ready | 1
+        else:
+            if ready == 2 * len(groups) - 1 or not groups[-1].admits(call):
+                groups.append(_Group())
+            time = 2 * len(groups) - 2
+        (groups[time // 2].afterwards.append if time % 2 else groups[time // 2].add)(call)
+        last_check = max(last_check, time) if call.error else last_check
+        for storage, writes in uses:
+            last_use[storage] = max(last_use.get(storage, 0), time)
+            if writes:
+                last_write[storage] = time
+    steps = []
+    for group in groups:
+        steps += in_blocks(group.calls, group.items) if group.calls else []
+        steps += one_by_one(group.afterwards)
+    return steps
+
+
+def one_by_one(calls: Iterable[Call]) -> list[Step]:
+    return [step for call in calls for step in in_blocks([call], call.items)]
+
+
+def in_blocks(calls: list[Call], items: int) -> list[Step]:
+    """Choose how many items make a block, and whether the threads share the blocks."""
+    cores = threads.count() if sum(call.cost for call in calls) > PARALLEL else 1
+    grain = max(-(-call.grain * items // call.items) for call in calls)
+    if len(calls) > 1:
+        traffic = max(sum(abs(x.step) for x in call.operands) * call.items for call in calls)
+        blocks = traffic // BLOCK_BYTES
+    else:
+        blocks = 4 * cores if cores > 1 else 1  # some to spare, should one thread be slower
+    blocks = max(min(blocks, items // grain) // cores, 1) * cores
+    block = -(-items // blocks)
+    if block > 128:
+        block += -block % 16  # whole vectors, and no cache line written by two threads
+    if block >= items:
+        return [Step([call], call.items, call.items, False) for call in calls]
+    return [Step(calls, items, block, cores > 1)]

@@ -1,0 +1,78 @@
+"""A place for every temporary buffer, decided before the plan runs.
+
+All plans share one arena, since only one runs at a time and none leaves anything there. A buffer
+that never leaves its step is smaller still: one block of it, in each thread's own scratch.
+"""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+
+from ..kernels import threads
+from ..kernels.calls import Call, Storage
+from ..kernels.table import Step
+from . import settings
+from .fusion import is_sliced
+
+ARENA_BYTES = 256 << 20  # a plan that needs more allocates its own for each run
+KERNEL_SCRATCH_BYTES = 256 << 10  # the first part of a thread's scratch, for the running kernel
+ARENA = threads.permanent(ARENA_BYTES)
+SCRATCH = threads.permanent(threads.SCRATCH_BYTES * threads.MAX_THREADS)
+
+
+def padded(nbytes: int) -> int:
+    """Whole cache lines, and never whole pages: buffers 4,096 bytes apart confuse the cache."""
+    nbytes += -nbytes % 64
+    return nbytes if nbytes % 4096 else nbytes + 64
+
+
+def pack(moments: Sequence[dict[Storage, int]]) -> tuple[dict[Storage, int], int]:
+    """Offsets for storages, given the size of those in use at each moment; and the total size.
+
+    After its last use, a storage's place goes to the next one of the same size.
+    """
+    last_use = {storage: time for time, sizes in enumerate(moments) for storage in sizes}
+    offsets: dict[Storage, int] = {}
+    free: defaultdict[int, list[int]] = defaultdict(list)
+    total = 0
+    for time, sizes in enumerate(moments):
+        for storage, size in sizes.items():
+            if storage in offsets:
+                continue
+            if free[size]:
+                offsets[storage] = free[size].pop()
+            else:
+                offsets[storage], total = total, total + padded(size)
+        for storage, size in sizes.items():
+            if last_use[storage] == time and "reuse_buffers" not in settings.disabled:
+                free[size].append(offsets[storage])
+    return offsets, total
+
+
+def assign(
+    steps: Sequence[Step], placed: Collection[Storage]
+) -> tuple[dict[Storage, int], dict[Storage, int], int]:
+    """Offsets in each thread's scratch, offsets in the arena, and the bytes of arena needed."""
+    only_step: dict[Storage, Step | None] = {}
+    in_scratch: dict[Storage, int] = {}
+    for step in steps:
+        for call in step.calls:
+            used = 0
+            for operand in call.operands:
+                storage = operand.buffer.storage
+                if storage.per_thread:
+                    in_scratch[storage], used = used, used + padded(storage.nbytes)
+                    assert used <= KERNEL_SCRATCH_BYTES
+                elif storage not in placed and storage.array is None:
+                    alone = only_step.get(storage, step) is step and is_sliced(call, operand)
+                    only_step[storage] = step if alone else None
+
+    def temporaries(calls: Sequence[Call]) -> Iterator[Storage]:
+        storages = (x.buffer.storage for call in calls for x in call.operands)
+        return (s for s in storages if s in only_step and s not in in_scratch)
+
+    for step in (step for step in steps if step.block < step.items):
+        local = [[s for s in temporaries([call]) if only_step[s]] for call in step.calls]
+        offsets, size = pack([{s: s.nbytes // step.items * step.block for s in x} for x in local])
+        if KERNEL_SCRATCH_BYTES + size <= threads.SCRATCH_BYTES:
+            in_scratch.update({s: KERNEL_SCRATCH_BYTES + offset for s, offset in offsets.items()})
+    return in_scratch, *pack([{s: s.nbytes for s in temporaries(step.calls)} for step in steps])

@@ -1,0 +1,127 @@
+"""One node on its own: an eager op, a constant to fold, or a Python step between native runs.
+
+Checking the operands and choosing the kernels is done once for each op, specs and attributes.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
+from ..kernels.entry import Holder
+from . import ir, settings
+from .ir import Node, Op, Source, Spec, Value
+from .segment import Segment, uninitialised
+
+
+class Runner(NamedTuple):
+    enter: Callable[..., Any]  # the quick way; returns None if it needs the sure one
+    run: Callable[..., Any]  # the sure way
+    specs: Any  # what the op's shape rule gave
+    spec: Spec | None  # that, if it is one result whose shape is known
+
+
+class VariableInput(Value):
+    """Stands for a variable in a graph that the compiler owns."""
+
+    __slots__ = ()
+    is_variable = True
+
+
+def stand_in(value: Any, spec: Spec) -> Value:
+    return VariableInput(spec) if value.is_variable else Value(spec)
+
+
+runners = settings.Plans()
+
+
+def runner(
+    op: Op,
+    inputs: Sequence[Value],
+    specs: Sequence[Spec],
+    attrs: dict[str, Any],
+    source: Source | None = None,
+) -> Runner:
+    key = (op, *specs, *attrs.items())
+    found = runners.get(key)
+    if found is None:
+        found, nbytes = _make_runner(op, list(map(stand_in, inputs, specs)), attrs, source)
+        # Not kept: what could slip past the watcher, and effects that may hold whole graphs.
+        if (op.lower or not op.effect) and not settings.watcher:
+            runners.remember(key, found, nbytes)
+    return found
+
+
+def _make_runner(
+    op: Op, inputs: list[Value], attrs: dict[str, Any], source: Source | None
+) -> tuple[Runner, int]:
+    inferred = ir.infer(op, [value.spec for value in inputs], attrs, source)
+    only = inferred if isinstance(inferred, Spec) and inferred.known else None
+    node = Node(op, inputs, attrs, [Value(spec) for spec in ir.as_tuple(inferred)])
+    segment = Segment(inputs) if op.lower and all(x.spec.known for x in inputs) else None
+    # With no calls the result is a view, which NumPy makes without a copy.
+    if segment and segment.add(node) and (segment.calls or not op.python):
+        segment.hand_back(node.outputs)
+        native = segment.compile()
+        enter = native.enter if native.direct else _needs_run
+        return Runner(enter, native.run, inferred, only), native.nbytes
+    run = in_python(node)
+    return Runner(_needs_run if op.effect else run, run, inferred, only), 2048
+
+
+def _needs_run(*operands: Any) -> None:
+    return None
+
+
+def in_python(node: Node) -> Callable[..., Any]:
+    """The node as a function on NumPy. Only an op with an effect is given variables themselves."""
+    op, attrs, function = node.op, node.attrs, node.op.python
+    given, specs = [x.spec for x in node.inputs], [value.spec for value in node.outputs]
+    whole = op.writes or op.effect * len(given)
+    if function is None:
+        raise ir.blame(UnimplementedError("minitf has no kernel for this"), op, given, None)
+
+    def run(*operands: Any) -> Any:
+        arrays = list(operands)
+        for index, x in enumerate(operands):
+            if isinstance(x, Value) and not (x.is_variable and index < whole):
+                if x.array is None:
+                    if x.is_variable and x.graph is None:
+                        raise uninitialised(x)
+                    return None  # it belongs to a graph
+                arrays[index] = x.array
+        try:
+            if op.moves_values or op.effect:
+                results = function(*arrays, **attrs)
+            else:
+                with np.errstate(all="ignore"):  # NaN and infinity are results, not events
+                    results = function(*arrays, **attrs)
+            return list(map(ir.checked_result, specs, ir.as_tuple(results)))
+        except MemoryError as error:
+            raise ir.blame(ResourceExhaustedError(error), op, given, None) from None
+        except InvalidArgumentError as error:
+            raise error if op.effect else ir.blame(error, op, given, None) from None
+
+    return run
+
+
+def evaluate(node: Node, operands: Sequence[Any]) -> Sequence[np.ndarray]:
+    """Run a node on arrays and variables: one for each input, then one for each late attribute."""
+    count, attrs = len(node.inputs), node.attrs
+    if len(operands) > count:
+        late = (ir.as_attribute(getattr(x, "array", x)) for x in operands[count:])
+        attrs = {key: next(late) if isinstance(v, Value) else v for key, v in attrs.items()}
+    specs = list(map(actual_spec, node.inputs, operands))
+    results = runner(node.op, node.inputs, specs, attrs, node.source).run(*operands[:count])
+    if settings.watcher:
+        settings.watcher(node, operands, results)
+    return results
+
+
+def actual_spec(value: Value, operand: Any) -> Spec:
+    """The value's spec, completed by the operand that a run has for it."""
+    array = operand.array if isinstance(operand, Holder) else operand
+    if array is None or array.shape == value.spec.shape:
+        return value.spec
+    return Spec(value.spec.dtype, array.shape)

@@ -1,0 +1,184 @@
+"""A segment: a run of nodes with known shapes, lowered to kernel calls and entered natively."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..errors import FailedPreconditionError, InternalError, OpError, ResourceExhaustedError
+from ..kernels import entry, threads
+from ..kernels.calls import Buffer, Call, Storage, constant, temporary
+from ..kernels.copy import copy
+from ..kernels.table import Place, Step
+from . import fusion, memory, settings
+from .ir import Node, Spec, Value, blame
+
+
+def _new_buffer(spec: Spec) -> Buffer:
+    return temporary(spec.dtype.numpy, spec.shape)
+
+
+class Segment:
+    def __init__(self, arguments: Sequence[Value] = ()) -> None:
+        self.arguments: list[Value] = []  # what it needs from outside
+        self.results: list[Buffer] = []  # what it allocates and hands back
+        self.calls: list[Call] = []
+        self.buffers: dict[int, Buffer] = {}  # by the id of the value
+        self.bases: dict[Storage, int] = {}  # of the arguments and results
+        self.variables: dict[Storage, int] = {}  # whether each is read or written
+        self.overwritten: set[Storage] = set()  # the variables whose old value is never read
+        for value in arguments:
+            self._add_argument(value)
+
+    def _add_argument(self, value: Value) -> None:
+        self.arguments.append(value)
+        self.buffers[id(value)] = buffer = _new_buffer(value.spec)
+        self.bases[buffer.storage] = len(self.arguments)
+
+    def buffer(self, value: Value) -> Buffer:
+        if id(value) not in self.buffers:
+            if value.is_constant:
+                return constant(value.array)
+            self._add_argument(value)
+        return self.buffers[id(value)]
+
+    def add(self, node: Node) -> bool:
+        """Lower the node, if it has kernels for its operands."""
+        op, specs = node.op, [value.spec for value in (*node.inputs, *node.outputs)]
+        if op.lower is None or not all(spec.known and spec.dtype.has_kernels for spec in specs):
+            return False
+        if len(node.operands) > len(node.inputs):  # an attribute is still late
+            return False
+        inputs = [self.buffer(value) for value in node.inputs]
+        outputs = [_new_buffer(value.spec) for value in node.outputs]
+        is_empty = all(buffer.size == 0 for buffer in outputs or inputs[:1])
+        lowered = [] if is_empty else op.lower(*outputs, *inputs, **node.attrs)
+        if lowered is None:
+            return False
+        for index, (value, buffer) in enumerate(zip(node.inputs, inputs)):
+            if value.is_variable:
+                self._note_variable(buffer.storage, index < op.writes, op.overwrites)
+        if isinstance(lowered, Buffer):
+            # A view costs nothing, but a view of a variable would change with it.
+            if lowered.storage in self.variables:
+                lowered = copy(outputs[0], lowered)
+            else:
+                outputs, lowered = [lowered], []
+        for call in lowered:
+            call.label = op.name
+            if call.error:
+                call.error.blame = op, specs[: len(inputs)], node.source
+        self.calls += lowered
+        self.buffers.update(zip(map(id, node.outputs), outputs))
+        return True
+
+    def _note_variable(self, storage: Storage, written: bool, overwritten: bool) -> None:
+        if written and overwritten and storage not in self.variables:
+            self.overwritten.add(storage)
+        if written or storage not in self.variables:
+            self.variables[storage] = entry.WRITE_VARIABLE if written else entry.READ_VARIABLE
+
+    def hand_back(self, values: Sequence[Value]) -> None:
+        """Make each value a new array, which no later run can touch."""
+        for buffer in [self.buffer(value) for value in values]:
+            storage = buffer.storage
+            whole = buffer.size * buffer.dtype.itemsize == storage.nbytes
+            if storage in self.bases or storage.array is not None or not whole:
+                source, buffer = buffer, temporary(buffer.dtype, buffer.shape)
+                self.calls += copy(buffer, source)
+            self.results.append(buffer)
+            self.bases[buffer.storage] = len(self.arguments) + len(self.results)
+
+    def steps(self) -> list[Step]:
+        if "fuse" in settings.disabled or len(self.calls) == 1:
+            return fusion.one_by_one(self.calls)
+        return fusion.fuse(self.calls, self.variables)
+
+    def compile(self, steps: Sequence[Step] | None = None) -> "Native":
+        steps = self.steps() if steps is None else steps
+        in_scratch, in_arena, arena_bytes = memory.assign(steps, self.bases)
+        results, arena = self.results, Place(0, memory.ARENA)
+        if arena_bytes > memory.ARENA_BYTES:
+            results = [*results, temporary(np.uint8, [arena_bytes])]
+            arena = Place(len(self.arguments) + len(results), 0)
+        places = {storage: Place(base, 0) for storage, base in self.bases.items()}
+        for storage, offset in in_arena.items():
+            places[storage] = Place(arena.base, arena.offset + offset)
+        for storage, offset in in_scratch.items():
+            places[storage] = Place(0, memory.SCRATCH + offset, threads.SCRATCH_BYTES)
+        for storage in (x.buffer.storage for call in self.calls for x in call.operands):
+            if storage.array is not None:
+                places[storage] = Place(0, storage.array.ctypes.data)
+        buffers = [self.buffers[id(value)] for value in self.arguments]
+        uses = [
+            self.variables.get(buffer.storage, entry.READ_VARIABLE if v.is_variable else entry.READ)
+            for v, buffer in zip(self.arguments, buffers)
+        ]
+        enter = entry.make_entry(list(zip(buffers, uses)), results, steps, places)
+        return Native(self, enter, uses, results is self.results)
+
+
+class Native:
+    """A compiled segment. `enter` is the bare native function; `run` also mends what stops it."""
+
+    def __init__(self, segment: Segment, enter: Any, uses: list[int], direct: bool) -> None:
+        self.enter, self.uses, self.result_count = enter, uses, len(segment.results)
+        self.direct = direct  # whether `enter` returns the results and nothing else
+        self.nbytes = 2048 + 2 * enter.__self__.nbytes
+        self.specs = [value.spec for value in segment.arguments]
+        storages = [segment.buffers[id(value)].storage for value in segment.arguments]
+        self.overwritten = [storage in segment.overwritten for storage in storages]
+
+    def run(self, *operands: Any) -> Any:
+        try:
+            while (results := self.enter(*operands)) is None:
+                self._mend(operands)
+        except MemoryError as error:
+            raise ResourceExhaustedError(str(error)) from None
+        return results[: self.result_count]
+
+    def _mend(self, operands: Sequence[Any]) -> None:
+        for variable, use, overwritten in zip(operands, self.uses, self.overwritten):
+            if use != entry.READ and variable.array is None and not overwritten:
+                raise uninitialised(variable)
+        for operand, spec, use in zip(operands, self.specs, self.uses):
+            old = getattr(operand, "array", operand)
+            if use == entry.WRITE_VARIABLE and (old is None or sys.getrefcount(old) > 3):
+                # Copy on write: tensors that were read from the variable keep the old array.
+                new = private_array(spec, 0 if old is None else old)
+                if operand.array is old:  # unless another thread got there first
+                    operand.array = new
+            elif not entry.fits(old, spec.dtype.numpy, spec.shape):
+                raise InternalError(f"A plan made for {spec} was given {old!r}")
+
+
+def private_array(spec: Spec, values: Any) -> np.ndarray:
+    """An array for a variable: aligned to a cache line, and the base of any view taken of it."""
+    if not spec.dtype.has_kernels:
+        return np.array(values, spec.dtype.numpy)
+    block = bytearray(spec.size * spec.dtype.size + 64)
+    array = np.ndarray(
+        spec.shape, spec.dtype.numpy, block, -np.frombuffer(block, "B").ctypes.data % 64
+    )
+    array[...] = values
+    return array
+
+
+def uninitialised(variable: Any) -> OpError:
+    return FailedPreconditionError(
+        f"Attempting to use uninitialized value {variable.name}. "
+        "Run its initializer in this session first."
+    )
+
+
+class Complaint:
+    """What a checking kernel calls with the bad value. It raises, naming the op."""
+
+    blame: Any
+
+    def __init__(self, error: type[OpError], message: str) -> None:
+        self.error, self.message = error, message
+
+    def __call__(self, value: int) -> None:
+        raise blame(self.error(self.message.format(value)), *self.blame)

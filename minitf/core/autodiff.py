@@ -1,0 +1,88 @@
+"""Reverse-mode differentiation: one walk over a list of nodes, for tapes and graphs alike.
+
+Gradient rules are written with ordinary ops, so the walk computes if ops do, builds a graph if they
+do, and is itself recorded by any tape that is open. That is all a higher derivative takes.
+"""
+
+from collections.abc import Collection, Sequence
+from typing import Any
+
+from ..compiler.ir import OPS, Node, Spec
+from .apply import apply
+from .context import context
+from .convert import as_tensor, shape_of
+from .tensor import Tensor
+from .variable import READ
+
+
+def filled_like(x: Any, number: int) -> Tensor:
+    value = as_tensor(number, x.spec.dtype)
+    if x.spec.shape == ():
+        return value
+    return apply(OPS["BroadcastTo"], value, shape=shape_of(as_tensor(x)))
+
+
+def carries_gradient(spec: Spec) -> bool:
+    return spec.dtype.is_floating or spec.dtype.name == "variant"
+
+
+def backpropagate(
+    nodes: Sequence[Node],
+    targets: Sequence[Any],
+    sources: Sequence[Any],
+    seeds: Sequence[Any] | None = None,
+    stops: Collection[int] = (),
+) -> list[Any]:
+    """The gradient of the targets' sum for each source, or None where there is no path.
+
+    `seeds` weigh the targets. No gradient flows through the tensors whose ids are in `stops`.
+    """
+    # Forward: find what depends on a source, since nothing else needs a gradient.
+    wanted_ids = set(map(id, sources))
+    reached = set(wanted_ids)
+    path = []
+    for node in nodes:
+        if node.op.gradient and not reached.isdisjoint(map(id, node.inputs)):
+            path.append(node)
+            for output in node.outputs:
+                if carries_gradient(output.spec) and id(output) not in stops:
+                    reached.add(id(output))
+
+    totals: dict[int, Any] = {}
+    for target, seed in zip(targets, seeds or [None] * len(targets)):
+        if id(target) in reached and carries_gradient(target.spec):
+            seed = filled_like(target, 1) if seed is None else seed
+            totals[id(target)] = totals[id(target)] + seed if id(target) in totals else seed
+
+    # Backward: by the time a node is reached, all its consumers have added their shares.
+    outer = context.differentiating
+    try:
+        for node in reversed(path):
+            gradients = []
+            for key in map(id, node.outputs):
+                total = totals.get(key) if key in wanted_ids else totals.pop(key, None)
+                if total is not None and type(total) is not Tensor and node.op is not READ:
+                    total = as_tensor(total)  # only a variable's gradient may stay sparse
+                gradients.append(None if key in stops else total)
+            if gradients[0] is None and all(gradient is None for gradient in gradients):
+                continue
+            context.differentiating = node
+            wanted = [id(x) in reached for x in node.inputs]
+            for x, want, share in zip(
+                node.inputs, wanted, node.op.gradient(node, gradients, wanted)
+            ):  # type: ignore[misc]
+                if want and share is not None:
+                    totals[id(x)] = totals[id(x)] + share if id(x) in totals else share
+    finally:
+        context.differentiating = outer
+    return [totals.get(id(source)) for source in sources]
+
+
+def or_zeros(gradients: list[Any], sources: Sequence[Any], unconnected: Any) -> list[Any]:
+    """Apply the `unconnected_gradients` argument."""
+    choice = getattr(unconnected, "value", unconnected)
+    if choice not in ("none", "zero"):
+        raise ValueError(f"unconnected_gradients must be 'none' or 'zero', not {unconnected!r}")
+    if choice == "none":
+        return gradients
+    return [filled_like(x, 0) if g is None else g for g, x in zip(gradients, sources)]

@@ -1,0 +1,66 @@
+"""What `apply` does depends on this thread's context: the graph being built, the open tapes."""
+
+import contextlib
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+from ..compiler.ir import Node, Source
+
+PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_OURS = tuple(PACKAGE + name for name in os.listdir(PACKAGE) if name != "examples") + (
+    contextlib.__file__,
+)
+
+
+class Context(threading.local):
+    # These class attributes are what a thread sees until it sets its own.
+    graph: Any = None
+    tapes: tuple[Any, ...] = ()
+    differentiating: Node | None = None
+    sessions: tuple[Any, ...] = ()  # the last is the default
+    variables_made = 0
+
+    @contextlib.contextmanager
+    def using(self, **settings: Any) -> Iterator[None]:
+        before = {name: vars(self)[name] for name in settings if name in vars(self)}
+        vars(self).update(settings)
+        try:
+            yield
+        finally:
+            for name in settings:
+                vars(self).pop(name, None)
+            vars(self).update(before)
+
+
+context = Context()
+
+
+def executing_eagerly() -> bool:
+    return context.graph is None
+
+
+def outermost_graph() -> Any:
+    """The graph that a session will run, or None if whatever is being traced will run eagerly."""
+    graph = context.graph
+    while graph is not None and graph.is_function:
+        graph = graph.parent
+    return graph
+
+
+def init_scope() -> contextlib.AbstractContextManager[None]:
+    """Step out of any function being traced, and out of sight of any tape."""
+    return context.using(graph=outermost_graph(), tapes=())
+
+
+def user_source() -> Source:
+    """The line of the user's program that is running, or whose gradient is being taken."""
+    forward = context.differentiating
+    if forward is not None and forward.source:
+        return forward.source._replace(gradient_of=forward.op.name)
+    frame = sys._getframe(1)
+    while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
+        frame = frame.f_back
+    return Source(frame.f_code.co_filename, frame.f_lineno, forward and forward.op.name)

@@ -1,0 +1,191 @@
+"""A session runs parts of a graph, and holds the values of its variables.
+
+The first run of some fetches with some feeds finds the nodes that they need. Later runs look that
+up, and hand the feeds straight to its plan.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .. import nest, shapes
+from ..compiler.ir import Node, Value
+from ..compiler.plan import Program, flow_of
+from ..errors import InvalidArgumentError
+from .context import context
+from .convert import as_tensor, to_array
+from .graph import NO_OP, PLACEHOLDER, Graph, Operation, ancestors
+from .tensor import TensorLike
+from .variable import READ, Variable
+
+MAX_REQUESTS = 512  # remembered by one session; the oldest goes first
+
+
+class Request:
+    """What one combination of fetches and feeds runs."""
+
+    def __init__(self, session: Session, fetches: Any, feed_keys: Sequence[Any]) -> None:
+        self.fetches = nest.map_structure(session.element, fetches)
+        self.keys = list(feed_keys)
+        self.fed = [as_tensor(session.element(key)) for key in nest.flatten(self.keys)]
+        self.leaves = nest.flatten(self.fetches)
+        fed_ids = set(map(id, self.fed))
+        # Ordinary nodes see a variable as it was when the run began; a fetch, as it is at the end.
+        targets = [as_tensor(x) if isinstance(x, Variable) else x for x in self.leaves]
+        nodes: list[Node] = [n for n in ancestors(targets, fed_ids) if n.op is not NO_OP]
+        for node in nodes:
+            if node.op is PLACEHOLDER:
+                raise InvalidArgumentError(
+                    f"You must feed a value for placeholder tensor {node.outputs[0]!r}, which was "
+                    f"{node.source}. If that code ran twice, as a notebook cell may, these fetches "
+                    "still use the placeholder of its earlier run."
+                )
+        outputs = []
+        for leaf, target in zip(self.leaves, targets):
+            if isinstance(leaf, Variable) and id(target) not in fed_ids:
+                target = Value(leaf.spec)
+                nodes.append(Node(READ, [leaf], {}, [target]))
+            if isinstance(target, Value):
+                outputs.append(target)
+        self.program = Program(flow_of(nodes, outputs, self.fed))
+        inputs = self.program.flow.inputs
+        self.variables = tuple(map(session.twin, inputs[: len(inputs) - len(self.fed)]))
+        self.plans = self.program.plans
+        self.is_flat = not any(map(nest.is_nested, self.keys))
+        self.wants_value = [isinstance(leaf, Value) for leaf in self.leaves]
+        self.kind = type(fetches) if _is_flat_sequence(fetches) else None
+
+    def feeds_from(self, values: Any) -> list[np.ndarray]:
+        """Convert and check what was fed."""
+        if not self.is_flat:
+            values = [leaf for pair in zip(self.keys, values) for leaf in _matching_leaves(*pair)]
+        arrays = []
+        for tensor, value in zip(self.fed, values):
+            spec = tensor.spec
+            if isinstance(value, TensorLike) and value.array is None:
+                raise TypeError(f"The value fed to {tensor.name} cannot be a tensor of the graph")
+            try:
+                if spec.dtype.has_kernels:
+                    value = (
+                        np.asarray(value, spec.dtype.numpy, order="C")
+                        if value is not None
+                        else [None]
+                    )
+                array, _ = to_array(value, spec.dtype)
+            except (TypeError, ValueError) as error:
+                raise type(error)(f"Cannot feed {tensor!r}: {error}") from None
+            if array.shape != spec.shape and not shapes.compatible(array.shape, spec.shape):
+                raise ValueError(
+                    f"Cannot feed value of shape {array.shape} for Tensor '{tensor.name}', "
+                    f"which has shape '{tensor.shape}'"
+                )
+            arrays.append(array)
+        return arrays
+
+    def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
+        values = [array if array.ndim else array[()] for array in arrays]
+        if len(values) < len(self.leaves):
+            values.reverse()
+            values = [values.pop() if wanted else None for wanted in self.wants_value]
+        if self.kind is not None:
+            return values if self.kind is list else tuple(values)
+        return nest.pack_sequence_as(self.fetches, values)
+
+
+def _is_flat_sequence(fetches: Any) -> bool:
+    return type(fetches) in (list, tuple) and not any(map(nest.is_nested, fetches))
+
+
+def _matching_leaves(key: Any, value: Any) -> list[Any]:
+    """A key may be a structure of tensors, such as an RNN's state, fed by one of values."""
+    if not nest.is_nested(key):
+        return [value]
+    return [x for pair in zip(key, value, strict=True) for x in _matching_leaves(*pair)]
+
+
+class Session:
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self._twins: dict[int, tuple[Variable, Variable]] = {}
+        self._requests: dict[Any, Request] = {}
+        self._closed = False
+
+    def run(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        feeds = feed_dict or {}
+        try:
+            if type(fetches) is list:
+                request = self._requests[(list, *fetches, None, *feeds)]
+            else:
+                request = self._requests[(fetches, *feeds)]
+        except (KeyError, TypeError):
+            request = self.request(fetches, feeds)
+        try:
+            # The plan checks its own operands; only if they do not fit is there more to do.
+            arrays = request.plans.latest(*request.variables, *feeds.values())
+        except MemoryError:
+            arrays = None
+        if arrays is None:
+            operands = (*request.variables, *request.feeds_from(feeds.values()))
+            with context.using(graph=None, tapes=()):
+                arrays = request.program.run(*operands)
+        if request.fetches is fetches and not arrays:
+            return None
+        return request.results_from(arrays)
+
+    def request(self, fetches: Any, feeds: Any) -> Request:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        key: Any
+        if type(fetches) is list and _is_flat_sequence(fetches):
+            key = (list, *fetches, None, *feeds)
+        else:
+            key = (nest.outline(fetches, lambda leaf: leaf), *feeds)
+        try:
+            request = self._requests.get(key)
+        except TypeError:  # something unhashable, which `element` will have a word for
+            key = request = None
+        if request is None:
+            with context.using(graph=None, tapes=()):
+                request = Request(self, fetches, list(feeds))
+            if len(self._requests) >= MAX_REQUESTS:
+                self._requests.pop(next(iter(self._requests)), None)
+            self._requests[key] = request
+        return request
+
+    def element(self, item: Any) -> Any:
+        """The tensor, variable or operation of this graph that a fetch or a feed key names."""
+        if isinstance(item, str):
+            name, _, index = item.partition(":")
+            if name not in self.graph.by_name:
+                raise ValueError(f"Nothing in the graph is called {item!r}")
+            node = self.graph.by_name[name]
+            is_variable = index and node.op is READ and node.inputs[0].name == item
+            return node.inputs[0] if is_variable else node.outputs[int(index)] if index else node
+        if not isinstance(item, Operation | TensorLike) and hasattr(item, "_as_tensor"):
+            item = as_tensor(item)
+        if not isinstance(item, Operation | TensorLike):
+            raise TypeError(
+                f"Cannot fetch or feed {item!r:.60}: it is not a tensor, an operation or a name. "
+                "Was its Python variable overwritten by the result of an earlier run?"
+            )
+        if item.graph is not self.graph and item.graph is not None:
+            raise ValueError(f"{item!r} is not an element of this session's graph")
+        return item
+
+    def twin(self, variable: Any) -> Variable:
+        """Where this session keeps a variable's value."""
+        if variable.graph is None:
+            return variable
+        if id(variable) not in self._twins:
+            self._twins.setdefault(id(variable), (variable, variable.for_session()))
+        return self._twins[id(variable)][1]
+
+    def close(self) -> None:
+        self._closed = True
+        self._requests.clear()
+        self._twins.clear()

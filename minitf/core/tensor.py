@@ -1,0 +1,204 @@
+"""A tensor is a spec and, once it has been computed, an array that never changes.
+
+An eager tensor has its array from the start. A symbolic one is the output of a node, and has none.
+The operators (+, @, [] and the rest) are attached by ops/operators.py.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..compiler.ir import Spec, Value
+from ..dtypes import DType
+from ..kernels.entry import Holder
+from ..shapes import TensorShape
+
+MAX_UNROLLED = 256  # turns of a Python loop over a symbolic tensor
+
+
+class TensorLike(Value):
+    """What tensors and variables have in common."""
+
+    __slots__ = ()
+    __array_priority__ = 100  # so that `array * tensor` is a tensor
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+        def _operator(self, other: Any) -> Any: ...
+
+        __add__ = __radd__ = __sub__ = __rsub__ = __mul__ = __rmul__ = _operator
+        __truediv__ = __rtruediv__ = __floordiv__ = __rfloordiv__ = __mod__ = __rmod__ = _operator
+        __pow__ = __rpow__ = __matmul__ = __rmatmul__ = __getitem__ = _operator
+        __lt__ = __le__ = __gt__ = __ge__ = __and__ = __or__ = __xor__ = _operator
+
+        def __neg__(self) -> Any: ...
+        def __abs__(self) -> Any: ...
+        def __invert__(self) -> Any: ...
+
+    shape_type = TensorShape
+
+    @property
+    def dtype(self) -> DType:
+        return self.spec.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        shape = object.__new__((self.graph or self).shape_type)
+        shape.sizes = self.spec.shape
+        return shape
+
+    @property
+    def ndim(self) -> Any:
+        return None if self.spec.shape is None else len(self.spec.shape)
+
+    @property
+    def device(self) -> str:
+        return "/job:localhost/replica:0/task:0/device:CPU:0"
+
+    def get_shape(self) -> TensorShape:
+        return self.shape
+
+    def set_shape(self, shape: Any) -> None:
+        merged = self.shape.merge_with(shape).sizes
+        self.spec = Spec(self.dtype, merged)
+
+    def concrete(self, purpose: str) -> np.ndarray:
+        """The array, which Python needs for `purpose`. What happens if there is none yet is for
+        the graph to say."""
+        return self.array if self.array is not None else self.graph.demand(self, purpose)
+
+    def numpy(self) -> Any:
+        if self.array is None:
+            raise AttributeError(f"{self} is part of a graph, so it has no value for .numpy()")
+        return self.array.copy() if self.array.ndim else self.array[()]
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        if self.array is None:
+            raise NotImplementedError(
+                f"{self} is part of a graph and has no value to give NumPy. Use the TensorFlow "
+                "op for this, or run the graph and pass its result."
+            )
+        return np.array(self.array, dtype)
+
+    def __bool__(self) -> bool:
+        return bool(self.concrete("an `if` or a `while`"))
+
+    def __index__(self) -> int:
+        return operator.index(self.concrete("a count or an index"))
+
+    def __int__(self) -> int:
+        return int(self.concrete("int()").item())
+
+    def __float__(self) -> float:
+        return float(self.concrete("float()").item())
+
+    def __complex__(self) -> complex:
+        return complex(self.concrete("complex()").item())
+
+    def __format__(self, specification: str) -> str:
+        if self.array is None or (self.is_variable and not specification):
+            return format(str(self), specification)
+        return format(self.array if self.array.ndim else self.array.item(), specification)
+
+    def __len__(self) -> int:
+        if self.spec.shape == ():
+            raise TypeError("A scalar tensor has no len() and cannot be iterated over")
+        if self.spec.shape is None or self.spec.shape[0] is None:
+            return len(self.concrete("len() or a `for`"))
+        return self.spec.shape[0]
+
+    def __iter__(self) -> Iterator[Tensor]:
+        if len(self) > MAX_UNROLLED and self.array is None and self.graph.can_run_eagerly:
+            self.concrete("a long `for`")
+        return (self[index] for index in range(len(self)))
+
+    def __hash__(self) -> int:
+        if self.graph is None and not self.hashable:
+            raise TypeError(f"A {type(self).__name__} is unhashable. Use its .ref() as the key.")
+        return object.__hash__(self)
+
+    hashable = False
+
+    def ref(self) -> Reference:
+        return Reference(self)
+
+    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        if self.graph is None:
+            raise NotImplementedError("An eager tensor has no eval(): its value is .numpy()")
+        return self.graph.session_for(session).run(self, feed_dict)
+
+
+class Reference:
+    """A tensor or variable as a key: `==` on the thing itself compares values."""
+
+    def __init__(self, target: TensorLike) -> None:
+        self._target = target
+
+    def deref(self) -> TensorLike:
+        return self._target
+
+    def __hash__(self) -> int:
+        return id(self._target)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and other._target is self._target
+
+
+class Tensor(TensorLike):
+    __slots__ = ("__weakref__",)
+
+    @property
+    def graph(self) -> Any:
+        return None if self.array is not None else self.node.graph
+
+    @property
+    def op(self) -> Any:
+        if self.array is not None:
+            raise AttributeError("An eager tensor has no op or name")
+        return self.node
+
+    @property
+    def name(self) -> str:
+        index = [output is self for output in self.op.outputs].index(True)
+        return f"{self.op.name}:{index}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Tensor, (self.spec, self.concrete("a copy"))
+
+    def __str__(self) -> str:
+        facts = f"shape={self.shape}, dtype={self.dtype.name}"
+        if self.array is None:
+            return f'Tensor("{self.name}", {facts})'
+        return f"tf.Tensor({describe(self.array, str)}, {facts})"
+
+    def __repr__(self) -> str:
+        if self.array is None:
+            return f"<tf.Tensor '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+        text = describe(self.array, repr)
+        return f"<tf.Tensor: shape={self.shape}, dtype={self.dtype.name}, numpy={text}>"
+
+
+class SymbolicTensor(Tensor):
+    """The output of a node. It can be a key in a dict of feeds."""
+
+    __slots__ = ()
+    __hash__ = object.__hash__
+
+
+Holder.immutable_type = Tensor
+
+
+def describe(array: np.ndarray, show: Any) -> str:
+    """An array as TensorFlow prints it: on a line of its own if it takes several."""
+    text = show(array) if array.ndim else str(array.item() if array.dtype != bool else array)
+    return "\n" + text if "\n" in text else text
+
+
+def wrap(dtype: DType, array: np.ndarray) -> Tensor:
+    """A tensor that takes over a canonical array."""
+    return Tensor(Spec(dtype, array.shape), array)

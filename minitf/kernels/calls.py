@@ -1,0 +1,139 @@
+"""A call: one kernel, on buffers whose addresses are not decided yet.
+
+Every kernel has the C signature `kernel(count, arguments)` and does `count` independent *items*
+of work: rows, images, or single values. An operand says how many bytes it moves on from one item
+to the next, so the runner can hand any range of items to any thread by moving the pointers.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+
+class Storage:
+    """A block of bytes. The compiler decides where it lives, unless `array` already holds it."""
+
+    __slots__ = ("nbytes", "array", "per_thread")
+
+    def __init__(self, nbytes: int, array: np.ndarray | None = None) -> None:
+        self.nbytes, self.array = nbytes, array
+        self.per_thread = False  # True for scratch, of which each thread has its own
+
+
+class Buffer(NamedTuple):
+    """A row-major array somewhere in a storage."""
+
+    dtype: np.dtype
+    shape: tuple[int, ...]
+    storage: Storage
+    offset: int = 0  # in bytes
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """How many values apart the neighbours along each axis are."""
+        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
+
+    def view(self, shape: Sequence[int], start: int = 0) -> Buffer:
+        """The same memory from value number `start` on, in another shape."""
+        offset = self.offset + start * self.dtype.itemsize
+        return Buffer(self.dtype, tuple(shape), self.storage, offset)
+
+    def read(self, step: int = 0) -> Operand:
+        """As an input that moves on by `step` values an item; 0 shares it among the items."""
+        return Operand(self, step * self.dtype.itemsize, False)
+
+    def write(self, step: int = 0) -> Operand:
+        return Operand(self, step * self.dtype.itemsize, True)
+
+
+class Operand(NamedTuple):
+    buffer: Buffer
+    step: int  # bytes an item
+    written: bool
+
+
+def temporary(dtype: Any, shape: Sequence[int]) -> Buffer:
+    dtype = np.dtype(dtype)
+    return Buffer(dtype, tuple(shape), Storage(math.prod(shape) * dtype.itemsize))
+
+
+def constant(value: Any, dtype: Any = None) -> Buffer:
+    array = np.asarray(value, dtype, order="C")
+    return Buffer(array.dtype, array.shape, Storage(array.nbytes, array))
+
+
+def scratch(dtype: Any, size: int) -> Operand:
+    """Working room for one run of a kernel."""
+    buffer = temporary(dtype, [size])
+    buffer.storage.per_thread = True
+    return buffer.write()
+
+
+class Call:
+    """`factory(*settings)` makes the kernel, which gets `arguments`: operands, ints and tuples."""
+
+    label = ""  # what the call is for, in a printed plan
+
+    def __init__(
+        self,
+        kernel: tuple[Any, ...],
+        items: int,
+        arguments: tuple[Any, ...],
+        cost: float,
+        grain: int = 1,
+        error: Callable[[int], None] | None = None,
+    ) -> None:
+        self.factory, self.settings = kernel[0], kernel[1:]
+        self.items, self.arguments = items, arguments
+        self.operands = [word for word in flatten(arguments) if type(word) is Operand]
+        self.cost = cost  # a rough guess of the whole call's time, in nanoseconds
+        self.grain = grain  # the kernel is inefficient on fewer items at a time
+        self.error = error  # a checking kernel raises by calling this with the bad value
+
+    @property
+    def name(self) -> str:
+        details = [getattr(setting, "__name__", None) for setting in self.settings]
+        named = [detail.strip("_") for detail in details if detail and detail != "<lambda>"]
+        return " ".join([self.factory.__name__.strip("_"), *named])
+
+
+def flatten(arguments: tuple[Any, ...]) -> Iterator[Any]:
+    for argument in arguments:
+        if type(argument) is tuple:
+            yield from flatten(argument)
+        else:
+            yield argument
+
+
+def layout(argument: Any) -> Any:
+    """The types of a call's arguments: a dtype's name for a pointer, None for an integer."""
+    if type(argument) is tuple:
+        return tuple(map(layout, argument))
+    return argument.buffer.dtype.str if type(argument) is Operand else None
+
+
+def merge_axes(
+    shape: Sequence[int], strides: Sequence[Sequence[int]]
+) -> tuple[list[int], list[list[int]]]:
+    """The fewest nested loops that visit the same values in the same order, for each operand."""
+    sizes: list[int] = []
+    merged: list[list[int]] = [[] for _ in strides]
+    for axis, size in enumerate(shape):
+        if size == 1:
+            continue
+        if sizes and all(m[-1] == s[axis] * size for m, s in zip(merged, strides)):
+            size *= sizes.pop()
+            for steps in merged:
+                steps.pop()
+        sizes.append(size)
+        for steps, source in zip(merged, strides):
+            steps.append(source[axis])
+    return sizes, merged

@@ -1,0 +1,205 @@
+"""Reductions. Any of them is a reduction of the middle axis of (outer, length, inner), repeated.
+
+A long axis is cut into chunks whose results are reduced in turn. That keeps a float32 sum accurate
+and gives the threads work to share, and since only the shape decides the chunks, the result is
+the same for any number of threads.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .calls import Buffer, Call, constant, temporary
+from .copy import copy, fill, lanes_in
+from .lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
+from .machine import after
+
+Combine = Callable[[Any, Any], Any]
+ROW_CHUNK, COLUMN_CHUNK = 8192, 512
+ROWS_AT_ONCE = 16
+
+
+def _accumulators(combine: Combine, identity: Any) -> tuple[Any, Any]:
+    @inlined
+    def nothing_yet(x: Any) -> Any:
+        return splat(identity, x.dtype, lanes_of(x.dtype))
+
+    @inlined
+    def include(total: Any, x: Any, count: Any) -> Any:
+        return combine(total, load(x, total.lanes, count, identity))
+
+    return nothing_yet, include
+
+
+def _reduce_rows(combine: Combine, identity: Any) -> Callable[..., None]:
+    nothing_yet, include = _accumulators(combine, identity)
+
+    @inlined
+    def include_four(total: Any, x: Any) -> Any:
+        # Pairing them first leaves one link, not four, in the chain that waits on `total`.
+        a, b, c, d = (load(x + part * total.lanes, total.lanes) for part in range(4))
+        return combine(total, combine(combine(a, b), combine(c, d)))
+
+    @inlined
+    def finish(out: Any, total: Any) -> None:
+        out[0] = fold(total, combine)
+
+    def kernel(rows: int, arguments: Any) -> None:
+        out, x, length = arguments[0]
+        lanes = lanes_in(x)
+        for row in range(rows):
+            total, done = nothing_yet(x), 0
+            while done + 4 * lanes <= length:
+                total = include_four(total, after(x, row * length + done))
+                done += 4 * lanes
+            while done < length:
+                total = include(total, after(x, row * length + done), length - done)
+                done += lanes
+            finish(after(out, row), total)
+
+    return kernel
+
+
+def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
+    nothing_yet, include = _accumulators(combine, identity)
+
+    @inlined
+    def merge_into(out: Any, total: Any, count: Any, first: Any) -> None:
+        store(out, include(total, out, where(first, 0, count)), count)
+
+    def kernel(items: int, arguments: Any) -> None:
+        out, x, length, columns, stride = arguments[0]
+        if columns == 0:  # the items are the columns of a single matrix
+            items, columns = 1, items
+        for item in range(items):
+            # A few rows at a time, all the way across: that is the order memory is quick in.
+            for top in range(0, length, ROWS_AT_ONCE):
+                for column in range(0, columns, lanes_in(x)):
+                    total, count = nothing_yet(x), columns - column
+                    for row in range(top, min(top + ROWS_AT_ONCE, length)):
+                        at = (item * length + row) * stride + column
+                        total = include(total, after(x, at), count)
+                    merge_into(after(out, item * stride + column), total, count, top == 0)
+
+    return kernel
+
+
+def _reduce_middle(
+    combine: Combine, identity: Any, out: Buffer, x: Buffer, outer: int, length: int, inner: int
+) -> list[Call]:
+    limit = ROW_CHUNK if inner == 1 else COLUMN_CHUNK
+    if length <= limit or (outer > 1 and length <= 8 * limit):
+        cost = outer * length * (inner if inner == 1 else max(inner, 8)) / 12 + 2 * outer
+        if inner == 1:
+            arguments: Any = out.write(1), x.read(length), length
+            return [Call((_reduce_rows, combine, identity), outer, arguments, cost)]
+        kernel = _reduce_columns, combine, identity
+        if outer == 1:
+            return [Call(kernel, inner, (out.write(1), x.read(1), length, 0, inner), cost, 256)]
+        arguments = out.write(inner), x.read(length * inner), length, inner, inner
+        return [Call(kernel, outer, arguments, cost)]
+
+    def part(target: Buffer, start: int, rows: int, size: int) -> list[Call]:
+        return _reduce_middle(combine, identity, target, x.view((), start), rows, size, inner)
+
+    chunk = next((size for size in range(limit // 2, limit // 8, -1) if length % size == 0), 0)
+    if outer > 1 and not chunk:
+        starts = range(0, outer * inner, inner)
+        return [call for at in starts for call in part(out.view((), at), at * length, 1, length)]
+    chunk = chunk or limit // 2
+    chunks, rest = divmod(length, chunk)
+    partial = temporary(x.dtype, (outer, chunks + bool(rest), inner))
+    calls = part(partial, 0, outer * chunks, chunk)
+    if rest:
+        calls += part(partial.view((), chunks * inner), chunks * chunk * inner, 1, rest)
+    return calls + _reduce_middle(combine, identity, out, partial, *partial.shape)
+
+
+def reduce(
+    combine: Combine, identity: Any, out: Buffer, x: Buffer, axes: Sequence[int]
+) -> list[Call]:
+    if x.size == 0:
+        return fill(out, constant(identity, out.dtype))
+    shape = list(x.shape)
+    pending = [axis for axis in sorted(axes) if shape[axis] > 1]
+    if not pending:
+        return copy(out, x)
+    calls = []
+    while pending:  # one run of neighbouring axes at a time
+        first = last = pending.pop(0)
+        while pending and math.prod(shape[last + 1 : pending[0]]) == 1:
+            last = pending.pop(0)
+        sizes = [math.prod(s) for s in (shape[:first], shape[first : last + 1], shape[last + 1 :])]
+        shape[first : last + 1] = [1] * (last + 1 - first)
+        target = temporary(x.dtype, shape) if pending else out
+        calls += _reduce_middle(combine, identity, target, x, *sizes)
+        x = target
+    return calls
+
+
+def add(x: Any, y: Any) -> Any:
+    return x + y
+
+
+def extreme(dtype: np.dtype, largest: bool) -> Any:
+    """The value that nothing of this dtype is beyond."""
+    if dtype.kind == "f":
+        return math.inf if largest else -math.inf
+    return np.iinfo(dtype).max if largest else np.iinfo(dtype).min
+
+
+def _find_best(largest: bool) -> Callable[..., None]:
+    def beats(x: Any, y: Any) -> Any:
+        return x > y if largest else x < y
+
+    @inlined
+    def nothing_yet(x: Any) -> Any:
+        lanes = lanes_of(x.dtype)
+        return splat(extreme(x.dtype, not largest), x.dtype, lanes), splat(0, INT32, lanes)
+
+    @inlined
+    def include(state: Any, x: Any, count: Any, position: Any) -> Any:
+        """Each lane keeps the best value that it has seen, and where that was."""
+        best, found = state
+        values = load(x, best.lanes, count, extreme(x.dtype, not largest))
+        better = beats(values, best)
+        return where(better, values, best), where(better, position, found)
+
+    @inlined
+    def first_across_lanes(state: Any) -> Any:
+        best, found = state
+        overall = fold(best, lambda x, y: where(beats(x, y), x, y))
+        positions = where(best == overall, found + counting(INT32, best.lanes), 2**31 - 1)
+        return fold(positions, lambda x, y: where(x < y, x, y))
+
+    @inlined
+    def store_found(out: Any, state: Any, count: Any) -> None:
+        store(out, state[1], count)
+
+    def kernel(items: int, arguments: Any) -> None:
+        out, x, length, inner = arguments[0]
+        for item in range(items):
+            if inner == 1:
+                state = nothing_yet(x)
+                for at in range(0, length, lanes_in(x)):
+                    state = include(state, after(x, item * length + at), length - at, at)
+                out[item] = first_across_lanes(state)
+                continue
+            for column in range(0, inner, lanes_in(x)):
+                state = nothing_yet(x)
+                for row in range(length):
+                    at = (item * length + row) * inner + column
+                    state = include(state, after(x, at), inner - column, row)
+                store_found(after(out, item * inner + column), state, inner - column)
+
+    return kernel
+
+
+def find_best(out: Buffer, x: Buffer, axis: int, largest: bool) -> list[Call]:
+    """argmax or argmin: the first position of the best value, passing over NaNs."""
+    length, inner = x.shape[axis], math.prod(x.shape[axis + 1 :])
+    arguments = out.write(inner), x.read(length * inner), length, inner
+    cost = x.size / 8 + 4 * out.size
+    return [Call((_find_best, largest), math.prod(x.shape[:axis]), arguments, cost)]

@@ -1,0 +1,141 @@
+"""Matrix products, of single matrices or of stacks that broadcast."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ..compiler.ir import Op, Spec, Value
+from ..core.apply import apply, per_input
+from ..core.tensor import Tensor
+from ..errors import ShapeError
+from ..kernels import matmul as kernels
+from ..kernels.calls import Buffer, Call, temporary
+from ..kernels.copy import copy_strided
+from ..kernels.elementwise import broadcast_strides
+from . import rules
+from .elementwise import pair
+from .joining import size_along
+from .shape import CONJUGATE, TRANSPOSE, reshape, unbroadcast
+
+
+def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec:
+    dtype = rules.common_dtype([a, b], rules.NUMBERS)
+    if any(x.shape is not None and len(x.shape) < 2 for x in (a, b)):
+        raise ShapeError("both operands need rank 2 or more. Make a vector a column: x[:, None]")
+    (rows, depth), (other_depth, columns) = (
+        (x.shape or (None, None))[-2:][:: -1 if flip else 1]
+        for x, flip in ((a, transpose_a), (b, transpose_b))
+    )
+    if None not in (depth, other_depth) and depth != other_depth:
+        fixes = {
+            f"try transpose_b={not transpose_b}": depth == columns,
+            f"try transpose_a={not transpose_a}": rows == other_depth,
+            "try the operands in the other order": rows == columns,
+            "check the sizes that they were made with": True,
+        }
+        raise ShapeError(
+            f"Matrix size-incompatible: the first has {depth} columns and the second "
+            f"{other_depth} rows; {next(fix for fix, fits in fixes.items() if fits)}"
+        )
+    if a.shape is None and b.shape is None:
+        return Spec(dtype, None)
+    stack = rules.broadcast(*(x.shape and x.shape[:-2] for x in (a, b)))
+    return Spec(dtype, None if stack is None else (*stack, rows, columns))
+
+
+def _multiply_arrays(a: np.ndarray, b: np.ndarray, transpose_a: bool, transpose_b: bool) -> Any:
+    return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
+
+
+def _lower(out: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool) -> Any:
+    if out.dtype.kind != "f":
+        return None
+    calls: list[Call] = []
+    count = math.prod(out.shape[:-2])
+
+    def as_stack(x: Buffer) -> Buffer:
+        if math.prod(x.shape[:-2]) not in (1, count):  # broadcast along some axes only
+            whole = temporary(x.dtype, out.shape[:-2] + x.shape[-2:])
+            strides = broadcast_strides(x, whole.shape)
+            calls.extend(copy_strided(whole, x, whole.shape, whole.strides, strides))
+            x = whole
+        return x.view((math.prod(x.shape[:-2]), *x.shape[-2:]))
+
+    stacks = as_stack(out), as_stack(a), as_stack(b)
+    return calls + kernels.matmul(*stacks, transpose_a, transpose_b)
+
+
+def _product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
+    return apply(MATMUL, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
+
+
+def _gradient_of_a(
+    g: Tensor, c: Tensor, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool
+) -> Tensor:
+    share = (
+        _product(b, g, transpose_b, True) if transpose_a else _product(g, b, False, not transpose_b)
+    )
+    return share if c.ndim == 2 else unbroadcast(share, a)
+
+
+def _gradient_of_b(
+    g: Tensor, c: Tensor, a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool
+) -> Tensor:
+    if b.ndim == 2 and (a.ndim or 0) > 2 and not transpose_a:
+        # One matrix served the whole stack: as rows of one product, the sum over it comes free.
+        a, g = (reshape(x, [-1, size_along(x, -1)]) for x in (a, g))
+    share = (
+        _product(g, a, True, transpose_a) if transpose_b else _product(a, g, not transpose_a, False)
+    )
+    return share if share.ndim == 2 else unbroadcast(share, b)
+
+
+def _absorb_transposes(
+    emit: Callable[..., Value], a: Value, b: Value, transpose_a: bool, transpose_b: bool
+) -> Any:
+    def is_transposed(x: Value) -> bool:
+        made_by = x.node and x.node.op is TRANSPOSE and len(x.spec.shape) == 2
+        return bool(made_by) and x.node.attrs["perm"] in ("reversed", (1, 0))
+
+    if is_transposed(a):
+        return emit(
+            MATMUL, a.node.inputs[0], b, transpose_a=not transpose_a, transpose_b=transpose_b
+        )
+    if is_transposed(b):
+        return emit(
+            MATMUL, a, b.node.inputs[0], transpose_a=transpose_a, transpose_b=not transpose_b
+        )
+    return None
+
+
+MATMUL = Op(
+    "MatMul",
+    infer=_product_spec,
+    python=_multiply_arrays,
+    lower=_lower,
+    gradient=per_input(_gradient_of_a, _gradient_of_b),
+    simplify=_absorb_transposes,
+)
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The `is_sparse` arguments are hints about speed."""
+    a, b = pair(a, b)
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("matmul takes transpose or adjoint for an operand, not both")
+    if a.spec.dtype.is_complex:
+        a, b = (apply(CONJUGATE, x) if flag else x for x, flag in ((a, adjoint_a), (b, adjoint_b)))
+    transpose_a, transpose_b = bool(transpose_a or adjoint_a), bool(transpose_b or adjoint_b)
+    return apply(MATMUL, a, b, transpose_a=transpose_a, transpose_b=transpose_b, name=name)

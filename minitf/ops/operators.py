@@ -1,0 +1,74 @@
+"""Python's operators, for tensors and variables."""
+
+from collections.abc import Callable
+from typing import Any
+
+from ..core.apply import apply
+from ..core.tensor import Tensor, TensorLike
+from . import logic, math, slicing
+from .elementwise import pair
+from .gathering import IndexedSlices
+from .matmul import matmul
+
+
+def _attach(symbol: str, function: Callable[..., Tensor], reflected: bool = True) -> None:
+    op = getattr(function, "op", None)
+
+    def forward(x: Any, y: Any) -> Tensor:
+        if op is None:
+            return function(x, y, name=symbol)
+        if type(x) is Tensor is type(y):
+            return apply(op, x, y)
+        x, y = pair(x, y)
+        return apply(op, x, y, name=symbol)
+
+    for kind in (TensorLike, IndexedSlices):
+        if f"__{symbol}__" not in vars(kind):
+            setattr(kind, f"__{symbol}__", forward)
+        if reflected:
+            setattr(kind, f"__r{symbol}__", lambda y, x: forward(x, y))
+
+
+def _equality(compare: Callable[..., Tensor], if_same: bool) -> Callable[..., Any]:
+    def method(x: TensorLike, y: Any) -> Any:
+        # In a session's graph tensors are keys and list members, so they compare by identity.
+        if y is None or (x.graph is not None and not x.graph.is_function):
+            return (x is y) == if_same
+        try:
+            return compare(x, y)
+        except ValueError:  # shapes that do not broadcast are simply not equal
+            return not if_same
+
+    return method
+
+
+for _symbol, _function in {
+    "add": math.add,
+    "sub": math.subtract,
+    "mul": math.multiply,
+    "truediv": math.divide,
+    "floordiv": math.floordiv,
+    "mod": math.floormod,
+    "pow": math.pow,
+    "matmul": matmul,
+    "and": logic.logical_and,
+    "or": logic.logical_or,
+    "xor": logic.logical_xor,
+}.items():
+    _attach(_symbol, _function)
+for _symbol, _function in {
+    "lt": logic.less,
+    "le": logic.less_equal,
+    "gt": logic.greater,
+    "ge": logic.greater_equal,
+}.items():
+    _attach(_symbol, _function, reflected=False)
+for _symbol, _function in {
+    "neg": math.negative,
+    "abs": math.abs,
+    "invert": logic.logical_not,
+    "getitem": slicing.getitem,
+    "eq": _equality(logic.equal, True),
+    "ne": _equality(logic.not_equal, False),
+}.items():
+    setattr(TensorLike, f"__{_symbol}__", _function)

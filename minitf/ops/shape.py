@@ -1,0 +1,259 @@
+"""Ops that change a tensor's shape and not its values, and ops that report the shape."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from .. import dtypes
+from ..compiler.ir import Op, Spec, Value
+from ..core.apply import apply, per_input
+from ..core.convert import as_tensor, shape_of, static, static_now
+from ..core.tensor import Tensor
+from ..errors import ShapeError
+from ..kernels import reduce
+from ..kernels.calls import Buffer
+from ..kernels.copy import copy_strided
+from ..kernels.elementwise import broadcast_strides
+from . import rules
+
+
+def _same_shape_is_free(emit: Any, x: Value, **attrs: Any) -> Value:
+    return x  # which the pass accepts only if the shape has not changed
+
+
+def view_op(name: str, infer: Callable[..., Spec], gradient: Any = None, **more: Any) -> Op:
+    """An op whose result is its input's memory under another shape."""
+
+    def python(x: np.ndarray, **attrs: Any) -> np.ndarray:
+        return x.reshape(infer(Spec(dtypes.variant, x.shape), **attrs).shape)
+
+    more.setdefault("python", python)
+    more.setdefault("moves_values", True)
+    return Op(
+        name,
+        infer,
+        lower=lambda out, x, **attrs: x.view(out.shape),
+        gradient=gradient and per_input(gradient),
+        simplify=_same_shape_is_free,
+        **more,
+    )
+
+
+def _reshape_back(gradient: Tensor, y: Tensor, x: Tensor, **attrs: Any) -> Tensor:
+    return apply(RESHAPE, gradient, shape=shape_of(x))
+
+
+def _unchanged(x: Any) -> Any:
+    return x
+
+
+IDENTITY = view_op("Identity", _unchanged, lambda gradient, y, x: gradient, python=_unchanged)
+CONST = view_op("Const", _unchanged, python=_unchanged)  # a constant, as a node that has a name
+STOP_GRADIENT = view_op("StopGradient", _unchanged, python=_unchanged)
+
+
+def identity(input: Any, name: str | None = None) -> Tensor:
+    return apply(IDENTITY, as_tensor(input), name=name)
+
+
+def named(x: Tensor, name: str | None) -> Tensor:
+    """The result of an op that is made of several, under the name that was asked for."""
+    return x if name is None or x.array is not None else identity(x, name)
+
+
+def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    return apply(STOP_GRADIENT, as_tensor(input), name=name)
+
+
+SHAPE = Op(
+    "Shape",
+    infer=lambda x, dtype: Spec(dtype, (None if x.shape is None else len(x.shape),)),
+    python=lambda x, dtype: np.array(x.shape, np.int64),
+    is_shape=True,
+)
+
+
+def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    dtype = dtypes.as_dtype(out_type or dtypes.int32)
+    return apply(SHAPE, as_tensor(input), dtype=dtype, name=name)
+
+
+def rank(input: Any, name: str | None = None) -> Tensor:
+    return named(shape(shape(input))[0], name)
+
+
+def _reshaped(x: Spec, shape: Any) -> Spec:
+    sizes = rules.as_sizes(shape, wildcard=True)
+    if sizes is None:
+        return Spec(x.dtype, None)
+    if sizes.count(-1) > 1:
+        raise ShapeError(f"only one size may be -1, unlike in {list(sizes)}")
+    missing = None
+    if x.known and None not in sizes:
+        given = math.prod(size for size in sizes if size != -1)
+        missing = (
+            x.size // given
+            if given
+            else math.prod(filter(None, x.shape)) // max(math.prod(s for s in sizes if s > 0), 1)
+        )
+        if x.size != given * (missing if -1 in sizes else 1):
+            raise ShapeError(f"{x.size} values cannot fill the shape {list(sizes)}")
+    return Spec(x.dtype, tuple(missing if size == -1 else size for size in sizes))
+
+
+RESHAPE = view_op("Reshape", _reshaped, _reshape_back)
+
+
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    return apply(RESHAPE, as_tensor(tensor), shape=static(shape), name=name)
+
+
+def _expanded(x: Spec, axes: Any) -> Spec:
+    if x.shape is None or rules.is_late(axes):
+        return Spec(x.dtype, None)
+    new_rank = len(x.shape) + len(rules.listed_of(axes))
+    added, sizes = rules.some_axes(axes, new_rank), iter(x.shape)
+    return Spec(x.dtype, tuple(1 if axis in added else next(sizes) for axis in range(new_rank)))
+
+
+EXPAND_DIMS = view_op("ExpandDims", _expanded, _reshape_back)
+
+
+def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
+    if axis is None:
+        raise ValueError("expand_dims needs an axis")
+    return apply(EXPAND_DIMS, as_tensor(input), axes=static(axis), name=name)
+
+
+def _squeezed(x: Spec, axes: Any) -> Spec:
+    if x.shape is None or (axes == () and not x.known):
+        return Spec(x.dtype, None)
+    ones = [axis for axis, size in enumerate(x.shape) if size == 1]
+    dropped = ones if axes == () else rules.some_axes(axes, len(x.shape))
+    for axis in dropped:
+        rules.same_size(x.shape[axis], 1, f"axis {axis} has size {{}}, so it cannot be squeezed")
+    return Spec(x.dtype, tuple(n for axis, n in enumerate(x.shape) if axis not in dropped))
+
+
+SQUEEZE = view_op("Squeeze", _squeezed, _reshape_back)
+
+
+def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    axes = () if axis is None else static_now(axis, "an axis")
+    return apply(SQUEEZE, as_tensor(input), axes=axes, name=name)
+
+
+def _order(perm: Any, rank: int) -> list[int]:
+    order = list(reversed(range(rank))) if perm == "reversed" else rules.some_axes(perm, rank)
+    if len(order) != rank:
+        raise ShapeError(f"perm={order} must name each of the {rank} axes once")
+    return order
+
+
+def _transposed(x: Spec, perm: Any) -> Spec:
+    if x.shape is None or rules.is_late(perm):
+        return Spec(x.dtype, (None,) * len(perm) if isinstance(perm, tuple) else None)
+    return Spec(x.dtype, tuple(x.shape[axis] for axis in _order(perm, len(x.shape))))
+
+
+def _lower_transpose(out: Buffer, x: Buffer, perm: Any) -> Any:
+    order = _order(perm, len(x.shape))
+    long_axes = [axis for axis in order if x.shape[axis] > 1]
+    if long_axes == sorted(long_axes):
+        return x.view(out.shape)
+    return copy_strided(out, x, out.shape, out.strides, [x.strides[axis] for axis in order])
+
+
+INVERT_PERMUTATION = Op("InvertPermutation", _unchanged, lambda perm: np.argsort(perm % len(perm)))
+
+
+def _transpose_back(gradient: Tensor, y: Tensor, x: Tensor, perm: Any) -> Tensor:
+    if isinstance(perm, tuple):
+        perm = tuple(np.argsort(_order(perm, len(perm))).tolist())
+    elif isinstance(perm, Tensor):
+        perm = static(apply(INVERT_PERMUTATION, perm))
+    return apply(TRANSPOSE, gradient, perm=perm)
+
+
+TRANSPOSE = Op(
+    "Transpose",
+    infer=_transposed,
+    python=lambda x, perm: x.transpose(_order(perm, x.ndim)),
+    lower=_lower_transpose,
+    gradient=per_input(_transpose_back),
+    moves_values=True,
+)
+CONJUGATE = Op("Conj", _unchanged, np.conj)
+
+
+def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = None) -> Tensor:
+    a = as_tensor(a)
+    a = apply(CONJUGATE, a) if conjugate and a.dtype.is_complex else a
+    return apply(TRANSPOSE, a, perm="reversed" if perm is None else static(perm), name=name)
+
+
+def _broadcast_to(x: Spec, shape: Any) -> Spec:
+    sizes = rules.as_sizes(shape)
+    if x.shape is not None and sizes is not None:
+        pairs = zip(reversed(x.shape), reversed(sizes))
+        if len(x.shape) > len(sizes) or any(
+            b is not None and a not in (1, None, b) for a, b in pairs
+        ):
+            raise ShapeError(f"it cannot be broadcast to {list(sizes)}")
+    return Spec(x.dtype, sizes)
+
+
+def _lower_broadcast(out: Buffer, x: Buffer, shape: Any) -> Any:
+    if out.size == x.size:
+        return x.view(out.shape)
+    return copy_strided(out, x, out.shape, out.strides, broadcast_strides(x, out.shape))
+
+
+BROADCAST_TO = Op(
+    "BroadcastTo",
+    infer=_broadcast_to,
+    python=np.broadcast_to,
+    lower=_lower_broadcast,
+    gradient=per_input(lambda gradient, y, x, shape: unbroadcast(gradient, x)),
+    simplify=_same_shape_is_free,
+    moves_values=True,
+)
+
+
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    return apply(BROADCAST_TO, as_tensor(input), shape=static(shape), name=name)
+
+
+def _summed_axes(source: tuple[int, ...], target: tuple[int, ...]) -> tuple[int, ...]:
+    padded = (1,) * (len(source) - len(target)) + target
+    return tuple(axis for axis, size in enumerate(padded) if size == 1)
+
+
+def _summed_to(x: Spec, shape: Any) -> Spec:
+    _broadcast_to(Spec(x.dtype, shape), x.shape)
+    return Spec(x.dtype, shape)
+
+
+def _lower_sum_to(out: Buffer, x: Buffer, shape: Any) -> Any:
+    if out.size == x.size:
+        return x.view(out.shape)
+    return reduce.reduce(reduce.add, 0, out, x, _summed_axes(x.shape, shape))
+
+
+SUM_TO = Op(
+    "SumTo",
+    infer=_summed_to,
+    python=lambda x, shape: x.sum(_summed_axes(x.shape, shape)).reshape(shape),
+    lower=_lower_sum_to,
+    gradient=per_input(lambda g, y, x, shape: apply(BROADCAST_TO, g, shape=shape_of(x))),
+    simplify=_same_shape_is_free,
+)
+
+
+def unbroadcast(gradient: Tensor, x: Tensor) -> Tensor:
+    """A value that was broadcast was used many times, so its gradient is the sum of theirs."""
+    if gradient.spec is x.spec and x.spec.known:
+        return gradient
+    return apply(SUM_TO, gradient, shape=shape_of(x))
