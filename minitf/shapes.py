@@ -42,8 +42,8 @@ def as_shape(dims: Any) -> Shape:
     if dims is None or isinstance(dims, TensorShape):
         return dims if dims is None else dims.sizes
     listed = dims if hasattr(dims, "__iter__") and getattr(dims, "ndim", 1) else [dims]
-    sizes = (getattr(size, "value", size) if size is not None else None for size in listed)
-    shape = tuple(None if size is None else operator.index(size) for size in sizes)
+    sizes: list[Any] = [getattr(size, "value", size) for size in listed]
+    shape = tuple(size if size is None else operator.index(size) for size in sizes)
     if any(size is not None and size < 0 for size in shape):
         raise ValueError(f"A size cannot be negative, as in {list(shape)}; None means unknown")
     return shape

@@ -62,17 +62,18 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
     # Times count in halves: 2g is during group g, and 2g + 1 is just after it.
     last_write: dict[Storage, int] = {}
     last_use: dict[Storage, int] = {}
-    last_check = 0
+    last_check = last_update = 0
     for call in calls:
         # A check counts as a write of what it checks, so that nothing reads that first.
         uses = [(x.buffer.storage, x.written or bool(call.error)) for x in call.operands]
         ready = max(
             (last_use if writes else last_write).get(storage, 0) for storage, writes in uses
         )
-        if any(writes and storage in variables for storage, writes in uses):
+        is_update = any(writes and storage in variables for storage, writes in uses)
+        if is_update:
             ready = max(ready, last_check)  # a run that fails has changed nothing after the check
         if call.error:
-            ready = max(ready, *(last_write.get(storage, 0) for storage in variables), 0)
+            ready = max(ready, last_update)
         if ready % 2 == 0 and groups[ready // 2].admits(call):
             time = ready
         elif call.cost < CHEAP or call.error:
@@ -83,6 +84,7 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
             time = 2 * len(groups) - 2
         (groups[time // 2].afterwards.append if time % 2 else groups[time // 2].add)(call)
         last_check = max(last_check, time) if call.error else last_check
+        last_update = max(last_update, time) if is_update else last_update
         for storage, writes in uses:
             last_use[storage] = max(last_use.get(storage, 0), time)
             if writes:

@@ -68,7 +68,7 @@ OPS: dict[str, Op] = {}
 
 @dataclasses.dataclass(eq=False, repr=False)
 class Op:
-    """All that the engine knows of an operation. Each rule takes the inputs, then the attributes."""
+    """What the engine knows of an operation. Each rule takes the inputs, then the attributes."""
 
     name: str
     # From specs to the result's spec, or a tuple of them. Raises if the operands do not fit.
@@ -81,6 +81,8 @@ class Op:
     gradient: Callable[..., Sequence[Any]] | None = None
     # From (a function that adds a node, the input values) to a cheaper equal value, or None.
     simplify: Callable[..., Value | None] | None = None
+    # From the inputs' specs, the attributes and the line that made the node, to perhaps a warning.
+    advise: Callable[..., None] | None = None
     writes: int = 0  # this many of its first inputs are variables that it changes
     overwrites: bool = False  # ...without reading them, so they need no value beforehand
     effect: bool = False  # it does more than compute, so it is never dropped, merged or folded
@@ -156,6 +158,8 @@ def blame(error: OpError, op: Op, specs: Sequence[Spec], source: Source | None) 
 
 
 def infer(op: Op, specs: Sequence[Spec], attrs: dict[str, Any], source: Source | None) -> Any:
+    if op.advise:
+        op.advise(specs, attrs, source)
     try:
         return op.infer(*specs, **attrs)
     except (InvalidArgumentError, ResourceExhaustedError) as error:

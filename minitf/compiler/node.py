@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
-from ..kernels.entry import Holder
 from . import ir, settings
 from .ir import Node, Op, Source, Spec, Value
 from .segment import Segment, uninitialised
@@ -101,12 +100,14 @@ def in_python(node: Node) -> Callable[..., Any]:
         except MemoryError as error:
             raise ir.blame(ResourceExhaustedError(error), op, given, None) from None
         except InvalidArgumentError as error:
-            raise error if op.effect else ir.blame(error, op, given, None) from None
+            if op.effect:  # it ran other ops, and the error names the right one already
+                raise
+            raise ir.blame(error, op, given, None) from None
 
     return run
 
 
-def evaluate(node: Node, operands: Sequence[Any]) -> Sequence[np.ndarray]:
+def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
     """Run a node on arrays and variables: one for each input, then one for each late attribute."""
     count, attrs = len(node.inputs), node.attrs
     if len(operands) > count:
@@ -121,7 +122,7 @@ def evaluate(node: Node, operands: Sequence[Any]) -> Sequence[np.ndarray]:
 
 def actual_spec(value: Value, operand: Any) -> Spec:
     """The value's spec, completed by the operand that a run has for it."""
-    array = operand.array if isinstance(operand, Holder) else operand
+    array = operand.array if isinstance(operand, Value) else operand
     if array is None or array.shape == value.spec.shape:
         return value.spec
     return Spec(value.spec.dtype, array.shape)

@@ -13,7 +13,7 @@ from .node import evaluate, in_python, stand_in
 SMALL = 4096  # values in a constant that is always worth folding
 LARGE = 1 << 20  # ...and in one that never is
 
-# Given a node, and a function that adds further nodes, returns values to use instead of it, or None.
+# From a node, and a function that adds further nodes, to values to use instead of it, or None.
 Visitor = Callable[[Node, Callable[..., Value]], Sequence[Value] | None]
 
 
@@ -69,7 +69,7 @@ def _fold(node: Node) -> list[Value] | None:
     operands = [x.array for x in node.inputs]
     # NumPy needs no compile, and its integers are the kernels' to the bit; its floats may not be.
     exact = node.op.moves_values or not any(x.spec.dtype.is_floating for x in node.inputs)
-    arrays = in_python(node)(*operands) if exact and node.op.python else evaluate(node, operands)
+    arrays = in_python(node)(*operands) if exact and node.op.python else evaluate(node, *operands)
     return list(map(Value, specs, arrays))
 
 

@@ -6,18 +6,19 @@ nodes whose shapes depend on values wait in a program of their own, to be planne
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import ir, passes, settings
-from .ir import Flow, Node, Value
+from .ir import Flow, Node, Spec, Value
 from .node import actual_spec, evaluate
-from .segment import Segment
+from .segment import Native, Segment
 
-MAX_DEFERRED = 100  # nodes in one waiting program, which bounds how deep they can nest
+MAX_WAITING = 100  # nodes in one waiting program, which bounds how deep they can nest
 
 
 class Part(NamedTuple):
@@ -50,8 +51,10 @@ def read_in_place(flow: Flow) -> Flow:
 
 def split(flow: Flow) -> Iterator[Part]:
     """Cut a specialised graph into native segments, Python steps and waiting programs."""
-    flow = flow if settings.watcher else read_in_place(flow)
-    nodes = flow.nodes
+    if settings.watcher:
+        yield from (Part(node, node.operands, node.outputs) for node in flow.nodes)
+        return
+    nodes = read_in_place(flow).nodes
     last_use = {id(x): time for time, node in enumerate(nodes) for x in node.operands}
     last_use.update((id(x), len(nodes)) for x in flow.outputs)
 
@@ -59,43 +62,33 @@ def split(flow: Flow) -> Iterator[Part]:
         made = (x for node in nodes[start:end] for x in node.outputs)
         return [x for x in made if last_use.get(id(x), -1) >= end]
 
-    def must_wait(node: Node) -> bool:
-        return bool(node.op.lower) and not all(x.spec.known or x.is_variable for x in node.inputs)
-
-    start = 0
+    may_be_whole = all(x.spec.known and x.spec.dtype.has_kernels for x in flow.outputs)
+    may_be_whole = may_be_whole and all(x.spec.known for x in flow.inputs)
+    segment, start = Segment(flow.inputs if may_be_whole else ()), 0
     while True:
         end = start
-        segment = Segment(
-            flow.inputs if start == 0 and all(x.spec.known for x in flow.inputs) else ()
-        )
-        while end < len(nodes) and not settings.watcher and segment.add(nodes[end]):
+        while end < len(nodes) and segment.add(nodes[end]):
             end += 1
-        is_whole = start == 0 and end == len(nodes) and len(segment.arguments) == len(flow.inputs)
-        if is_whole and all(x.spec.dtype.has_kernels for x in flow.outputs):
-            segment.hand_back(flow.outputs)
-            yield Part(segment, flow.inputs, flow.outputs)
-            return
-        if end > start:
-            segment.hand_back(outputs := needed_later(start, end))
+        is_whole = may_be_whole and (start, end) == (0, len(nodes))
+        if end > start or is_whole:
+            segment.hand_back(outputs := flow.outputs if is_whole else needed_later(start, end))
             yield Part(segment, segment.arguments, outputs)
         if end == len(nodes):
             return
-        start, end = end, end + 1
-        first = nodes[start]
-        if must_wait(first) and not settings.watcher:
-            while end < min(len(nodes), start + MAX_DEFERRED) and (
-                nodes[end].op.lower or nodes[end].op.is_shape
-            ):
+        node, start, end = nodes[end], end, end + 1
+        if node.op.lower and not all(x.spec.known or x.is_variable for x in node.inputs):
+            limit = min(len(nodes), start + MAX_WAITING)
+            while end < limit and (nodes[end].op.lower or nodes[end].op.is_shape):
                 end += 1
             waiting = flow_of(nodes[start:end], needed_later(start, end))
             yield Part(Program(waiting), waiting.inputs, waiting.outputs)
         else:
-            yield Part(first, first.operands, first.outputs)
-        start = end
+            yield Part(node, node.operands, node.outputs)
+        segment, start = Segment(), end
 
 
 def flow_of(nodes: Sequence[Node], outputs: Sequence[Value], given: Sequence[Value] = ()) -> Flow:
-    """The nodes as a graph. Its inputs are the variables and values they use, then those `given`."""
+    """The nodes as a graph. Its inputs are whatever else they use, then those `given`."""
     inside = {id(x) for node in nodes for x in node.outputs} | set(map(id, given))
     used = [*(x for node in nodes for x in node.operands), *outputs]
     free = {id(x): x for x in used if id(x) not in inside and not x.is_constant}
@@ -105,56 +98,43 @@ def flow_of(nodes: Sequence[Node], outputs: Sequence[Value], given: Sequence[Val
 class Plan:
     """The parts in order. They pass arrays to each other through numbered registers."""
 
-    def __init__(self, flow: Flow) -> None:
-        register = {id(value): number for number, value in enumerate(flow.inputs)}
-        self.initial: list[Any] = []  # the registers after the inputs: constants, else None
+    def __init__(self, flow: Flow, parts: Sequence[Part]) -> None:
+        numbers = {id(value): number for number, value in enumerate(flow.inputs)}
+        self.constants: list[Any] = []  # the registers after the inputs; None until computed
 
-        def number(value: Value) -> int:
-            if id(value) not in register:
-                register[id(value)] = len(flow.inputs) + len(self.initial)
-                self.initial.append(value.array)
-            return register[id(value)]
+        def register(value: Value) -> int:
+            if id(value) not in numbers:
+                numbers[id(value)] = len(flow.inputs) + len(self.constants)
+                self.constants.append(value.array)
+            return numbers[id(value)]
 
-        self.direct: Callable[..., Any] | None = None  # the native entry, if that is all there is
-        self.steps: list[tuple[Callable[..., Any], list[int], list[int], list[int]]] = []
-        made = (x for node in flow.nodes for x in node.inputs if type(x) is Value and x.is_constant)
-        self.nbytes = 2048 + sum(x.array.nbytes for x in made)
-        fresh: set[int] = set()
-        for work, inputs, outputs in split(flow):
-            run: Callable[..., Any]
-            if isinstance(work, Segment):
-                native = work.compile()
-                run, self.nbytes = native.run, self.nbytes + native.nbytes
-                if outputs is flow.outputs:
-                    self.direct, self.run = native.enter if native.direct else None, run  # type: ignore[method-assign]
-                    return
-            else:
-                run = work.run if isinstance(work, Program) else partial(_evaluate, work)
-                self.nbytes += 2048
-            if not isinstance(work, Node):
-                fresh.update(map(number, outputs))
-            self.steps.append((run, list(map(number, inputs)), list(map(number, outputs)), []))
-        self.outputs = list(map(number, flow.outputs))
+        self.outputs = list(map(register, flow.outputs))
+        self.steps = []
+        needed = set(self.outputs)
+        self.nbytes = 0
+        for work, inputs, outputs in reversed(parts):
+            runnable = work.compile() if isinstance(work, Segment) else work
+            run = partial(evaluate, runnable) if isinstance(runnable, Node) else runnable.run
+            sources, targets = list(map(register, inputs)), list(map(register, outputs))
+            self.steps.append((run, sources, targets, {*sources, *targets} - needed))
+            needed.update(sources)
+            self.nbytes += getattr(runnable, "nbytes", 2048)
+        self.steps.reverse()
         # A Python step may return a view of a feed or a variable; callers get arrays of their own.
-        self.copied = [n not in fresh or bool(fresh.remove(n)) for n in self.outputs]
-        seen = set(self.outputs)
-        for _, inputs_used, outputs_made, finished in reversed(self.steps):
-            finished += {*inputs_used, *outputs_made} - seen
-            seen.update(finished)
+        made = (x for part in parts if not isinstance(part.work, Node) for x in part.outputs)
+        fresh = Counter(map(register, made))
+        uses = Counter(self.outputs)
+        self.is_fresh = [fresh[number] == uses[number] for number in self.outputs]
 
     def run(self, *operands: Any) -> Sequence[np.ndarray]:
-        registers = [*operands, *self.initial]
-        for run, inputs, outputs, finished in self.steps:
-            for number, result in zip(outputs, run(*[registers[n] for n in inputs])):
+        registers = [*operands, *self.constants]
+        for run, sources, targets, finished in self.steps:
+            for number, result in zip(targets, run(*[registers[n] for n in sources])):
                 registers[number] = result
             for number in finished:
                 registers[number] = None
         results = (getattr(registers[n], "array", registers[n]) for n in self.outputs)
-        return [x.copy() if copied else x for x, copied in zip(results, self.copied)]
-
-
-def _evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
-    return evaluate(node, operands)
+        return [x if is_fresh else x.copy() for x, is_fresh in zip(results, self.is_fresh)]
 
 
 class Program:
@@ -168,13 +148,27 @@ class Program:
         self.flow = flow
         self.plans = settings.Plans()
 
+    def specs_of(self, operands: Sequence[Any]) -> tuple[Spec, ...]:
+        # A variable keeps its declared spec: one that may be resized can be so in mid-run.
+        pairs = zip(self.flow.inputs, operands)
+        return tuple([x.spec if x.is_variable else actual_spec(x, given) for x, given in pairs])
+
     def run(self, *operands: Any) -> Sequence[np.ndarray]:
-        specs = tuple(map(actual_spec, self.flow.inputs, operands))
-        plan = self.plans.get(specs)
-        if plan is None:
-            *_, (_, flow) = passes.stages(self.flow, specs)
-            plan = Plan(flow)
-            self.plans.remember(specs, plan, plan.nbytes)
-        if plan.direct:
-            self.plans.latest = plan.direct
+        specs = self.specs_of(operands)
+        plan = self.plans.get(specs) or self._plan(specs)
+        if type(plan) is Native and plan.direct:
+            self.plans.latest = plan.enter
         return plan.run(*operands)
+
+    def _plan(self, specs: tuple[Spec, ...]) -> Plan | Native:
+        ((_, flow),) = deque(passes.stages(self.flow, specs), maxlen=1)
+        parts = list(split(flow))
+        plan: Plan | Native
+        if parts and isinstance(parts[0].work, Segment) and parts[0].outputs is flow.outputs:
+            plan = parts[0].work.compile()
+        else:
+            plan = Plan(flow, parts)
+        used = (*flow.outputs, *(x for node in flow.nodes for x in node.inputs))
+        folded = {id(x): x.array.nbytes for x in used if type(x) is Value and x.is_constant}
+        self.plans.remember(specs, plan, 2048 + plan.nbytes + sum(folded.values()))
+        return plan

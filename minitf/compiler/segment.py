@@ -131,11 +131,8 @@ class Native:
         self.overwritten = [storage in segment.overwritten for storage in storages]
 
     def run(self, *operands: Any) -> Any:
-        try:
-            while (results := self.enter(*operands)) is None:
-                self._mend(operands)
-        except MemoryError as error:
-            raise ResourceExhaustedError(str(error)) from None
+        while (results := self.enter(*operands)) is None:
+            self._mend(operands)
         return results[: self.result_count]
 
     def _mend(self, operands: Sequence[Any]) -> None:
@@ -157,7 +154,10 @@ def private_array(spec: Spec, values: Any) -> np.ndarray:
     """An array for a variable: aligned to a cache line, and the base of any view taken of it."""
     if not spec.dtype.has_kernels:
         return np.array(values, spec.dtype.numpy)
-    block = bytearray(spec.size * spec.dtype.size + 64)
+    try:
+        block = bytearray(spec.size * spec.dtype.size + 64)
+    except MemoryError:
+        raise ResourceExhaustedError(f"There is no memory for a variable of {spec}") from None
     array = np.ndarray(
         spec.shape, spec.dtype.numpy, block, -np.frombuffer(block, "B").ctypes.data % 64
     )

@@ -1,4 +1,4 @@
-"""Every op goes through `apply`, which computes it now or adds it to a graph, and tells the tapes."""
+"""Every op goes through `apply`: it computes now or adds a node to a graph, and tells the tapes."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -6,10 +6,13 @@ from typing import Any
 from ..compiler import settings
 from ..compiler.ir import Node, Op
 from ..compiler.node import actual_spec, runner, runners
+from ..errors import FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError
 from .context import context, user_source
 from .tensor import Tensor, TensorLike, wrap
 
 new = object.__new__
+# These say all that a user needs. The frames of the engine that raised them would only bury it.
+MISTAKES = (InvalidArgumentError, FailedPreconditionError, ResourceExhaustedError)
 
 
 def apply(op: Op, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
@@ -25,10 +28,7 @@ def apply(op: Op, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
             key = (op, *[x.spec for x in inputs])
         known = runners.get((*key, *attrs.items()) if attrs else key)
         if known is not None and known.spec is not None:
-            try:
-                arrays = known.enter(*inputs)
-            except MemoryError:
-                arrays = None
+            arrays = known.enter(*inputs)
             if arrays is not None:
                 result = new(Tensor)
                 result.array, result.spec = arrays[0], known.spec
@@ -36,7 +36,10 @@ def apply(op: Op, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
                     tape.record(op, inputs, attrs, (result,))
                 return result
     graph = context.graph or graph_of((*inputs, *attrs.values()))
-    results = graph.add(op, inputs, attrs, name) if graph else _compute(op, inputs, attrs)
+    try:
+        results = graph.add(op, inputs, attrs, name) if graph else _compute(op, inputs, attrs)
+    except MISTAKES as error:
+        raise error.with_traceback(None) from None
     for tape in context.tapes:
         tape.record(op, inputs, attrs, results if type(results) is tuple else (results,))
     return results

@@ -68,9 +68,8 @@ def backpropagate(
                 continue
             context.differentiating = node
             wanted = [id(x) in reached for x in node.inputs]
-            for x, want, share in zip(
-                node.inputs, wanted, node.op.gradient(node, gradients, wanted)
-            ):  # type: ignore[misc]
+            shares = node.op.gradient(node, gradients, wanted) if node.op.gradient else ()
+            for x, want, share in zip(node.inputs, wanted, shares):
                 if want and share is not None:
                     totals[id(x)] = totals[id(x)] + share if id(x) in totals else share
     finally:

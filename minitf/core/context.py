@@ -20,6 +20,7 @@ class Context(threading.local):
     graph: Any = None
     tapes: tuple[Any, ...] = ()
     differentiating: Node | None = None
+    replaying: Node | None = None
     sessions: tuple[Any, ...] = ()  # the last is the default
     variables_made = 0
 
@@ -60,7 +61,9 @@ def user_source() -> Source:
     forward = context.differentiating
     if forward is not None and forward.source:
         return forward.source._replace(gradient_of=forward.op.name)
+    if context.replaying is not None and context.replaying.source:
+        return context.replaying.source
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
         frame = frame.f_back
-    return Source(frame.f_code.co_filename, frame.f_lineno, forward and forward.op.name)
+    return Source(frame.f_code.co_filename, frame.f_lineno, forward.op.name if forward else None)

@@ -37,7 +37,8 @@ def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
     if isinstance(value, _SEQUENCES) and any(map(_is_tensor_type, _leaf_types(value))):
         return apply(OPS["Pack"], *alike(*value, hint=hint), axis=0)
     array, dtype = to_array(value, hint)
-    return wrap(dtype, array.copy() if not isinstance(value, _SEQUENCES) else array)
+    is_converted = kind is np.ndarray and array is not value and array.base is None
+    return wrap(dtype, array if is_converted or kind in _SEQUENCES else array.copy())
 
 
 @functools.lru_cache(maxsize=1024, typed=True)

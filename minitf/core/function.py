@@ -15,6 +15,7 @@ import numpy as np
 from .. import nest
 from ..compiler.ir import Spec
 from ..shapes import TensorSpec
+from .apply import MISTAKES
 from .context import context
 from .convert import as_tensor, is_tensor
 from .tensor import Tensor
@@ -70,6 +71,7 @@ class Function:
         self._name = getattr(body, "__name__", type(body).__name__)
         self._signature = inspect.signature(body)
         self._traces: dict[Any, Trace] = {}
+        self._by_specs: dict[Any, Trace] = {}  # a short cut, for calls with only plain tensors
         self._trace_count = self._call_count = 0
         self._needs_eager = False
         self._latest: Trace | None = None  # of the last call, if that had only plain tensors
@@ -79,16 +81,22 @@ class Function:
         # The plan checks its own operands, so the usual call need not even work out their kinds.
         trace = self._latest
         if trace and not (kwargs or context.tapes or context.graph or self.run_eagerly):
-            try:
-                arrays = trace.program.plans.latest(*(trace.captures + args))
-            except MemoryError:
-                arrays = None
+            arrays = trace.program.plans.latest(*(trace.captures + args))
             if arrays is not None:
                 return trace.results_from(arrays)
-        return self._call(args, kwargs)
+        try:
+            return self._call(args, kwargs)
+        except MISTAKES as error:
+            if context.graph is None and "The node was" in error.message:
+                raise error.with_traceback(None) from None
+            raise
 
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self._call_count += 1
+        specs = tuple([x.spec if isinstance(x, Tensor) else None for x in args])
+        if specs in self._by_specs and not (kwargs or self.run_eagerly):
+            self._latest = trace = self._by_specs[specs]
+            return trace(*args)
         arguments, key = self._bind(args, kwargs)
         if self.run_eagerly or (self._needs_eager and key not in self._traces):
             return nest.map_structure(as_result, self._run_body(arguments))
@@ -100,6 +108,8 @@ class Function:
             return trace.returned
         is_plain = not kwargs and len(args) == len(tensors) and all(map(_is_data, args))
         self._latest = trace if is_plain and self._traces.get(key) is trace else None
+        if self._latest and None not in specs and len(self._by_specs) < MAX_TRACES:
+            self._by_specs[specs] = trace
         return trace(*tensors)
 
     def _bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[dict[str, Any], Any]:
@@ -121,7 +131,7 @@ class Function:
         return dict(self._signature.bind_partial(*self.input_signature).arguments)
 
     def _run_body(self, arguments: dict[str, Any]) -> Any:
-        bound = inspect.BoundArguments(self._signature, arguments)  # type: ignore[arg-type]
+        bound = inspect.BoundArguments(self._signature, arguments)
         return self.python_function(*bound.args, **bound.kwargs)
 
     def _trace(self, arguments: dict[str, Any], key: Any, tensors: list[Tensor] | None) -> Trace:
@@ -144,7 +154,7 @@ class Function:
             self._needs_eager = True
             warnings.warn(
                 f"{self._name} uses a tensor's value for {first.went_eager_for}, so minitf runs it "
-                "eagerly. The results are the same; tf.cond or tf.while_loop would keep it compiled.",
+                "eagerly, with the same results. tf.cond or tf.while_loop would keep it compiled.",
                 stacklevel=4,
             )
             return first
@@ -174,8 +184,8 @@ class Function:
                 if before.get(name) != kind
             ]
             warnings.warn(
-                f"{self._name} is being traced again and again, which is slow: {'; '.join(changes)}. "
-                "Pass tensors in place of Python numbers, or give an input_signature with None sizes.",
+                f"{self._name} is being traced again and again: {'; '.join(changes)}. That is "
+                "slow. Pass tensors, not Python numbers, or an input_signature with None sizes.",
                 stacklevel=5,
             )
 
@@ -211,7 +221,7 @@ class Function:
 
 
 class _Method(Function):
-    def __call__(self, instance: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    def __call__(self, instance: Any, /, *args: Any, **kwargs: Any) -> Any:
         return Function.__call__(self, *args, **kwargs)
 
 

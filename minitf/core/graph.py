@@ -125,8 +125,8 @@ class Graph:
     def demand(self, tensor: Tensor, purpose: str) -> np.ndarray:
         """Python needs a symbolic tensor's value."""
         raise OperatorNotAllowedInGraphError(
-            f"{tensor!r} has no value while its graph is built, so it cannot be used for {purpose}. "
-            "Use tf.cond or tf.while_loop, or run it in a session first."
+            f"{tensor!r} has no value while its graph is built, so it cannot be used for "
+            f"{purpose}. Use tf.cond or tf.while_loop, or run it in a session first."
         )
 
     def session_for(self, session: Any) -> Any:

@@ -15,6 +15,7 @@ from .. import nest, shapes
 from ..compiler.ir import Node, Value
 from ..compiler.plan import Program, flow_of
 from ..errors import InvalidArgumentError
+from .apply import MISTAKES
 from .context import context
 from .convert import as_tensor, to_array
 from .graph import NO_OP, PLACEHOLDER, Graph, Operation, ancestors
@@ -85,8 +86,16 @@ class Request:
             arrays.append(array)
         return arrays
 
+    def run(self, values: Any) -> Sequence[np.ndarray]:
+        operands = (*self.variables, *self.feeds_from(values))
+        arrays = self.plans.latest(*operands)
+        if arrays is not None:
+            return arrays
+        with context.using(graph=None, tapes=()):  # a Python step may run ops of its own
+            return self.program.run(*operands)
+
     def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
-        values = [array if array.ndim else array[()] for array in arrays]
+        values: list[Any] = [array if array.ndim else array[()] for array in arrays]
         if len(values) < len(self.leaves):
             values.reverse()
             values = [values.pop() if wanted else None for wanted in self.wants_value]
@@ -124,15 +133,13 @@ class Session:
                 request = self._requests[(fetches, *feeds)]
         except (KeyError, TypeError):
             request = self.request(fetches, feeds)
-        try:
-            # The plan checks its own operands; only if they do not fit is there more to do.
-            arrays = request.plans.latest(*request.variables, *feeds.values())
-        except MemoryError:
-            arrays = None
+        # The plan checks its own operands; only if they do not fit is there more to do.
+        arrays = request.plans.latest(*request.variables, *feeds.values())
         if arrays is None:
-            operands = (*request.variables, *request.feeds_from(feeds.values()))
-            with context.using(graph=None, tapes=()):
-                arrays = request.program.run(*operands)
+            try:
+                arrays = request.run(feeds.values())
+            except MISTAKES as error:
+                raise error.with_traceback(None) from None
         if request.fetches is fetches and not arrays:
             return None
         return request.results_from(arrays)

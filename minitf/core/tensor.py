@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..compiler.ir import Spec, Value
+from ..compiler.ir import Spec, Value, canonical
 from ..dtypes import DType
 from ..kernels.entry import Holder
 from ..shapes import TensorShape
@@ -168,7 +168,7 @@ class Tensor(TensorLike):
         return f"{self.op.name}:{index}"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Tensor, (self.spec, self.concrete("a copy"))
+        return _unpickle, (self.dtype, self.concrete("a copy"))
 
     def __str__(self) -> str:
         facts = f"shape={self.shape}, dtype={self.dtype.name}"
@@ -195,10 +195,14 @@ Holder.immutable_type = Tensor
 
 def describe(array: np.ndarray, show: Any) -> str:
     """An array as TensorFlow prints it: on a line of its own if it takes several."""
-    text = show(array) if array.ndim else str(array.item() if array.dtype != bool else array)
+    text = show(array if array.ndim else array[()] if show is str else array.item())
     return "\n" + text if "\n" in text else text
 
 
 def wrap(dtype: DType, array: np.ndarray) -> Tensor:
     """A tensor that takes over a canonical array."""
     return Tensor(Spec(dtype, array.shape), array)
+
+
+def _unpickle(dtype: DType, array: np.ndarray) -> Tensor:
+    return wrap(dtype, canonical(array, dtype))

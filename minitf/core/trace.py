@@ -24,8 +24,9 @@ from .tensor import Tensor, wrap
 
 def replay(nodes: Sequence[Node], values: dict[int, Any], outputs: Sequence[Any]) -> list[Any]:
     """Apply the nodes again. `values` has, by id, what to use in place of their free tensors."""
-    for node in nodes:
-        if node.op not in (PLACEHOLDER, NO_OP):
+    with context.using(replaying=None):
+        for node in (node for node in nodes if node.op not in (PLACEHOLDER, NO_OP)):
+            context.replaying = node
             inputs = [values.get(id(x), x) for x in node.inputs]
             attrs = {
                 key: static(values.get(id(x), x)) if isinstance(x, Value) else x
@@ -134,7 +135,7 @@ class Trace:
         finally:
             graph.is_open, graph.arguments, self.went_eager_for = False, None, graph.went_eager_for
             graph.outer_tapes = ()
-            if graph.went_eager_for and graph.parent is not None:  # so did the functions around it
+            if graph.went_eager_for and isinstance(graph.parent, FunctionGraph):  # so did that
                 context.graph, context.tapes = None, (*graph.parent.outer_tapes, *context.tapes)
         self._leaves = nest.flatten(self.returned)
         self.outputs = [x for x in self._leaves if isinstance(x, Tensor)]
@@ -144,6 +145,9 @@ class Trace:
         inputs = self.program.flow.inputs
         self.captures: tuple[Any, ...] = tuple(inputs[: len(inputs) - len(specs)])
         self.is_closed = all(x.graph is None for x in self.captures)
+        self._is_flat = type(self.returned) in (tuple, list) and all(
+            isinstance(x, Tensor) for x in self.returned
+        )
         self._is_single = len(self.outputs) == 1 and self.returned is self.outputs[0]
 
     def __call__(self, *arguments: Tensor) -> Any:
@@ -177,9 +181,8 @@ class Trace:
         )
 
     def pack(self, tensors: list[Tensor]) -> Any:
-        if type(self.returned) in (tuple, list) and len(self.returned) == len(tensors):
-            if all(map(Tensor.__instancecheck__, self.returned)):
-                return type(self.returned)(tensors)
+        if self._is_flat:
+            return type(self.returned)(tensors)
         remaining = iter(tensors)
         leaves = [next(remaining) if isinstance(x, Tensor) else x for x in self._leaves]
         return nest.pack_sequence_as(self.returned, leaves)

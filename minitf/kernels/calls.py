@@ -8,7 +8,7 @@ to the next, so the runner can hand any range of items to any thread by moving t
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -89,7 +89,7 @@ class Call:
         arguments: tuple[Any, ...],
         cost: float,
         grain: int = 1,
-        error: Callable[[int], None] | None = None,
+        error: Any = None,
     ) -> None:
         self.factory, self.settings = kernel[0], kernel[1:]
         self.items, self.arguments = items, arguments

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from ..errors import ResourceExhaustedError
 from . import cache, machine, table, threads
 from .calls import Buffer, Storage
 from .lanes import compiled
@@ -30,11 +31,12 @@ CONTIGUOUS_AND_ALIGNED = 0x101
 FAST_CALL = 0x80
 
 # The head of a table. After it: the base addresses, the results, the arguments, the steps.
-ARGUMENTS, RESULTS, STEPS, NDARRAY, HOLDER, EMPTY, NONE, POOL, HEADER = range(9)
+ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, EMPTY, NONE = range(8)
+NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(8, 11)
 
 new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
 keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
-error_raised = c_function("PyErr_Occurred")
+error_raised, raise_error = c_function("PyErr_Occurred"), c_function("PyErr_SetObject")
 
 
 class Holder:
@@ -89,6 +91,7 @@ def _enter() -> Callable[..., int]:
             arrays[index] = call_object(head[EMPTY], requests[index], 0)
             if not arrays[index]:
                 drop(results)
+                raise_error(head[NO_MEMORY], head[NO_MEMORY_TEXT])
                 return 0
         for index in range(head[RESULTS]):
             bases[1 + count + index] = words_at(arrays[index])[DATA]
@@ -131,12 +134,8 @@ def _function_maker() -> Callable[[_Table], Entry]:
     name = threads.permanent(64)
     ctypes.memmove(name, b"plan\0", 5)
     definition = name + 8  # a PyMethodDef, which must outlast every function made from it
-    (ctypes.c_int64 * 4).from_address(definition)[:] = (
-        name,
-        cache.address(_enter, (), 3),
-        FAST_CALL,
-        0,
-    )
+    fields: list[Any] = [name, cache.address(_enter, (), 3), FAST_CALL, 0]
+    (ctypes.c_int64 * 4).from_address(definition)[:] = fields
     prototype = ctypes.PYFUNCTYPE(
         ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
     )
@@ -152,8 +151,10 @@ def make_entry(
 ) -> Entry:
     """The function that runs the steps. Bases count the arguments first, then the results."""
     requests = [(result.shape, result.dtype) for result in results]
-    words = [len(arguments), len(results), len(steps)]
-    words += [*map(id, (np.ndarray, Holder.immutable_type, np.empty, None)), threads.STATE]
+    complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
+    words = [len(arguments), len(results), len(steps), threads.STATE]
+    words += map(id, (np.ndarray, Holder.immutable_type, np.empty, None))
+    words += id(ResourceExhaustedError), id(complaint)
     words += [0] * (1 + len(arguments) + len(results))
     words += map(id, requests)
     for buffer, use in arguments:
@@ -163,5 +164,5 @@ def make_entry(
         words += table.encode(step, places, sharer)
     encoded = np.array(words + [0] * 8, np.int64).view(_Table)
     errors = [call.error for step in steps for call in step.calls if call.error]
-    encoded.owned = requests, errors, [storage.array for storage in places]
+    encoded.owned = requests, complaint, errors, [storage.array for storage in places]
     return _function_maker()(encoded)

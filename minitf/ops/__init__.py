@@ -1,3 +1,4 @@
 """The ops. Each is defined in one place: its function, shape rule, gradient and kernel."""
 
-from . import operators  # noqa: F401  (gradient rules are written with +, * and [])
+# Imported for what they attach to tensors and ops.
+from . import operators, pitfalls  # noqa: F401

@@ -31,7 +31,7 @@ def elementwise_op(
 
     `formula` is its kernel, and `python` serves the dtypes that have no kernels. The operands share
     a dtype of one of the `kinds`, unless `result` takes their specs and gives the dtype itself.
-    `cost` is about how many instructions the formula has. `identity` is a rewrite, as `Op.simplify`.
+    `cost` is about the formula's number of instructions. `identity` is a rewrite, as `Op.simplify`.
     """
 
     def infer(*operands: Spec) -> Spec:

@@ -150,7 +150,7 @@ def add_by_index(rows: Any, indices: Any, count: Any, name: str | None = None) -
 
 
 class IndexedSlices:
-    """A gradient that is zero but for some rows. It costs what those do, not what the table does."""
+    """A gradient that is zero but for some rows, and so costs only what those rows do."""
 
     __array_priority__ = 100
 
@@ -185,7 +185,8 @@ class IndexedSlices:
         return IndexedSlices(-self.values, self.indices, self.dense_shape)
 
     def __repr__(self) -> str:
-        return f"IndexedSlices(indices={self.indices}, values={self.values}, dense_shape={self.dense_shape})"
+        parts = f"indices={self.indices}, values={self.values}, dense_shape={self.dense_shape}"
+        return f"IndexedSlices({parts})"
 
 
 def one_hot(

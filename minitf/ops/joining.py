@@ -92,7 +92,7 @@ def _unpacked(x: Spec, count: int, axis: int) -> tuple[Spec, ...]:
     return (Spec(x.dtype, _without(x.shape, axis)),) * count
 
 
-UNPACK = Op(
+UNPACK: Op = Op(
     "Unpack",
     infer=_unpacked,
     python=lambda x, count, axis: tuple(np.moveaxis(x, axis, 0)[i, ...] for i in range(count)),
@@ -204,10 +204,8 @@ def split(
     name: str | None = "split",
 ) -> list[Tensor]:
     sizes = static(num_or_size_splits)
-    if isinstance(sizes, int):
-        sizes, count = "equal", sizes
-    else:
-        count = num or len(sizes)
+    count = sizes if isinstance(sizes, int) else num or len(sizes)
+    sizes = "equal" if isinstance(sizes, int) else sizes
     if count < 1:
         raise ShapeError(f"Split: it cannot make {count} parts")
     axis = static_now(axis, "an axis")

@@ -19,7 +19,7 @@ from ..errors import InvalidArgumentError
 from ..kernels import functions, lanes
 from ..kernels.lanes import Vector, intrinsic, where
 from . import rules
-from .elementwise import binary, is_number, pair, unary
+from .elementwise import Binary, Unary, binary, is_number, pair, unary
 from .logic import cast, select
 from .rules import FLOATS, NUMBERS, REALS
 from .shape import named
@@ -70,7 +70,7 @@ def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
     return apply(realdiv.op, x, y, name=name)
 
 
-divide_no_nan = binary(
+divide_no_nan: Binary = binary(
     "DivNoNan",
     lambda x, y: where(y == 0, 0, x / y),
     lambda x, y: np.where(y == 0, 0, x / y),
@@ -121,7 +121,7 @@ def _small_power(emit: Callable[..., Value], x: Value, y: Value) -> Value | None
 
 
 _power_of_integers = binary("IntegerPow", None, _integer_power, kinds=rules.INTEGERS)
-_power = binary(
+_power: Binary = binary(
     "Pow",
     functions.power,
     np.power,
@@ -184,7 +184,7 @@ def _rounding(instruction: str) -> Callable[[Vector], Vector]:
 
 
 abs = unary("Abs", builtins.abs, np.abs, lambda g, y, x: g * sign(x), kinds=REALS)
-sign = unary("Sign", _sign, np.sign, lambda g, y, x: select(False, g, 0), kinds=REALS)
+sign: Unary = unary("Sign", _sign, np.sign, lambda g, y, x: select(False, g, 0), kinds=REALS)
 floor = unary("Floor", _rounding("floor"), np.floor)
 ceil = unary("Ceil", _rounding("ceil"), np.ceil)
 round = unary("Round", _rounding("rint"), np.round, kinds=REALS)
@@ -200,7 +200,7 @@ rsqrt = unary(
 )
 exp = unary("Exp", functions.exp, np.exp, lambda g, y, x: g * y, cost=8)
 expm1 = unary("Expm1", functions.expm1, np.expm1, lambda g, y, x: g * exp(x), cost=16)
-log = unary("Log", functions.log, np.log, lambda g, y, x: g / x, cost=12)
+log: Unary = unary("Log", functions.log, np.log, lambda g, y, x: g / x, cost=12)
 log1p = unary("Log1p", functions.log1p, np.log1p, lambda g, y, x: g / (1 + x), cost=16)
 
 
@@ -213,14 +213,14 @@ def _through_tanh(y: Any, g: Any) -> Any:
 
 
 # These two derivatives are in every small network, so each is one op.
-_sigmoid_gradient = binary(
+_sigmoid_gradient: Binary = binary(
     "SigmoidGrad",
     _through_sigmoid,
     _through_sigmoid,
     lambda h, z, y, g: h * g * (1 - 2 * y),
     lambda h, z, y, g: _sigmoid_gradient(y, h),
 )
-_tanh_gradient = binary(
+_tanh_gradient: Binary = binary(
     "TanhGrad",
     _through_tanh,
     _through_tanh,

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..core.apply import apply
+from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
 from . import logic, math, slicing
 from .elementwise import pair
@@ -11,7 +12,7 @@ from .gathering import IndexedSlices
 from .matmul import matmul
 
 
-def _attach(symbol: str, function: Callable[..., Tensor], reflected: bool = True) -> None:
+def _attach(symbol: str, function: Any, reflected: bool = True) -> None:
     op = getattr(function, "op", None)
 
     def forward(x: Any, y: Any) -> Tensor:
@@ -37,7 +38,7 @@ def _equality(compare: Callable[..., Tensor], if_same: bool) -> Callable[..., An
         try:
             return compare(x, y)
         except ValueError:  # shapes that do not broadcast are simply not equal
-            return not if_same
+            return as_tensor(not if_same)
 
     return method
 
@@ -51,9 +52,9 @@ for _symbol, _function in {
     "mod": math.floormod,
     "pow": math.pow,
     "matmul": matmul,
-    "and": logic.logical_and,
-    "or": logic.logical_or,
-    "xor": logic.logical_xor,
+    "and": logic.bitwise_and,
+    "or": logic.bitwise_or,
+    "xor": logic.bitwise_xor,
 }.items():
     _attach(_symbol, _function)
 for _symbol, _function in {
@@ -66,7 +67,7 @@ for _symbol, _function in {
 for _symbol, _function in {
     "neg": math.negative,
     "abs": math.abs,
-    "invert": logic.logical_not,
+    "invert": logic.invert,
     "getitem": slicing.getitem,
     "eq": _equality(logic.equal, True),
     "ne": _equality(logic.not_equal, False),

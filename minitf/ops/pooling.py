@@ -53,7 +53,7 @@ TO_MAX = Op(
     lower=_lower(pooling.TO_MAX),
     gradient=per_input(lambda h, _, g, x, y, shape, **attrs: apply(AT_MAX, h, x, y, **attrs)),
 )
-AT_MAX = Op(
+AT_MAX: Op = Op(
     "MaxPoolGradGrad",
     _pooled,
     lower=_lower(pooling.AT_MAX),
@@ -65,7 +65,7 @@ AVERAGE_POOL = Op(
     lower=_lower(pooling.AVERAGE),
     gradient=per_input(lambda g, y, x, **attrs: apply(TO_AVERAGE, g, shape=shape_of(x), **attrs)),
 )
-TO_AVERAGE = Op(
+TO_AVERAGE: Op = Op(
     "AvgPoolGrad",
     _spread_spec,
     lower=_lower(pooling.TO_AVERAGE),

@@ -1,4 +1,4 @@
-"""The parts that shape and dtype rules are made of. A rule sees specs, and None for what is late."""
+"""What shape and dtype rules are made of. A rule sees specs, and None for what is late."""
 
 import itertools
 from collections.abc import Sequence
@@ -11,7 +11,13 @@ from ..shapes import Shape
 
 # Sets of dtypes, as NumPy's letters for their kinds.
 FLOATS, INTEGERS, REALS, NUMBERS, BOOLS, ANYTHING = "fc", "iu", "fiu", "fciu", "b", "fciubO"
-_KIND_NAMES = {FLOATS: "floats", INTEGERS: "integers", BOOLS: "bools"}
+_KIND_NAMES = {
+    FLOATS: "floats",
+    INTEGERS: "integers",
+    BOOLS: "bools",
+    "f": "floats",
+    "biu": "bools",
+}
 
 
 def common_dtype(specs: Sequence[Spec], kinds: str = ANYTHING) -> DType:

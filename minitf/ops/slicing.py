@@ -161,7 +161,7 @@ def _lower_embed(out: Buffer, part: Buffer, shape: Any, **index: Any) -> Any:
 
 
 # The inverse of a slice, and so its gradient: the part in its place, among zeros.
-EMBED = Op(
+EMBED: Op = Op(
     "StridedSliceGrad",
     infer=_embedded,
     python=_embed,

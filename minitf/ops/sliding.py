@@ -4,11 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .. import dtypes
 from ..core.convert import static, static_now
 from ..core.tensor import Tensor
 from ..errors import ShapeError
 from ..kernels.convolution import Pair, Window
 from . import rules
+from .logic import cast
 from .shape import expand_dims, named, squeeze, transpose
 
 
@@ -72,7 +74,7 @@ class Layout:
         listed *= self.dimensions if len(listed) == 1 else 1
         if len(listed) != self.dimensions or any(type(n) is not int or n < 1 for n in listed):
             raise ShapeError(
-                f"{what} must be 1, {self.dimensions} or {self.dimensions + 2} positive integers, not {value}"
+                f"{what} must be one positive integer, or one for each axis, not {value}"
             )
         return (1, listed[0]) if self.is_line else (listed[0], listed[1])
 
@@ -90,12 +92,21 @@ class Layout:
             raise ShapeError(f'padding must be "SAME" or "VALID", not {padding!r}')
         return Sliding(self.pair(strides, "strides"), self.pair(dilations, "dilations"), padding)
 
+    def _as_floats(self, x: Tensor) -> Tensor:
+        """The kernels are for floats. Integers pass through float64, which holds them exactly."""
+        self.dtype = x.dtype
+        if x.dtype is dtypes.float16:
+            return cast(x, dtypes.float32)
+        return cast(x, dtypes.float64) if x.dtype.is_integer and x.dtype.size <= 4 else x
+
     def images(self, x: Tensor) -> Tensor:
+        x = self._as_floats(x)
         if self.channels_first:
             x = transpose(x, [0, *range(2, self.dimensions + 2), 1])
         return expand_dims(x, 1) if self.is_line else x
 
     def filters(self, filters: Tensor) -> Tensor:
+        filters = self._as_floats(filters) if filters.dtype is self.dtype else filters
         return expand_dims(filters, 0) if self.is_line else filters
 
     def shape(self, shape: Any) -> Any:
@@ -108,4 +119,4 @@ class Layout:
         y = squeeze(y, 1) if self.is_line else y
         if self.channels_first:
             y = transpose(y, [0, self.dimensions + 1, *range(1, self.dimensions + 1)])
-        return named(y, name)
+        return named(cast(y, self.dtype), name)

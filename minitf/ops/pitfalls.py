@@ -1,0 +1,44 @@
+"""A warning for the commonest silent mistake: (n,) minus (n, 1) is an n by n table, not n errors.
+
+Such a table may be wanted, as for pairwise distances. So the subtraction is only noted, and the
+warning comes when a table of that shape is summed to one number, as a loss is. Both happen as
+shapes are checked, which is once, so they cost a running model nothing.
+"""
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+from ..compiler.ir import OPS, Source, Spec
+from ..core.context import user_source
+from . import math, reductions
+
+_suspects: dict[Spec, Source] = {}  # by the spec of the table
+_warned: set[Source] = set()
+
+
+def _note_subtraction(specs: Sequence[Spec], attrs: Any, source: Source | None) -> None:
+    row, column = sorted((x.shape or () for x in specs), key=len)
+    if len(row) == 1 and column == (*row, 1) and row != (1,) and specs[0].dtype.is_floating:
+        source = source or user_source()
+        if not source.gradient_of and source not in _warned:
+            _suspects[Spec(specs[0].dtype, row * 2)] = source
+
+
+def _note_reduction(specs: Sequence[Spec], attrs: Any, _: Source | None) -> None:
+    source = _suspects.pop(specs[0], None) if attrs["axes"] == reductions.ALL else None
+    if source is not None:
+        _warned.add(source)
+        n = specs[0].shape[0] or "n"
+        warnings.warn_explicit(
+            f"Subtracting shapes ({n},) and ({n}, 1) broadcasts to ({n}, {n}), so this loss "
+            "compares every prediction with every target. Give both one shape: "
+            "tf.squeeze(x, -1) or y[:, None].",
+            UserWarning,
+            source.file,
+            source.line,
+        )
+
+
+math.subtract.op.advise = math.squared_difference.op.advise = _note_subtraction
+reductions.reduce_sum.op.advise = OPS["Mean"].advise = _note_reduction

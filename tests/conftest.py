@@ -1,0 +1,10 @@
+import os
+
+import hypothesis
+
+os.environ["MINITF_OFFLINE"] = "1"  # no test may reach a real download address
+os.environ["MPLBACKEND"] = "Agg"
+
+# No deadline, since an example may compile a kernel; derandomised, so that every run is the same.
+hypothesis.settings.register_profile("minitf", deadline=None, derandomize=True, database=None)
+hypothesis.settings.load_profile("minitf")
