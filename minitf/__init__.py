@@ -1,6 +1,6 @@
 """minitf: TensorFlow 2's API on Numba kernels. `minitf.v1` is TensorFlow 1's."""
 
-from . import dtypes, errors, nest, nn
+from . import dtypes, errors, nest, nn, random
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
 from .core.function import function
