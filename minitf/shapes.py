@@ -41,7 +41,7 @@ def as_shape(dims: Any) -> Shape:
     """A tuple from whatever a program may write for a shape."""
     if dims is None or isinstance(dims, TensorShape):
         return dims if dims is None else dims.sizes
-    listed = dims if hasattr(dims, "__iter__") and getattr(dims, "ndim", 1) else [dims]
+    listed = dims if hasattr(dims, "__iter__") and getattr(dims, "ndim", None) != 0 else [dims]
     sizes: list[Any] = [getattr(size, "value", size) for size in listed]
     shape = tuple(size if size is None else operator.index(size) for size in sizes)
     if any(size is not None and size < 0 for size in shape):

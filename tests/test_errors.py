@@ -1,0 +1,132 @@
+"""A mistake should name its cause, its fix, and the user's line."""
+
+import inspect
+import traceback
+import warnings
+
+import pytest
+
+import minitf as tf
+import minitf.v1 as v1
+from minitf.compiler import settings
+
+
+def this_line():
+    return inspect.currentframe().f_back.f_lineno
+
+
+def through_eager(f, *arguments):
+    return f(*map(tf.constant, arguments))
+
+
+def through_function(f, *arguments):
+    return tf.function(f)(*map(tf.constant, arguments))
+
+
+def through_session(f, *arguments):
+    with v1.Graph().as_default(), v1.Session() as session:
+        inputs = [v1.placeholder(tf.float32) for _ in arguments]
+        return session.run(f(*inputs), dict(zip(inputs, arguments)))
+
+
+every_door = pytest.mark.parametrize("door", [through_eager, through_function, through_session])
+
+
+def test_a_dtype_error_names_the_operands_and_the_cast():
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        tf.constant([1, 2]) + tf.constant(1.0)
+    assert "Add(int32[2], float32[])" in str(caught.value)
+    assert "tf.cast(x, tf.float32)" in str(caught.value)
+
+
+@every_door
+def test_a_shape_error_names_the_operands_the_transpose_and_the_line(door):
+    product, line = lambda a, b: tf.matmul(a, b), this_line()
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        door(product, [[1.0, 2.0, 3.0]] * 2, [[1.0, 2.0, 3.0]] * 4)
+    message = str(caught.value)
+    assert "MatMul(float32[2, 3], float32[4, 3])" in message
+    assert "transpose_b=True" in message
+    assert door is through_eager or f'test_errors.py", line {line}' in message
+    files = [frame.filename for frame in traceback.extract_tb(caught.tb)]
+    assert __file__ in files[-3:]
+
+
+@pytest.fixture
+def checking():
+    tf.debugging.enable_check_numerics()
+    yield
+    tf.debugging.disable_check_numerics()
+
+
+@every_door
+def test_the_op_that_made_a_nan_is_named(door, checking):
+    model, line = lambda x: tf.exp(tf.math.log(x)) + 1, this_line()
+    with pytest.raises(tf.errors.InvalidArgumentError, match=rf"(?s)Log\(.*NaN.*line {line}"):
+        door(model, [1.0, -1.0])
+
+
+@every_door
+def test_an_infinity_made_going_backward_names_the_forward_line(door, checking):
+    def slope(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.sqrt(x)
+        return tape.gradient(y, x)
+
+    line = this_line() - 3
+    with pytest.raises(tf.errors.InvalidArgumentError, match=rf"gradient of the Sqrt.*line {line}"):
+        door(slope, [0.0])
+
+
+def test_checking_reaches_plans_made_before_and_leaves_nothing_behind():
+    f, x = tf.function(tf.math.log), tf.constant(-1.0)
+    f(x)
+    tf.debugging.enable_check_numerics()
+    try:
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            f(x)
+    finally:
+        tf.debugging.disable_check_numerics()
+    assert tf.math.is_nan(f(x))
+    assert f.trace_for(x)[0].program.plans.latest.__name__ == "plan"
+
+
+@pytest.mark.parametrize(
+    ("door", "loss"),
+    [
+        (through_eager, lambda y, p: tf.reduce_mean(tf.square(y - p))),
+        (through_function, lambda y, p: tf.reduce_mean(tf.square(p - y))),
+        (through_session, lambda y, p: tf.reduce_sum(tf.abs(y - p))),
+    ],
+)
+def test_a_row_minus_a_column_on_the_way_to_a_loss_warns_once(door, loss):
+    settings.forget_plans()
+    with warnings.catch_warnings(record=True) as said:
+        warnings.simplefilter("always")
+        for size in (5, 5, 6):
+            door(loss, [1.0] * size, [[1.0]] * size)
+    assert [(w.filename, "(5,) and (5, 1)" in str(w.message)) for w in said] == [(__file__, True)]
+
+
+def test_pairwise_differences_do_not_warn():
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        x = tf.range(11.0)
+        assert tf.reduce_min(tf.abs(x - x[:, None]), axis=1).shape == [11]
+
+
+def test_retracing_names_the_argument_that_changed():
+    f = tf.function(lambda x, rate: x * rate)
+    with pytest.warns(UserWarning, match="`rate` was 4 and is now 5") as said:
+        for rate in range(9):
+            f(tf.constant(1), rate)
+    assert [w.filename for w in said] == [__file__]
+
+
+def test_an_unfed_placeholder_says_where_it_was_made():
+    with v1.Graph().as_default(), v1.Session() as session:
+        stale, line = v1.placeholder(tf.float32), this_line()
+        fresh = v1.placeholder(tf.float32)
+        with pytest.raises(tf.errors.InvalidArgumentError, match=f"must feed.*line {line}"):
+            session.run(stale * 2, {fresh: 1})
