@@ -1,0 +1,125 @@
+"""`tf.Session`: the engine's session, which can also be the default one and look up names."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from types import SimpleNamespace
+from typing import Any
+
+from ..core import session as core
+from ..core.context import context
+from .graph import get_default_graph
+
+__all__ = [
+    "ConfigProto",
+    "GPUOptions",
+    "GraphOptions",
+    "InteractiveSession",
+    "OptimizerOptions",
+    "RunMetadata",
+    "RunOptions",
+    "Session",
+    "get_default_session",
+]
+
+
+class Session(core.Session):
+    def __init__(self, target: str = "", graph: Any = None, config: Any = None) -> None:
+        if target:
+            raise NotImplementedError(
+                f"A session runs in this process, so it cannot use {target!r}. "
+                "To give it a graph, write tf.Session(graph=...)."
+            )
+        super().__init__(graph or get_default_graph())
+        self._scopes = contextlib.ExitStack()
+
+    def element(self, item: Any) -> Any:
+        try:
+            item = self.graph.as_graph_element(item)
+        except KeyError as error:
+            raise ValueError(*error.args) from None
+        return super().element(item)
+
+    @contextlib.contextmanager
+    def as_default(self) -> Iterator[Session]:
+        context.sessions += (self,)
+        try:
+            yield self
+        finally:
+            self._leave()
+
+    def _leave(self) -> None:
+        """Stop being the default, though sessions that were opened later may still be."""
+        sessions = list(context.sessions)
+        if self in sessions:
+            del sessions[-1 - sessions[::-1].index(self)]
+        context.sessions = tuple(sessions)
+
+    def __enter__(self) -> Session:
+        self._scopes.enter_context(self.graph.as_default())
+        return self._scopes.enter_context(self.as_default())
+
+    def __exit__(self, *exception: object) -> None:
+        self._scopes.close()
+        self.close()
+
+    def make_callable(self, fetches: Any, feed_list: Any = None) -> Callable[..., Any]:
+        return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
+
+    def list_devices(self) -> list[SimpleNamespace]:
+        name = "/job:localhost/replica:0/task:0/device:CPU:0"
+        return [SimpleNamespace(name=name, device_type="CPU")]
+
+
+class InteractiveSession(Session):
+    """The default session from when it is made until it is closed."""
+
+    def __init__(self, target: str = "", graph: Any = None, config: Any = None) -> None:
+        super().__init__(target, graph, config)
+        if graph is not None:
+            self._scopes.enter_context(graph.as_default())
+        context.sessions += (self,)
+
+    def close(self) -> None:
+        self._scopes.close()
+        self._leave()
+        super().close()
+
+
+def get_default_session() -> Session | None:
+    return next(reversed(context.sessions), None)
+
+
+class _Hints(SimpleNamespace):
+    """Settings for devices, threads and profiling. None of them can change a result."""
+
+
+class GPUOptions(_Hints):
+    allow_growth, per_process_gpu_memory_fraction, visible_device_list = False, 0.0, ""
+
+
+class OptimizerOptions(_Hints):
+    L0, L1, OFF, ON_1, ON_2 = -1, 0, -1, 1, 2
+
+
+class GraphOptions(_Hints):
+    def __init__(self, **hints: Any) -> None:
+        super().__init__(**{"optimizer_options": OptimizerOptions(), **hints})
+
+
+class ConfigProto(_Hints):
+    allow_soft_placement = log_device_placement = False
+    inter_op_parallelism_threads = intra_op_parallelism_threads = 0
+
+    def __init__(self, **hints: Any) -> None:
+        parts = {"gpu_options": GPUOptions(), "graph_options": GraphOptions(), "device_count": {}}
+        super().__init__(**{**parts, **hints})
+
+
+class RunOptions(_Hints):
+    NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
+
+
+class RunMetadata(_Hints):
+    pass

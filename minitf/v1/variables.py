@@ -1,0 +1,136 @@
+"""1.x variables: their collections, their initializers, and updates written as functions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ..core import variable as core
+from ..core.context import context
+from ..core.convert import as_tensor
+from ..core.graph import Operation
+from ..ops.shape import named
+from .building import group
+from .graph import GraphKeys, get_collection
+
+__all__ = [
+    "Variable",
+    "assign",
+    "assign_add",
+    "assign_sub",
+    "global_variables",
+    "global_variables_initializer",
+    "local_variables",
+    "local_variables_initializer",
+    "model_variables",
+    "moving_average_variables",
+    "trainable_variables",
+    "variables_initializer",
+]
+
+
+class _AnyVariable(type):
+    """Optimizers and Keras make the engine's own variables, which count as tf.Variable too."""
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return isinstance(instance, core.Variable)
+
+
+class Variable(core.Variable, metaclass=_AnyVariable):
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        collections: Sequence[str] | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        *,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        constraint: Callable[[Any], Any] | None = None,
+        use_resource: bool | None = None,
+        synchronization: Any = None,
+        aggregation: Any = None,
+        shape: Any = None,
+    ) -> None:
+        if not isinstance(collections, list | tuple | set | None):
+            raise ValueError(f"collections must be a list, tuple or set, not {collections!r}")
+        self.collections = collections
+        super().__init__(
+            initial_value, trainable, validate_shape, None, name, dtype, constraint, shape=shape
+        )
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Set a session's value without adding to its graph."""
+        twin = self if self.graph is None else self.graph.session_for(session).twin(self)
+        with context.using(graph=None):
+            twin.assign(value)
+
+    def __repr__(self) -> str:
+        text = super().__repr__()
+        return text if self.graph is None else f"{text[:-1]}_ref>"
+
+
+def global_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
+
+
+def local_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+def trainable_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def model_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
+def moving_average_variables(scope: str | None = None) -> list[Any]:
+    return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
+
+
+def variables_initializer(var_list: Any, name: str = "init") -> Operation | None:
+    return group([x.initializer for x in var_list if x.initializer is not None], name=name)
+
+
+def global_variables_initializer() -> Operation | None:
+    return variables_initializer(global_variables())
+
+
+def local_variables_initializer() -> Operation | None:
+    return variables_initializer(local_variables())
+
+
+def _variable(ref: Any) -> Any:
+    if not hasattr(ref, "assign"):
+        raise TypeError(f"Only a variable can be assigned to, and {ref!r} is not one")
+    return ref
+
+
+def _result(updated: Any, name: str | None, default_name: str) -> Any:
+    return updated if updated.is_variable else named(updated, name or default_name)
+
+
+def assign(
+    ref: Any,
+    value: Any,
+    validate_shape: bool | None = None,
+    use_locking: Any = None,
+    name: str | None = None,
+) -> Any:
+    if validate_shape is False and _variable(ref).spec.known:
+        value = as_tensor(value, ref.dtype)
+        if not ref.shape.is_compatible_with(value.spec.shape):
+            raise ValueError(f"To change its shape, make {ref.name} with validate_shape=False")
+    return _result(_variable(ref).assign(value), name, "Assign")
+
+
+def assign_add(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+    return _result(_variable(ref).assign_add(value), name, "AssignAdd")
+
+
+def assign_sub(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
+    return _result(_variable(ref).assign_sub(value), name, "AssignSub")
