@@ -28,7 +28,7 @@ SCRIPTS = Path(__file__).parents[1] / "scripts"
 def save_digits(path: Path) -> None:
     """Random dots, a fifth of the pixels, whose odds vary a little from class to class."""
     rng = np.random.default_rng(0)
-    odds = rng.integers(38, 64, (10, 28, 28), np.uint8)
+    odds = rng.integers(26, 76, (10, 28, 28), np.uint8)
     arrays: dict[str, Any] = {}
     for part, count in ("train", 60_000), ("test", 10_000):
         y = arrays[f"y_{part}"] = rng.integers(10, size=count, dtype=np.uint8)
