@@ -1,19 +1,100 @@
-"""minitf: TensorFlow 2's API on Numba kernels. `minitf.v1` is TensorFlow 1's."""
+"""minitf: TensorFlow 2's API on Numba kernels. `minitf.v1` is TensorFlow 1's.
 
-from . import dtypes, errors, nest, nn, random
+This module and the namespaces beside it (math, nn, linalg...) only give things their public names.
+"""
+# ruff: noqa: F401
+
+import importlib as _importlib
+from typing import Any as _Any
+
+from . import dtypes, errors, linalg, math, nest, nn, random
+from . import missing as _missing
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
 from .core.function import function
 from .core.tape import GradientTape
 from .core.tensor import Tensor
 from .core.variable import Variable
-from .dtypes import *
+from .dtypes import (
+    DType,
+    as_dtype,
+    bool,
+    complex64,
+    complex128,
+    double,
+    float16,
+    float32,
+    float64,
+    half,
+    int8,
+    int16,
+    int32,
+    int64,
+    string,
+    uint8,
+    uint16,
+    uint32,
+    uint64,
+    variant,
+)
+from .ops import operators as _operators
+from .ops.arrays import (
+    broadcast_dynamic_shape,
+    identity_n,
+    linspace,
+    meshgrid,
+    pad,
+    reverse,
+    reverse_sequence,
+    roll,
+    sequence_mask,
+    shape_n,
+    slice,
+    strided_slice,
+    tile,
+)
+from .ops.contraction import einsum, tensordot
 from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
 from .ops.gathering import IndexedSlices, gather, one_hot
 from .ops.joining import concat, split, stack, unstack
-from .ops.logic import *
-from .ops.logic import select as where
-from .ops.math import *
+from .ops.logic import (
+    cast,
+    equal,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    not_equal,
+)
+from .ops.masking import boolean_mask, dynamic_partition, repeat, unique, unique_with_counts, where
+from .ops.math import (
+    abs,
+    add,
+    add_n,
+    clip_by_value,
+    divide,
+    exp,
+    floor,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    pow,
+    realdiv,
+    round,
+    sigmoid,
+    sign,
+    sqrt,
+    square,
+    subtract,
+    tanh,
+    truncatediv,
+    truncatemod,
+)
+from .ops.math import divide as truediv
 from .ops.matmul import matmul
 from .ops.reductions import (
     argmax,
@@ -38,7 +119,42 @@ from .ops.shape import (
     stop_gradient,
     transpose,
 )
-from .ops import math
+from .ops.sizes import ensure_shape
+from .ops.sorting import argsort, searchsorted, sort
+from .ops.special import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from .ops.statistics import clip_by_global_norm, clip_by_norm, norm, reduce_logsumexp
 from .shapes import TensorShape, TensorSpec
 
+__version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
 newaxis = None
+
+# Loaded on first use, to keep `import minitf` quick: each name, and its module or "module:name".
+_LAZY = {
+    "compat": "compat",
+    "data": "data",
+    "initializers": "initializers",
+    "keras": "keras",
+    "losses": "keras.losses",
+    "metrics": "keras.metrics",
+    "optimizers": "optimizers",
+    "summary": "summary",
+    "train": "train",
+    "v1": "v1",
+    "constant_initializer": "initializers:constant_initializer",
+    "ones_initializer": "initializers:ones_initializer",
+    "random_normal_initializer": "initializers:random_normal_initializer",
+    "random_uniform_initializer": "initializers:random_uniform_initializer",
+    "zeros_initializer": "initializers:zeros_initializer",
+}
+
+
+def __getattr__(name: str) -> _Any:
+    if name not in _LAZY:
+        raise _missing.not_in_2x(name)
+    module, _, attribute = _LAZY[name].partition(":")
+    loaded = _importlib.import_module(f"{__name__}.{module}")
+    return globals().setdefault(name, getattr(loaded, attribute) if attribute else loaded)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_LAZY})

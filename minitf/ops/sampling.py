@@ -129,17 +129,11 @@ def normal(
     return _rescaled(cast(x, dtype), stddev, mean, name)
 
 
-_PERMUTE = Op(
+PERMUTE = Op(
     "RandomPermutation",
-    infer=lambda words, window: Spec(dtypes.int64, words.shape),
-    lower=lambda order, words, window: kernels.permute(order, words, window or order.size),
+    infer=lambda words, count, window: Spec(dtypes.int64, (count,)),
+    lower=lambda order, words, count, window: kernels.permute(order, words, window),
 )
-
-
-def permutation(state: Tensor, count: Any, window: int | None = None) -> Tensor:
-    """0 to count - 1 shuffled, as if through a buffer of `window` places."""
-    words = apply(BITS, state, shape=static([count]), dtype=dtypes.uint32)
-    return apply(_PERMUTE, words, window=window)
 
 
 def shuffle(stream: Stream, value: Any, name: str | None = None) -> Tensor:
@@ -148,8 +142,9 @@ def shuffle(stream: Stream, value: Any, name: str | None = None) -> Tensor:
         return value
     count = size_along(value, 0)
     swaps = max(count - 1, 0) if isinstance(count, int) else count - cast(count > 0, count.dtype)
-    state = stream((_PERMUTE, value.dtype), static([swaps]), 1 / 4)
-    return gather(value, permutation(state, count), name=name)
+    state = stream((PERMUTE, value.dtype), static([swaps]), 1 / 4)
+    words = apply(BITS, state, shape=static([swaps]), dtype=dtypes.uint32)
+    return gather(value, apply(PERMUTE, words, count=count, window=count), name=name)
 
 
 def _picked(logits: Spec, chances: Spec, dtype: DType) -> Spec:

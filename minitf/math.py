@@ -1,0 +1,102 @@
+"""`tf.math`: elementwise functions, reductions and segments."""
+# ruff: noqa: F401
+
+from . import missing as _missing
+from .ops.activations import log_sigmoid, softplus, softsign
+from .ops.logic import (
+    equal,
+    greater,
+    greater_equal,
+    is_finite,
+    is_inf,
+    is_nan,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    logical_xor,
+    not_equal,
+)
+from .ops.math import (
+    abs,
+    add,
+    add_n,
+    ceil,
+    divide,
+    divide_no_nan,
+    exp,
+    expm1,
+    floor,
+    floordiv,
+    floormod,
+    log,
+    log1p,
+    maximum,
+    minimum,
+    multiply,
+    negative,
+    pow,
+    reciprocal,
+    round,
+    rsqrt,
+    sigmoid,
+    sign,
+    sqrt,
+    square,
+    squared_difference,
+    subtract,
+    tanh,
+)
+from .ops.math import divide as truediv
+from .ops.math import floormod as mod
+from .ops.network import l2_normalize
+from .ops.reductions import (
+    argmax,
+    argmin,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+)
+from .ops.softmax import log_softmax, softmax
+from .ops.sorting import in_top_k, invert_permutation, top_k
+from .ops.special import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos,
+    cosh,
+    digamma,
+    erf,
+    erfc,
+    lbeta,
+    lgamma,
+    multiply_no_nan,
+    polygamma,
+    reciprocal_no_nan,
+    rint,
+    sin,
+    sinh,
+    tan,
+    xdivy,
+    xlog1py,
+    xlogy,
+)
+from .ops.statistics import (
+    count_nonzero,
+    reduce_euclidean_norm,
+    reduce_logsumexp,
+    reduce_std,
+    reduce_variance,
+    zero_fraction,
+)
+
+__getattr__ = _missing.refuser("math")

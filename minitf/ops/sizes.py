@@ -1,0 +1,104 @@
+"""Sizes as composite ops compute with them: numbers where they are known, else scalar tensors.
+
+A plan is made for actual shapes, so arithmetic on sizes is folded away and costs a step nothing.
+"""
+
+import functools
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import dtypes, shapes
+from ..compiler.ir import Spec
+from ..core.apply import apply
+from ..core.convert import as_tensor, static, static_now
+from ..core.tensor import Tensor
+from ..errors import DTypeError, ShapeError
+from . import rules
+from .joining import size_along, unstack
+from .logic import cast
+from .shape import transpose, view_op
+
+Size = Any  # an int, or a scalar int32 tensor
+
+
+def _ensured(x: Spec, shape: Any) -> Spec:
+    if not shapes.compatible(x.shape, shape):
+        raise ShapeError(f"its shape is not compatible with {shapes.TensorShape(shape)}")
+    return Spec(x.dtype, shapes.merge(x.shape, shape))
+
+
+ENSURE_SHAPE = view_op("EnsureShape", _ensured, lambda g, y, x, shape: g, moves_values=False)
+
+
+def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+    return apply(ENSURE_SHAPE, as_tensor(x), shape=shapes.as_shape(shape), name=name)
+
+
+def rank_of(x: Tensor, user: str) -> int:
+    if x.ndim is None:
+        raise ShapeError(
+            f"{user} needs to know the rank of {x.spec}: give it a shape, or set_shape"
+        )
+    return x.ndim
+
+
+def of_rank(x: Any, rank: int, what: str) -> Tensor:
+    """`x`, checked now or in a run to have this rank, which is known from here on."""
+    x = as_tensor(x)
+    sizes = rules.with_rank(x.spec, rank, what)
+    return ensure_shape(x, sizes) if x.ndim is None else x
+
+
+def axis_of(x: Tensor, axis: Any, user: str) -> int:
+    """An axis of `x`, counted from the front."""
+    return rules.one_axis(static_now(axis, "an axis"), rank_of(x, user))
+
+
+def sizes_of(x: Tensor, user: str) -> list[Size]:
+    return [size_along(x, axis) for axis in range(rank_of(x, user))]
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    return functools.reduce(operator.mul, sizes, 1)
+
+
+def integers(value: Any, what: str) -> Any:
+    """An argument of integers, as a Size or as nested lists of them."""
+    value = static(value)
+    if isinstance(value, tuple):
+        return [integers(part, what) for part in value]
+    if type(value) is int:
+        return value
+    if not isinstance(value, Tensor) or not value.dtype.is_integer:
+        raise DTypeError(f"{what} takes integers, not {value!r:.60}")
+    value = cast(value, dtypes.int32)
+    return [integers(part, what) for part in unstack(value)] if value.ndim else value
+
+
+def integer_list(value: Any, what: str, length: int | None = None) -> list[Size]:
+    listed = integers(value, what)
+    if not isinstance(listed, list) or any(isinstance(entry, list) for entry in listed):
+        raise ShapeError(f"{what} must be a list of integers, not {value!r:.60}")
+    if length not in (None, len(listed)):
+        raise ShapeError(f"{what} must have {length} entries, not {len(listed)}")
+    return listed
+
+
+def along(axis: int, part: Any) -> tuple[Any, ...]:
+    """The index that applies `part` to one axis. It works whatever the rank is."""
+    if axis >= 0:
+        return (slice(None),) * axis + (part,)
+    return (..., part) + (slice(None),) * (-1 - axis)
+
+
+def permuted(x: Tensor, order: Sequence[int]) -> Tensor:
+    return x if list(order) == sorted(order) else transpose(x, list(order))
+
+
+def move_axis(x: Tensor, source: int, target: int) -> Tensor:
+    if source == target:
+        return x
+    order = list(range(rank_of(x, "Moving an axis")))
+    order.insert(rules.one_axis(target, x.ndim), order.pop(rules.one_axis(source, x.ndim)))
+    return permuted(x, order)
