@@ -1,0 +1,319 @@
+"""TensorFlow 1's optimizers: the shared rules with that era's defaults, slots and `minimize`."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from .. import nest
+from ..core.apply import graph_of
+from ..core.context import context
+from ..core.tensor import Tensor
+from ..core.variable import Variable
+from ..optimizers import rules
+from ..optimizers.classes import check_ftrl
+from ..optimizers.ops import Update
+from ..optimizers.updater import (
+    Updater,
+    beside,
+    like,
+    scalar,
+    taped_gradients,
+    updates_as_one,
+    working_dtype,
+)
+from .building import gradients
+from .graph import GraphKeys, get_default_graph
+from .schedules import *  # noqa: F403
+from .schedules import __all__ as _schedules
+
+__all__ = [
+    "AdadeltaOptimizer",
+    "AdagradOptimizer",
+    "AdamOptimizer",
+    "FtrlOptimizer",
+    "GradientDescentOptimizer",
+    "MomentumOptimizer",
+    "Optimizer",
+    "RMSPropOptimizer",
+]
+__all__ += _schedules
+
+
+class Optimizer(Updater):
+    GATE_NONE, GATE_OP, GATE_GRAPH = range(3)  # all gradients are always read before any update
+    _by_rows = True
+
+    def __init__(self, use_locking: bool, name: str, learning_rate: Any = None) -> None:
+        super().__init__()
+        self._name, self._learning_rate = name, learning_rate
+
+    def get_name(self) -> str:
+        return self._name
+
+    def _rate(self) -> Any:
+        return self._learning_rate() if self._rate_is_computed() else self._learning_rate
+
+    def _rate_is_computed(self) -> bool:
+        return callable(self._learning_rate)
+
+    def minimize(
+        self,
+        loss: Any,
+        global_step: Variable | None = None,
+        var_list: Any = None,
+        gate_gradients: int = GATE_OP,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        name: str | None = None,
+        grad_loss: Any = None,
+    ) -> Any:
+        pairs = self.compute_gradients(loss, var_list, grad_loss=grad_loss)
+        return self.apply_gradients(pairs, global_step, name)
+
+    def compute_gradients(
+        self,
+        loss: Any,
+        var_list: Any = None,
+        gate_gradients: int = GATE_OP,
+        aggregation_method: Any = None,
+        colocate_gradients_with_ops: bool = False,
+        grad_loss: Any = None,
+    ) -> list[tuple[Any, Variable]]:
+        if callable(loss):
+            return taped_gradients(loss, var_list, seed=grad_loss)
+        graph = graph_of([loss])
+        if graph is None:
+            raise RuntimeError(
+                f"The loss is a value, {loss!r:.60}, and not part of a graph. With eager execution, "
+                "pass a function that computes it."
+            )
+        if not loss.dtype.is_floating:
+            raise ValueError(f"A loss must be floating-point, not {loss.dtype!r}")
+        if var_list is None:
+            var_list = get_default_graph() if graph.is_function else graph
+            var_list = var_list.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+        variables = nest.flatten(var_list if nest.is_nested(var_list) else _listed(var_list))
+        if not variables:
+            raise ValueError("No variables to optimize.")
+        with graph.as_default():
+            return list(zip(gradients(loss, variables, grad_loss), variables))
+
+    def apply_gradients(
+        self,
+        grads_and_vars: Iterable[tuple[Any, Variable]],
+        global_step: Variable | None = None,
+        name: str | None = None,
+    ) -> Any:
+        pairs = list(grads_and_vars)
+        if not pairs:
+            raise ValueError("No variables provided.")
+        given, variables = zip(*pairs)
+
+        def update() -> None:
+            if not self._repeat(given, variables):
+                converted, trained = self._with_gradients(given, variables)
+                self._add_missing_slots(trained)
+                self._step(converted, trained)
+            if global_step is not None:
+                rules.count(global_step)
+
+        operands = [*variables, *(getattr(g, "values", g) for g in given)]
+        return updates_as_one(update, operands, name or self._name)
+
+    def _add_missing_slots(self, variables: Sequence[Variable]) -> None:
+        for variable in variables:
+            for name, value in self._slot_values().items():
+                if self.get_slot(variable, name) is None:
+                    label = f"{variable.name.partition(':')[0]}/{self._name}"
+                    self._add_slot(variable, name, value, label)
+
+    def checkpoint_children(self) -> dict[str, Any]:
+        return {}
+
+    def variables(self) -> list[Variable]:
+        own = nest.flatten(self.checkpoint_children())
+        return sorted([*own, *(slot for _, _, slot in self._slots)], key=lambda x: x.name)
+
+
+def _listed(variables: Any) -> list[Any]:
+    return [variables] if isinstance(variables, Variable) else list(variables)
+
+
+class GradientDescentOptimizer(Optimizer):
+    def __init__(
+        self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent"
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+
+    def _rule(self) -> Update:
+        return rules.DESCENT
+
+
+class MomentumOptimizer(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        momentum: Any,
+        use_locking: bool = False,
+        name: str = "Momentum",
+        use_nesterov: bool = False,
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+        self._momentum, self._use_nesterov = momentum, use_nesterov
+
+    def _rule(self) -> Update:
+        return rules.momentum(bool(self._use_nesterov))
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"momentum": 0}
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        return [self._momentum, -1, rate]
+
+
+class AdamOptimizer(Optimizer):
+    """It keeps the powers of its betas where Keras's counts steps."""
+
+    _by_rows = False
+
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        beta1: Any = 0.9,
+        beta2: Any = 0.999,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adam",
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+        self._beta1, self._beta2, self._epsilon = beta1, beta2, epsilon
+        self._powers: list[Variable] = []
+
+    @property
+    def _lr(self) -> Any:
+        return self._learning_rate
+
+    def _rule(self) -> Update:
+        return rules.ADAM
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"m": 0, "v": 0}
+
+    def checkpoint_children(self) -> dict[str, Any]:
+        return dict(zip(["beta1_power", "beta2_power"], self._powers))
+
+    def _add_missing_slots(self, variables: Sequence[Variable]) -> None:
+        with beside(variables[0]):
+            if not self._powers or self._powers[0].graph is not context.graph:
+                betas = {"beta1_power": self._beta1, "beta2_power": self._beta2}
+                self._powers = [
+                    Variable(scalar(beta, working_dtype(variables)), trainable=False, name=name)
+                    for name, beta in betas.items()
+                ]
+        super()._add_missing_slots(variables)
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        betas = like(rate, self._beta1, self._beta2)
+        return [*rules.adam_by_powers(*self._powers, rate, *betas), self._epsilon]
+
+
+class RMSPropOptimizer(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        decay: Any = 0.9,
+        momentum: Any = 0.0,
+        epsilon: Any = 1e-10,
+        use_locking: bool = False,
+        centered: bool = False,
+        name: str = "RMSProp",
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+        self._decay, self._momentum = decay, momentum
+        self._epsilon, self._centered = epsilon, centered
+
+    def _rule(self) -> Update:
+        return rules.rmsprop(True, bool(self._centered))
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"rms": 1, "momentum": 0} | ({"mg": 0} if self._centered else {})
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        return [rate, 1 - self._decay, self._momentum, self._epsilon]
+
+
+class AdagradOptimizer(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        initial_accumulator_value: float = 0.1,
+        use_locking: bool = False,
+        name: str = "Adagrad",
+    ) -> None:
+        if initial_accumulator_value <= 0:
+            raise ValueError(
+                f"initial_accumulator_value must be positive: {initial_accumulator_value}"
+            )
+        super().__init__(use_locking, name, learning_rate)
+        self._first_total = initial_accumulator_value
+
+    def _rule(self) -> Update:
+        return rules.ADAGRAD
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"accumulator": self._first_total}
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        return [rate, 0]
+
+
+class AdadeltaOptimizer(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any = 0.001,
+        rho: Any = 0.95,
+        epsilon: Any = 1e-8,
+        use_locking: bool = False,
+        name: str = "Adadelta",
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+        self._rho, self._epsilon = rho, epsilon
+
+    def _rule(self) -> Update:
+        return rules.ADADELTA
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"accum": 0, "accum_update": 0}
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        return [rate, 1 - self._rho, self._epsilon]
+
+
+class FtrlOptimizer(Optimizer):
+    def __init__(
+        self,
+        learning_rate: Any,
+        learning_rate_power: float = -0.5,
+        initial_accumulator_value: float = 0.1,
+        l1_regularization_strength: float = 0.0,
+        l2_regularization_strength: float = 0.0,
+        use_locking: bool = False,
+        name: str = "Ftrl",
+        l2_shrinkage_regularization_strength: float = 0.0,
+    ) -> None:
+        super().__init__(use_locking, name, learning_rate)
+        self._power, self._first_total = learning_rate_power, initial_accumulator_value
+        self._strengths = (
+            l1_regularization_strength,
+            l2_regularization_strength,
+            l2_shrinkage_regularization_strength,
+        )
+        check_ftrl(self._power, self._first_total, self._strengths)
+
+    def _rule(self) -> Update:
+        return rules.FTRL
+
+    def _slot_values(self) -> dict[str, float]:
+        return {"accum": self._first_total, "linear": 0}
+
+    def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
+        return [rate, self._power, *self._strengths, 0]

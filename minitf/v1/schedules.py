@@ -1,0 +1,169 @@
+"""The global step, and what TensorFlow 1 works out from it: decayed rates and moving averages."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from .. import dtypes
+from ..core.context import context
+from ..core.variable import Variable
+from ..ops.math import exp, negative
+from ..ops.shape import named
+from ..optimizers import averages, schedules
+from ..optimizers.updater import scalar
+from .graph import GraphKeys, get_default_graph
+
+__all__ = [
+    "ExponentialMovingAverage",
+    "cosine_decay",
+    "cosine_decay_restarts",
+    "create_global_step",
+    "exponential_decay",
+    "get_global_step",
+    "get_or_create_global_step",
+    "global_step",
+    "inverse_time_decay",
+    "natural_exp_decay",
+    "piecewise_constant",
+    "piecewise_constant_decay",
+    "polynomial_decay",
+]
+
+
+def get_global_step(graph: Any = None) -> Variable | None:
+    graph = graph or get_default_graph()
+    everything = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+    by_name = [x for x in everything if x.name == "global_step:0"]
+    return next(iter(graph.get_collection(GraphKeys.GLOBAL_STEP) or by_name), None)
+
+
+def create_global_step(graph: Any = None) -> Variable:
+    if get_global_step(graph) is not None:
+        raise ValueError('"global_step" already exists.')
+    with context.using(graph=graph or context.graph):
+        name = "global_step" if context.graph is None else "global_step/"  # under no scope
+        step = Variable(0, trainable=False, name=name, dtype=dtypes.int64)
+    (graph or get_default_graph()).add_to_collection(GraphKeys.GLOBAL_STEP, step)
+    return step
+
+
+def get_or_create_global_step(graph: Any = None) -> Variable:
+    step = get_global_step(graph)
+    return create_global_step(graph) if step is None else step
+
+
+def global_step(sess: Any, global_step_tensor: Any) -> int:
+    is_eager = global_step_tensor.graph is None
+    return int(global_step_tensor.numpy() if is_eager else sess.run(global_step_tensor))
+
+
+def _at(step: Any, schedule: Callable[[Any], Any], name: str | None) -> Any:
+    """In a graph, the rate's tensor. Eagerly, a function that gives the rate at the time."""
+    if step is None:
+        raise ValueError("A decaying learning rate needs a global_step")
+    return (lambda: schedule(step)) if context.graph is None else named(schedule(step), name)
+
+
+def exponential_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    schedule = schedules.ExponentialDecay(learning_rate, decay_steps, decay_rate, staircase)
+    return _at(global_step, schedule, name or "ExponentialDecay")
+
+
+def natural_exp_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    factor = exp(negative(scalar(decay_rate, dtypes.float32)))
+    return exponential_decay(learning_rate, global_step, decay_steps, factor, staircase, name)
+
+
+def inverse_time_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    decay_rate: Any,
+    staircase: bool = False,
+    name: str | None = None,
+) -> Any:
+    schedule = schedules.InverseTimeDecay(learning_rate, decay_steps, decay_rate, staircase)
+    return _at(global_step, schedule, name)
+
+
+def piecewise_constant(
+    x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None
+) -> Any:
+    return _at(x, schedules.PiecewiseConstantDecay(boundaries, values), name)
+
+
+piecewise_constant_decay = piecewise_constant
+
+
+def polynomial_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    end_learning_rate: Any = 0.0001,
+    power: Any = 1.0,
+    cycle: bool = False,
+    name: str | None = None,
+) -> Any:
+    settings = learning_rate, decay_steps, end_learning_rate, power, cycle
+    return _at(global_step, schedules.PolynomialDecay(*settings), name)
+
+
+def cosine_decay(
+    learning_rate: Any,
+    global_step: Any,
+    decay_steps: Any,
+    alpha: Any = 0.0,
+    name: str | None = None,
+) -> Any:
+    return _at(global_step, schedules.CosineDecay(learning_rate, decay_steps, alpha), name)
+
+
+def cosine_decay_restarts(
+    learning_rate: Any,
+    global_step: Any,
+    first_decay_steps: Any,
+    t_mul: Any = 2.0,
+    m_mul: Any = 1.0,
+    alpha: Any = 0.0,
+    name: str | None = None,
+) -> Any:
+    settings = learning_rate, first_decay_steps, t_mul, m_mul, alpha
+    return _at(global_step, schedules.CosineDecayRestarts(*settings), name)
+
+
+class ExponentialMovingAverage(averages.ExponentialMovingAverage):
+    """It also keeps the graph's collection of averaged variables."""
+
+    def _default_variables(self) -> list[Variable]:
+        return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    def _start(self, x: Any) -> Variable:
+        if x.is_variable and context.graph is not None:
+            get_default_graph().add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, x)
+        return super()._start(x)
+
+    def variables_to_restore(
+        self, moving_avg_variables: Iterable[Variable] | None = None
+    ) -> dict[str, Variable]:
+        """For a Saver that loads each average into the variable that it followed."""
+        collection = get_default_graph().get_collection
+        if moving_avg_variables is None:
+            already = collection(GraphKeys.MOVING_AVERAGE_VARIABLES)
+            moving_avg_variables = self._default_variables() + already
+        averaged = {self.average_name(x): x for x in moving_avg_variables}
+        taken = set(map(id, averaged.values()))
+        rest = [x for x in collection(GraphKeys.GLOBAL_VARIABLES) if id(x) not in taken]
+        return {x.name.partition(":")[0]: x for x in rest} | averaged
