@@ -16,6 +16,18 @@ from .lanes import Pointer, Vector
 # No fastmath: NaN and infinity must survive. NumPy's error model: a kernel cannot raise.
 OPTIONS = {"error_model": "numpy", "fastmath": False, "forceinline": True, "_nrt": False}
 
+# A Numba function takes two hidden arguments first, for its result and its exception. The wrapper
+# that `numba.cfunc` would add reports exceptions, and for that it needs Numba to be loaded.
+C_WRAPPER = """
+define i64 @{name}({parameters}) {{
+  %result = alloca i64
+  %exception = alloca ptr
+  call i32 @"{body}"(ptr %result, ptr %exception, {parameters})
+  %value = load i64, ptr %result
+  ret i64 %value
+}}
+"""
+
 
 class VectorType(types.Type):
     def __init__(self, dtype: np.dtype, count: int) -> None:
@@ -106,14 +118,17 @@ def compile_to_object(
         else:
             extending.register_jitable(**OPTIONS)(helper)
     if isinstance(layout, int):  # not a kernel, but a C function of that many words
-        prototype = types.int64(*[types.int64] * layout)
+        kinds, parameters = (types.int64,) * layout, [f"i64 %word{i}" for i in range(layout)]
     else:
-        prototype = types.void(types.int64, types.CPointer(_argument_type(layout)))
-    native = numba.cfunc(prototype, **OPTIONS)(function)
-    module = binding.parse_assembly(native.inspect_llvm())
-    for defined in module.functions:
-        if defined.name == native.native_name:
-            defined.name = name
-        elif not defined.is_declaration:
+        kinds = types.int64, types.CPointer(_argument_type(layout))
+        parameters = ["i64 %count", "ptr %arguments"]
+    native = numba.njit([kinds], no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(
+        function
+    )
+    body = native.overloads[kinds].fndesc.llvm_func_name
+    wrapper = C_WRAPPER.format(name=name, body=body, parameters=", ".join(parameters))
+    module = binding.parse_assembly(native.inspect_llvm(kinds) + wrapper)
+    for defined in (*module.functions, *module.global_variables):
+        if defined.name != name and not defined.is_declaration:
             defined.linkage = "internal"
     return machine.emit_object(module)

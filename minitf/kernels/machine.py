@@ -38,7 +38,7 @@ def after(pointer: Any, count: Number) -> Any:
 
 @inlined
 def call_kernel(address: Number, count: Number, arguments: Any) -> None:
-    signature = ir.FunctionType(ir.VoidType(), [llvm_type(INT64)] * 2)
+    signature = ir.FunctionType(llvm_type(INT64), [llvm_type(INT64)] * 2)
     function = lanes.builder.inttoptr(_word(address), signature.as_pointer())
     lanes.builder.call(function, [_word(count), _word(arguments)])
 

@@ -197,10 +197,10 @@ def into_range(random: Vector, low: Vector, high: Vector) -> Vector:
 
 def _permute() -> Callable[..., None]:
     def kernel(_: int, arguments: Any) -> None:
-        order, words, count, window = arguments[0]
+        order, count, words, picks, window = arguments[0]
         for at in range(count):
             order[at] = at
-        for at in range(count):
+        for at in range(picks):
             other = at + words[at] % min(window, count - at)
             order[at], order[other] = order[other], order[at]
 
@@ -208,6 +208,6 @@ def _permute() -> Callable[..., None]:
 
 
 def permute(order: Buffer, words: Buffer, window: int) -> list[Call]:
-    """Fisher and Yates's shuffle of 0, 1, 2, ..., each pick made among the next `window`."""
-    arguments = order.write(), words.read(), order.size, window
+    """Fisher and Yates's shuffle of 0, 1, 2, ..., a pick for each word, among `window` places."""
+    arguments = order.write(), order.size, words.read(), words.size, window
     return [Call((_permute,), 1, arguments, 4 * order.size)]
