@@ -1,0 +1,209 @@
+"""A loss object is a loss function with its options, and a way to reduce a batch to one number."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import minitf as tf
+
+from ... import nest
+from ...core.convert import as_tensor
+from ...core.tensor import Tensor
+from .. import notes
+from ..config import floatx
+from ..serialization import Settings, snake_case
+from . import functions
+from .weighing import converted, count_of, leading_axes_matched, masked, same_rank
+
+
+class Reduction:
+    AUTO = "auto"
+    NONE = "none"
+    SUM = "sum"
+    SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
+
+
+MEAN = Reduction.SUM_OVER_BATCH_SIZE
+REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", Reduction.SUM, Reduction.NONE, None)
+
+
+class Loss(Settings):
+    """Subclasses write `call(y_true, y_pred)`, which gives a loss for each sample."""
+
+    def __init__(
+        self, name: str | None = None, reduction: str | None = MEAN, dtype: Any = None
+    ) -> None:
+        self.reduction = MEAN if reduction == Reduction.AUTO else reduction
+        if self.reduction not in REDUCTIONS:
+            raise ValueError(f"reduction must be one of {REDUCTIONS}, not {reduction!r}")
+        self.name = name or snake_case(type(self).__name__)
+        self.dtype = tf.as_dtype(dtype or floatx()).name
+
+    def call(self, y_true: Any, y_pred: Any) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define call(y_true, y_pred)")
+
+    def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        given = self.call(self._labels(y_true), self._converted(y_pred))
+        each = tf.cast(given, self.dtype)
+        masks = [x for x in map(notes.mask_of, (y_pred, given)) if x is not None]
+        mask = tf.logical_and(*masks) if len(masks) == 2 else next(iter(masks), None)
+        weight = masked(sample_weight, mask, self.dtype)
+        if weight is not None:
+            each, weight = leading_axes_matched(each, weight)
+            each *= weight
+        if self.reduction in (None, Reduction.NONE) or each.ndim == 0:
+            return each
+        total = tf.reduce_sum(each)
+        if self.reduction == Reduction.SUM:
+            return total
+        count = count_of(each)
+        if self.reduction == "mean_with_sample_weight" and weight is not None:
+            count = tf.reduce_sum(weight)
+        elif mask is not None:  # the mean is over the steps that count
+            count *= tf.reduce_mean(tf.cast(mask, self.dtype))
+        return tf.math.divide_no_nan(total, count)
+
+    def _labels(self, y_true: Any) -> Any:
+        return self._converted(y_true)
+
+    def _converted(self, y: Any) -> Any:
+        if isinstance(y, dict) or (nest.is_nested(y) and any(map(tf.is_tensor, nest.flatten(y)))):
+            return nest.map_structure(self._converted, y)
+        return y if y is None else converted(y, self.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {"name": self.name, "reduction": self.reduction}
+
+
+class LossFunctionWrapper(Loss):
+    def __init__(
+        self,
+        fn: Callable[..., Any],
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(name or getattr(fn, "__name__", None), reduction, dtype)
+        self.fn, self.options = fn, options
+
+    def call(self, y_true: Any, y_pred: Any) -> Tensor:
+        if isinstance(y_true, Tensor) and isinstance(y_pred, Tensor):
+            y_true, y_pred = same_rank(y_true, y_pred)
+        return as_tensor(self.fn(y_true, y_pred, **self.options))
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | self.options
+
+
+class _BuiltIn(LossFunctionWrapper):
+    function: ClassVar[Callable[..., Tensor]]
+
+    def __init__(self, reduction: str | None = MEAN, name: str | None = None, dtype: Any = None):
+        super().__init__(type(self).function, reduction, name, dtype)
+
+
+class MeanSquaredError(_BuiltIn):
+    function = functions.mean_squared_error
+
+
+class MeanAbsoluteError(_BuiltIn):
+    function = functions.mean_absolute_error
+
+
+class MeanAbsolutePercentageError(_BuiltIn):
+    function = functions.mean_absolute_percentage_error
+
+
+class MeanSquaredLogarithmicError(_BuiltIn):
+    function = functions.mean_squared_logarithmic_error
+
+
+class LogCosh(_BuiltIn):
+    function = functions.log_cosh
+
+
+class Poisson(_BuiltIn):
+    function = functions.poisson
+
+
+class KLDivergence(_BuiltIn):
+    function = functions.kl_divergence
+
+
+class Hinge(_BuiltIn):
+    function = functions.hinge
+
+
+class SquaredHinge(_BuiltIn):
+    function = functions.squared_hinge
+
+
+class CategoricalHinge(_BuiltIn):
+    function = functions.categorical_hinge
+
+
+class Huber(LossFunctionWrapper):
+    def __init__(
+        self,
+        delta: float = 1.0,
+        reduction: str | None = MEAN,
+        name: str = "huber_loss",
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(functions.huber, reduction, name, dtype, delta=delta)
+
+
+class CosineSimilarity(LossFunctionWrapper):
+    def __init__(
+        self,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(functions.cosine_similarity, reduction, name, dtype, axis=axis)
+
+
+class _Crossentropy(LossFunctionWrapper):
+    function: ClassVar[Callable[..., Tensor]]
+
+    def __init__(
+        self,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(type(self).function, reduction, name, dtype)
+        self.options = {"from_logits": from_logits, "label_smoothing": label_smoothing}
+        self.options["axis"] = axis
+
+
+class BinaryCrossentropy(_Crossentropy):
+    function = functions.binary_crossentropy
+
+
+class CategoricalCrossentropy(_Crossentropy):
+    function = functions.categorical_crossentropy
+
+
+class SparseCategoricalCrossentropy(_Crossentropy):
+    function = functions.sparse_categorical_crossentropy
+
+    def __init__(
+        self,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        reduction: str | None = MEAN,
+        axis: int = -1,
+        label_smoothing: float = 0.0,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(from_logits, label_smoothing, axis, reduction, name, dtype)
+        self.options["ignore_class"] = ignore_class
+
+    def _labels(self, y_true: Any) -> Any:
+        return as_tensor(y_true)  # class numbers need no trip through floats

@@ -1,0 +1,183 @@
+"""Each loss as a function from labels and predictions to one number for each sample."""
+
+import math
+import warnings
+from typing import Any
+
+import minitf as tf
+
+from ...core.convert import as_tensor
+from ...core.tensor import Tensor
+from ...ops.joining import size_along
+from .. import notes
+from ..config import epsilon
+from .weighing import as_floats, class_numbers, converted, paired
+
+
+def mean_squared_error(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = paired(y_true, y_pred)
+    return tf.reduce_mean(tf.square(y_pred - y_true), -1)
+
+
+def mean_absolute_error(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = paired(y_true, y_pred)
+    return tf.reduce_mean(tf.abs(y_pred - y_true), -1)
+
+
+def mean_absolute_percentage_error(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = paired(y_true, y_pred)
+    return 100 * tf.reduce_mean(tf.abs(y_pred - y_true) / tf.maximum(tf.abs(y_true), epsilon()), -1)
+
+
+def mean_squared_logarithmic_error(y_true: Any, y_pred: Any) -> Tensor:
+    logs = [tf.math.log(tf.maximum(y, epsilon()) + 1) for y in paired(y_true, y_pred)]
+    return mean_squared_error(*logs)
+
+
+def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Tensor:
+    y_true, y_pred = paired(y_true, y_pred)
+    error = tf.abs(y_pred - y_true)
+    each = tf.where(error <= delta, 0.5 * tf.square(error), delta * (error - 0.5 * delta))
+    return tf.reduce_mean(each, -1)
+
+
+def log_cosh(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = paired(y_true, y_pred)
+    error = y_pred - y_true
+    return tf.reduce_mean(error + tf.nn.softplus(-2 * error) - math.log(2), -1)
+
+
+def poisson(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    return tf.reduce_mean(y_pred - y_true * tf.math.log(y_pred + epsilon()), -1)
+
+
+def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = (tf.clip_by_value(y, epsilon(), 1) for y in as_floats(y_true, y_pred))
+    return tf.reduce_sum(y_true * tf.math.log(y_true / y_pred), -1)
+
+
+def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
+    """Negated, so that less is better."""
+    y_true, y_pred = (tf.nn.l2_normalize(y, axis) for y in paired(y_true, y_pred))
+    return -tf.reduce_sum(y_true * y_pred, axis)
+
+
+def _margin_shortfall(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    is_binary = tf.reduce_all(tf.equal(y_true, 0) | tf.equal(y_true, 1))
+    signs = tf.where(is_binary, 2 * y_true - 1, y_true)
+    return tf.maximum(1 - signs * y_pred, 0)
+
+
+def hinge(y_true: Any, y_pred: Any) -> Tensor:
+    return tf.reduce_mean(_margin_shortfall(y_true, y_pred), -1)
+
+
+def squared_hinge(y_true: Any, y_pred: Any) -> Tensor:
+    return tf.reduce_mean(tf.square(_margin_shortfall(y_true, y_pred)), -1)
+
+
+def categorical_hinge(y_true: Any, y_pred: Any) -> Tensor:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    right, best_wrong = tf.reduce_sum(y_true * y_pred, -1), tf.reduce_max((1 - y_true) * y_pred, -1)
+    return tf.maximum(best_wrong - right + 1, 0)
+
+
+def _logits(y_pred: Tensor, squashing: str, from_logits: bool) -> Tensor | None:
+    """What went into a final softmax or sigmoid. A loss taken from there cannot saturate."""
+    logits = notes.logits_of(y_pred, squashing)
+    if logits is None and y_pred.array is None and y_pred.node.op.name.lower() == squashing:
+        logits = y_pred.node.inputs[0]
+    if logits is None:
+        return y_pred if from_logits else None
+    if from_logits:
+        warnings.warn(
+            f"The loss has from_logits=True, but its predictions come from a {squashing}. "
+            "Drop one of the two.",
+            stacklevel=3,
+        )
+    return logits
+
+
+def _clipped(probabilities: Tensor) -> Tensor:
+    return tf.clip_by_value(probabilities, epsilon(), 1 - epsilon())
+
+
+def _smoothed(y_true: Tensor, smoothing: float, classes: Any) -> Tensor:
+    if not smoothing:
+        return y_true
+    return y_true * (1 - smoothing) + smoothing / converted(classes, y_true.dtype)
+
+
+def _check_same_shape(y_true: Tensor, y_pred: Tensor, advice: str) -> None:
+    if not y_true.shape.is_compatible_with(y_pred.shape):
+        raise tf.errors.ShapeError(
+            f"`y_true` has shape {y_true.shape} and `y_pred` {y_pred.shape}, "
+            f"but they must be alike. {advice}"
+        )
+
+
+def binary_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
+) -> Tensor:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    _check_same_shape(y_true, y_pred, "Each prediction needs a label of 0 or 1.")
+    y_true = _smoothed(y_true, label_smoothing, 2)
+    if (logits := _logits(y_pred, "sigmoid", from_logits)) is not None:
+        each = tf.nn.sigmoid_cross_entropy_with_logits(labels=y_true, logits=logits)
+    else:
+        y_pred = _clipped(y_pred)
+        each = -(y_true * tf.math.log(y_pred) + (1 - y_true) * tf.math.log(1 - y_pred))
+    return tf.reduce_mean(each, axis)
+
+
+def categorical_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
+) -> Tensor:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    advice = "For class numbers use sparse_categorical_crossentropy, or to_categorical(y)."
+    _check_same_shape(y_true, y_pred, advice)
+    y_true = _smoothed(y_true, label_smoothing, label_smoothing and size_along(y_true, axis))
+    if (logits := _logits(y_pred, "softmax", from_logits)) is not None:
+        return tf.nn.softmax_cross_entropy_with_logits(y_true, logits, axis)
+    y_pred = _clipped(y_pred / tf.reduce_sum(y_pred, axis, keepdims=True))
+    return -tf.reduce_sum(y_true * tf.math.log(y_pred), axis)
+
+
+def sparse_categorical_crossentropy(
+    y_true: Any,
+    y_pred: Any,
+    from_logits: bool = False,
+    ignore_class: int | None = None,
+    axis: int = -1,
+    label_smoothing: float = 0,
+) -> Tensor:
+    y_pred = as_tensor(y_pred)
+    logits = _logits(y_pred, "softmax", from_logits)
+    logits = tf.math.log(_clipped(y_pred)) if logits is None else logits
+    if axis != -1:
+        order = list(range(logits.ndim))
+        order.append(order.pop(axis))
+        logits = tf.transpose(logits, order)
+    labels = class_numbers(y_true, logits)
+    if ignore_class is not None:
+        counts = tf.not_equal(labels, ignore_class)
+        labels = tf.where(counts, labels, 0)
+    each = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+    if label_smoothing:
+        uniform = -tf.reduce_mean(tf.nn.log_softmax(logits), -1)
+        each = (1 - label_smoothing) * each + label_smoothing * uniform
+    if ignore_class is not None:
+        each = tf.where(counts, each, 0)
+        notes.masks.write(each, counts)
+    return each
+
+
+mse = MSE = mean_squared_error
+mae = MAE = mean_absolute_error
+mape = MAPE = mean_absolute_percentage_error
+msle = MSLE = mean_squared_logarithmic_error
+kld = KLD = kullback_leibler_divergence = kl_divergence
+bce = BCE = binary_crossentropy
+logcosh, huber_loss = log_cosh, huber

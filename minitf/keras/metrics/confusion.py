@@ -1,0 +1,250 @@
+"""The metrics made from counts of true and false positives and negatives, at given thresholds."""
+
+from typing import Any
+
+import numpy as np
+
+import minitf as tf
+
+from ...core.convert import shape_of
+from ...core.tensor import Tensor
+from ...ops.joining import size_along
+from ..config import epsilon
+from ..losses.weighing import converted, leading_axes_matched, same_rank
+from .base import Metric, accumulate
+
+
+def _share(part: Any, rest: Any) -> Tensor:
+    return tf.math.divide_no_nan(part, part + rest)
+
+
+class _Counts(Metric):
+    """The four counts, each a vector: one value for each threshold, or for each class."""
+
+    higher_is_better = True
+
+    def _make_counts(self, length: int) -> None:
+        self.true_positives = self.add_sum("true_positives", (length,))
+        self.false_positives = self.add_sum("false_positives", (length,))
+        self.true_negatives = self.add_sum("true_negatives", (length,))
+        self.false_negatives = self.add_sum("false_negatives", (length,))
+
+    def _lined_up(self, y_true: Any, y_pred: Any, sample_weight: Any) -> list[Tensor]:
+        """Labels, scores and weights, all of one shape."""
+        y_true, y_pred = same_rank(converted(y_true, self.dtype), converted(y_pred, self.dtype))
+        y_true.shape.assert_is_compatible_with(y_pred.shape)
+        weight = converted(1 if sample_weight is None else sample_weight, self.dtype)
+        _, weight = leading_axes_matched(y_pred, weight)
+        if weight.ndim > y_pred.ndim:
+            weight = tf.squeeze(weight, -1)
+        return [y_true, y_pred, tf.broadcast_to(weight, shape_of(y_pred))]
+
+    def _count(self, y_true: Tensor, chosen: Tensor, weight: Tensor) -> None:
+        """Each argument has a row for each sample."""
+        is_true = tf.not_equal(y_true, 0)
+        for variable, cases in (
+            (self.true_positives, chosen & is_true),
+            (self.false_positives, chosen & ~is_true),
+            (self.true_negatives, ~chosen & ~is_true),
+            (self.false_negatives, ~chosen & is_true),
+        ):
+            accumulate(variable, tf.reduce_sum(tf.where(cases, weight, 0), 0))
+
+    def _precision(self) -> Tensor:
+        return _share(self.true_positives, self.false_positives)
+
+    def _recall(self) -> Tensor:
+        return _share(self.true_positives, self.false_negatives)
+
+
+class _AtThresholds(_Counts):
+    top_k: int | None = None
+    class_id: int | None = None
+
+    def __init__(self, thresholds: Any = None, name: str | None = None, dtype: Any = None) -> None:
+        super().__init__(name, dtype)
+        self._given = thresholds
+        self.thresholds = np.ravel(0.5 if thresholds is None else thresholds).tolist()
+        if not all(0 <= threshold <= 1 for threshold in self.thresholds):
+            raise ValueError(f"thresholds must lie in [0, 1], not {thresholds}")
+        self._make_counts(len(self.thresholds))
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        y_true, y_pred, weight = self._lined_up(y_true, y_pred, sample_weight)
+        if self.top_k is not None:
+            best = tf.one_hot(tf.math.top_k(y_pred, self.top_k).indices, size_along(y_pred, -1))
+            y_pred = tf.where(tf.reduce_sum(best, -2) > 0, y_pred, -np.inf)
+        y_true, y_pred, weight = (
+            tf.reshape(x if self.class_id is None else x[..., self.class_id], [-1, 1])
+            for x in (y_true, y_pred, weight)
+        )
+        self._count(y_true, y_pred > converted(self.thresholds, self.dtype), weight)
+
+    def _by_threshold(self) -> Any:
+        raise NotImplementedError
+
+    def result(self) -> Tensor:
+        values = tf.cast(self._by_threshold(), self.dtype)
+        return values[0] if len(self.thresholds) == 1 else values
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"thresholds": self._given}
+
+
+class TruePositives(_AtThresholds):
+    def _by_threshold(self) -> Any:
+        return self.true_positives
+
+
+class TrueNegatives(_AtThresholds):
+    def _by_threshold(self) -> Any:
+        return self.true_negatives
+
+
+class FalsePositives(_AtThresholds):
+    higher_is_better = False
+
+    def _by_threshold(self) -> Any:
+        return self.false_positives
+
+
+class FalseNegatives(_AtThresholds):
+    higher_is_better = False
+
+    def _by_threshold(self) -> Any:
+        return self.false_negatives
+
+
+class _Rate(_AtThresholds):
+    def __init__(
+        self,
+        thresholds: Any = None,
+        top_k: int | None = None,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(thresholds, name, dtype)
+        self.top_k, self.class_id = top_k, class_id
+        if top_k is not None and thresholds is None:
+            self.thresholds = [-np.inf]
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"top_k": self.top_k, "class_id": self.class_id}
+
+
+class Precision(_Rate):
+    _by_threshold = _Counts._precision
+
+
+class Recall(_Rate):
+    _by_threshold = _Counts._recall
+
+
+class AUC(_AtThresholds):
+    """The area under the ROC or the precision-recall curve, sampled at even thresholds."""
+
+    HEIGHTS = {
+        "interpolation": lambda left, right: (left + right) / 2,
+        "minoring": tf.minimum,
+        "majoring": tf.maximum,
+    }
+
+    def __init__(
+        self,
+        num_thresholds: int = 200,
+        curve: str = "ROC",
+        summation_method: str = "interpolation",
+        name: str | None = None,
+        dtype: Any = None,
+        thresholds: Any = None,
+        multi_label: bool = False,
+        num_labels: int | None = None,
+        label_weights: Any = None,
+        from_logits: bool = False,
+    ) -> None:
+        if multi_label or label_weights is not None:
+            raise NotImplementedError("minitf's AUC has no multi_label or label_weights")
+        if curve.upper() not in ("ROC", "PR") or summation_method not in self.HEIGHTS:
+            raise ValueError(f"AUC takes curve ROC or PR, and a method in {list(self.HEIGHTS)}")
+        if num_thresholds < 2:
+            raise ValueError(f"num_thresholds must be 2 or more, not {num_thresholds}")
+        inner = np.linspace(0, 1, num_thresholds)[1:-1] if thresholds is None else thresholds
+        super().__init__([0, *sorted(inner), 1], name, dtype)
+        self.thresholds[0], self.thresholds[-1] = -epsilon(), 1 + epsilon()
+        self.curve, self.summation_method = curve.upper(), summation_method
+        self._given, self.from_logits = thresholds, from_logits
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        y_pred = converted(y_pred, self.dtype)
+        y_pred = tf.sigmoid(y_pred) if self.from_logits else tf.clip_by_value(y_pred, 0, 1)
+        super().update_state(y_true, y_pred, sample_weight)
+
+    def result(self) -> Tensor:
+        if self.curve == "ROC":
+            x, y = _share(self.false_positives, self.true_negatives), self._recall()
+        else:
+            x, y = self._recall(), self._precision()
+        if self.curve == "PR" and self.summation_method == "interpolation":
+            areas = self._precision_areas()
+        else:
+            areas = (x[:-1] - x[1:]) * self.HEIGHTS[self.summation_method](y[:-1], y[1:])
+        return tf.cast(tf.reduce_sum(areas), self.dtype)
+
+    def _precision_areas(self) -> Tensor:
+        """Between thresholds it is the counts that are linear, not precision: integrate that."""
+        divide, hits = tf.math.divide_no_nan, self.true_positives
+        chosen, gained = hits + self.false_positives, hits[:-1] - hits[1:]
+        slope = divide(gained, chosen[:-1] - chosen[1:])
+        growth = tf.where(chosen[1:] > 0, divide(chosen[:-1], chosen[1:]), 1)
+        areas = slope * (gained + (hits[1:] - slope * chosen[1:]) * tf.math.log(growth))
+        return divide(areas, hits[1:] + self.false_negatives[1:])
+
+    def get_config(self) -> dict[str, Any]:
+        options = {name: vars(self)[name] for name in ("curve", "summation_method", "from_logits")}
+        return super().get_config() | options | {"num_thresholds": len(self.thresholds)}
+
+
+class F1Score(_Counts):
+    """For rows of one-hot or multi-hot labels. Without a threshold, the top score is the choice."""
+
+    default_name = "f1_score"
+
+    def __init__(
+        self,
+        average: str | None = None,
+        threshold: float | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(name, dtype)
+        if average not in (None, "micro", "macro", "weighted"):
+            raise ValueError(f"average is None, 'micro', 'macro' or 'weighted', not {average!r}")
+        self.average, self.threshold = average, threshold
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        y_true, y_pred, weight = self._lined_up(y_true, y_pred, sample_weight)
+        if y_pred.ndim != 2:
+            raise ValueError(f"F1Score needs labels of shape (samples, classes): {y_true.shape}")
+        if not self._state:
+            self._make_counts(y_pred.spec.shape[1])
+        if self.threshold is None:
+            chosen = (y_pred >= tf.reduce_max(y_pred, -1, True)) & (tf.abs(y_pred) > 1e-9)
+        else:
+            chosen = y_pred > self.threshold
+        self._count(y_true, chosen, weight)
+
+    def result(self) -> Tensor:
+        if not self._state:
+            return tf.zeros([], self.dtype)
+        hits, misses = self.true_positives, self.false_positives + self.false_negatives
+        if self.average == "micro":
+            hits, misses = tf.reduce_sum(hits), tf.reduce_sum(misses)
+        scores = _share(2 * hits, misses)
+        if self.average == "weighted":
+            support = hits + self.false_negatives
+            scores = tf.math.divide_no_nan(tf.reduce_sum(scores * support), tf.reduce_sum(support))
+        return tf.cast(tf.reduce_mean(scores) if self.average else scores, self.dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"average": self.average, "threshold": self.threshold}

@@ -1,0 +1,25 @@
+"""`keras.optimizers`, which are those of `tf.optimizers`."""
+
+# ruff: noqa: F401
+from ..optimizers import (
+    SGD,
+    Adadelta,
+    Adagrad,
+    Adam,
+    Adamax,
+    AdamW,
+    Ftrl,
+    Nadam,
+    Optimizer,
+    RMSprop,
+    deserialize,
+    experimental,
+    get,
+    legacy,
+    schedules,
+    serialize,
+)
+
+# Stand-alone Keras 2 also had these in lower case.
+sgd, rmsprop, adagrad, adadelta = SGD, RMSprop, Adagrad, Adadelta
+adam, adamax, adamw, nadam, ftrl = Adam, Adamax, AdamW, Nadam, Ftrl

@@ -1,0 +1,253 @@
+"""`compile`, and what one step of training, testing or predicting does. Subclasses may override it."""
+
+import functools
+import inspect
+import warnings
+from typing import Any
+
+from ... import nest
+from ...core.context import context
+from ...core.convert import as_tensor
+from ...core.function import Function
+from ...core.tape import GradientTape
+from ...core.tensor import Tensor
+from ...core.trace import Trace
+from ...ops.joining import size_along
+from ...ops.reductions import reduce_sum
+from .. import optimizers
+from ..metrics.base import Mean, Metric
+from ..serialization import serialize
+from .feeds import Batch, Layout, unpack_x_y_sample_weight
+from .logs import Logs, as_logs
+from .objective import CompiledLoss, CompiledMetrics, Outputs, check_labels
+from .steps import Step, Steps, as_data, spec_of, tracing
+
+# Arguments of `compile` that tune TensorFlow's own machinery, and cannot change a result.
+HINTS = {"steps_per_execution", "jit_compile", "auto_scale_loss", "experimental_run_tf_function"}
+HINTS |= {"sample_weight_mode", "experimental_steps_per_execution"}
+
+
+class Training:
+    """All that training adds to a model, in one object that the model does not search for weights."""
+
+    def __init__(self) -> None:
+        self.steps = Steps()
+        self.arguments: dict[str, Any] | None = None  # of `compile`
+        self.loss: CompiledLoss | None = None
+        self.loss_tracker: Mean | None = None
+        self.metrics: CompiledMetrics | None = None
+
+
+class Compilable:
+    optimizer: Any = None
+    run_eagerly = False
+
+    # What the model that inherits this provides.
+    __call__: Any
+    losses: Any
+    trainable_variables: Any
+
+    @functools.cached_property
+    def _training(self) -> Training:
+        return Training()
+
+    def compile(
+        self,
+        optimizer: Any = "rmsprop",
+        loss: Any = None,
+        metrics: Any = None,
+        loss_weights: Any = None,
+        weighted_metrics: Any = None,
+        run_eagerly: bool | None = False,
+        **hints: Any,
+    ) -> None:
+        if unknown := hints.keys() - HINTS:
+            raise TypeError(f"compile() has no argument {unknown.pop()!r}")
+        if metrics and all(isinstance(x, int | float) for x in nest.flatten(metrics)):
+            metrics, loss_weights = loss_weights, metrics  # Keras 3 has them in the other order
+        training = Training()
+        with context.using(graph=None):
+            optimizer = (
+                optimizer if hasattr(optimizer, "apply_gradients") else optimizers.get(optimizer)
+            )
+            training.loss = None if loss is None else CompiledLoss(loss, loss_weights)
+            training.loss_tracker = Mean("loss")
+            training.metrics = CompiledMetrics(self, metrics, weighted_metrics)
+        training.arguments = {
+            "loss": loss,
+            "loss_weights": loss_weights,
+            "metrics": metrics,
+            "weighted_metrics": weighted_metrics,
+        }
+        self._training, self.optimizer, self.loss = training, optimizer, loss
+        self.run_eagerly = bool(run_eagerly)
+
+    @property
+    def compiled(self) -> bool:
+        return self._training.arguments is not None
+
+    def get_compile_config(self) -> dict[str, Any] | None:
+        if self._training.arguments is None:
+            return None
+        others = {"optimizer": self.optimizer, "run_eagerly": self.run_eagerly}
+        return serialize(others | self._training.arguments)
+
+    def compile_from_config(self, config: dict[str, Any]) -> None:
+        Compilable.compile(self, **config)
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The loss, the compiled metrics, and any metric that is an attribute of a layer."""
+        training = self._training
+        found = [training.loss_tracker, *(training.loss.trackers.values() if training.loss else ())]
+        found += [training.metrics] if training.metrics and training.metrics.is_wanted else []
+        found += training.steps.own_metrics(self)
+        return [metric for metric in found if metric is not None]
+
+    @property
+    def metrics_names(self) -> list[str]:
+        """In the order of the values that `evaluate` returns."""
+        return list(self.get_metrics_result())
+
+    def reset_metrics(self) -> None:
+        for metric in self.metrics:
+            metric.reset_state()
+
+    def get_metrics_result(self) -> dict[str, Any]:
+        results = {metric.name: metric.result() for metric in self.metrics}
+        return results if context.graph and context.graph.is_function else as_logs(results)
+
+    def _outputs_of(self, y_pred: Any) -> Outputs:
+        return Outputs.of(self, y_pred)
+
+    def _summed_loss(self, y: Any, y_pred: Any, sample_weight: Any, penalties: Any) -> Tensor:
+        loss = self._training.loss
+        terms = loss(self._outputs_of(y_pred), y, sample_weight) if loss else []
+        terms += [reduce_sum(penalty) for penalty in penalties]
+        if not terms:
+            raise ValueError("There is no loss to compute. Give `compile` a `loss`.")
+        return sum(terms[1:], terms[0])
+
+    def compute_loss(
+        self,
+        x: Any = None,
+        y: Any = None,
+        y_pred: Any = None,
+        sample_weight: Any = None,
+        training: bool = True,
+    ) -> Tensor:
+        return self._summed_loss(y, y_pred, sample_weight, self.losses)
+
+    def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        self.compiled_metrics.update_state(y, y_pred, sample_weight)
+        return self.get_metrics_result()
+
+    def compiled_loss(
+        self, y: Any, y_pred: Any, sample_weight: Any = None, regularization_losses: Any = None
+    ) -> Tensor:
+        """Keras 2's form of `compute_loss`, which also logs the loss."""
+        loss = self._summed_loss(y, y_pred, sample_weight, regularization_losses or ())
+        self._track(loss, y_pred)
+        return loss
+
+    @property
+    def compiled_metrics(self) -> Any:
+        return self._training.metrics
+
+    def _track(self, loss: Tensor, batch: Any) -> None:
+        assert self._training.loss_tracker is not None
+        self._training.loss_tracker.update_state(loss, size_along(nest.flatten(batch)[0], 0))
+
+    def _forward(self, data: Any, training: bool) -> tuple[Tensor, tuple[Any, ...]]:
+        """The loss, and the arguments for `compute_metrics`."""
+        x, y, weight = unpack_x_y_sample_weight(data)
+        y_pred = self(x, training=training)
+        arguments = {"x": x, "y": y, "y_pred": y_pred, "sample_weight": weight}
+        if "training" in inspect.signature(self.compute_loss).parameters:
+            arguments["training"] = training
+        loss = self.compute_loss(**arguments)
+        self._track(loss, x)
+        return loss, (x, y, y_pred, weight)
+
+    def train_step(self, data: Any) -> Any:
+        with GradientTape() as tape:
+            loss, seen = self._forward(data, training=True)
+        if weights := self.trainable_variables:
+            self.optimizer.apply_gradients(list(zip(tape.gradient(loss, weights), weights)))
+        else:
+            warnings.warn("The model does not have any trainable weights.", stacklevel=2)
+        return self.compute_metrics(*seen)
+
+    def test_step(self, data: Any) -> Any:
+        return self.compute_metrics(*self._forward(data, training=False)[1])
+
+    def predict_step(self, data: Any) -> Any:
+        return self(unpack_x_y_sample_weight(data)[0], training=False)
+
+    def _overrides(self, *methods: str) -> bool:
+        return any(
+            getattr(getattr(self, name), "__func__", None) is not getattr(Compilable, name)
+            for name in methods
+        )
+
+    def _rehearse(self, mode: str, layout: Layout, batch: Batch) -> dict[str, int | None]:
+        """Trace the forward pass and the loss, and run neither. That builds the model, refuses a
+        wrong shape while no weight has changed, and finds how many classes the labels may name."""
+        training = self._training
+        if mode == "predict" or self._overrides(f"{mode}_step", "compute_loss"):
+            return {}
+
+        counts: dict[str, int | None] = {}
+
+        def forward(*tensors: Tensor) -> None:
+            x, y, weight = unpack_x_y_sample_weight(as_data(layout, tensors))
+            y_pred = self(x, training=False)
+            if training.loss:
+                counts.update(training.loss.class_counts(outputs := self._outputs_of(y_pred)))
+                if context.graph:
+                    training.loss(outputs, y, weight)
+
+        specs = list(map(spec_of, batch))
+        key = (layout.key, *[(spec.dtype, spec.shape[1:]) for spec in specs])
+        with tracing:
+            if key in (known := training.steps.current(self)):
+                return known[key]
+            if self.run_eagerly or Function.run_eagerly:
+                forward(*map(as_tensor, batch))
+            else:
+                Trace(forward, specs, list(map(as_tensor, batch)))
+            training.steps.current(self)[key] = counts
+        return counts
+
+    def _step(self, mode: str, layout: Layout) -> Step:
+        steps = self._training.steps.current(self)
+        if (mode, layout.key) not in steps or steps[mode, layout.key].is_stale:
+            method, counts = getattr(self, f"{mode}_step"), {}
+            # Our own steps return only what the metrics hold, which can be read when it is wanted.
+            returns = mode == "predict" or self._overrides(f"{mode}_step", "compute_metrics")
+
+            def prepare(layout: Layout, batch: Batch) -> None:
+                counts.update(self._rehearse(mode, layout, batch))
+                if counts and mode == "train" and not getattr(self.optimizer, "built", True):
+                    self.optimizer.build(self.trainable_variables)  # which saves a second trace
+
+            def body(data: Any) -> Any:
+                if counts:
+                    check_labels(unpack_x_y_sample_weight(data)[1], counts)
+                result = method(data)
+                return result if returns else None
+
+            eagerly = self.run_eagerly or Function.run_eagerly
+            optimizer = self.optimizer if mode == "train" else None
+            steps[mode, layout.key] = Step(body, layout, prepare, eagerly, optimizer)
+        return steps[mode, layout.key]
+
+    def _logs_after(self, returned: Any) -> Logs:
+        """The metrics so far, in their own order; or what a custom step returned, if that is more."""
+        logs = as_logs(self.get_metrics_result())
+        if returned is None:
+            return logs
+        if not isinstance(returned, dict):
+            raise TypeError(f"A model's step must return a dict of logs, not {returned!r:.60}")
+        own = as_logs(returned)
+        return logs if own.keys() == logs.keys() else own

@@ -1,0 +1,290 @@
+"""A feed turns arrays, a dataset, a generator or a Sequence into batches that a plan accepts.
+
+A batch is a flat tuple of contiguous arrays. How they nest into (x, y, sample_weight) is the
+feed's `layout`, which is worked out once and not for each step.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import dtypes, nest
+from ...compiler.ir import canonical
+from ...core.convert import to_array
+from ...core.tensor import Tensor
+from ...ops import random
+from ..config import floatx
+
+Batch = tuple[Any, ...]
+
+DEFAULT_BATCH_SIZE = 32
+CHUNK_BYTES = 1 << 18  # shuffled rows are gathered this many at a time, so they stay in cache
+ARGUMENTS = ("x", "y", "sample_weight")
+
+
+def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
+    parts = tuple(data) if isinstance(data, tuple | list) else (data,)
+    if not 1 <= len(parts) <= 3:
+        raise ValueError(
+            f"Data comes as x, (x, y) or (x, y, sample_weight), not {len(parts)} parts"
+        )
+    return (*parts, None, None)[:3]  # type: ignore[return-value]
+
+
+def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    if sample_weight is not None:
+        return x, y, sample_weight
+    if y is not None:
+        return x, y
+    return (x,) if isinstance(x, tuple | list) else x
+
+
+class Layout:
+    """How a batch's arrays nest."""
+
+    def __init__(self, data: Any) -> None:
+        self._shell = nest.map_structure(lambda leaf: None if leaf is None else ..., data)
+        self.key = nest.outline(self._shell, lambda leaf: leaf)
+
+    def nested(self, leaves: Iterable[Any]) -> Any:
+        remaining = iter(leaves)
+        return nest.map_structure(lambda leaf: leaf and next(remaining), self._shell)
+
+
+def flat(data: Any) -> Batch:
+    return tuple([leaf for leaf in nest.flatten(data) if leaf is not None])
+
+
+def _as_array(value: Any, argument: str) -> np.ndarray:
+    if hasattr(value, "to_numpy"):  # pandas, where a Series is a column
+        value = value.to_numpy().reshape(len(value), -1)
+    try:
+        array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
+        if array.dtype.kind in "OSU" and all(isinstance(x, str | bytes) for x in array.flat):
+            return to_array(array)[0]
+        is_float = array.dtype.kind not in "iub"
+        return canonical(array, dtypes.as_dtype(floatx() if is_float else array.dtype.name))
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"`{argument}` must be numbers in rows of one length: {error}") from None
+
+
+def _holds_numbers(value: Any) -> bool:
+    while isinstance(value, list | tuple) and value:
+        value = value[0]
+    return np.isscalar(value) or (isinstance(value, list | tuple) and not value)
+
+
+def _as_arrays(value: Any, argument: str, parts: int = 1) -> Any:
+    """A list of numbers is one array, unless the model has that many inputs or outputs."""
+    if value is None:
+        return None
+    if isinstance(value, Mapping):
+        return {key: _as_arrays(part, argument) for key, part in value.items()}
+    if isinstance(value, list | tuple) and (len(value) == parts > 1 or not _holds_numbers(value)):
+        arrays = [_as_arrays(part, argument) for part in value]
+        return arrays if isinstance(value, list) else tuple(arrays)
+    return _as_array(value, argument)
+
+
+def _weighted_by_class(y: Any, weight: Any, class_weight: Any) -> np.ndarray:
+    if len(flat(y)) != 1:
+        raise ValueError("`class_weight` needs a model with one output, and its labels")
+    if not isinstance(class_weight, Mapping):
+        raise TypeError("`class_weight` is a dict from class numbers to weights")
+    (y,) = flat(y)
+    if y.ndim > 1:
+        y = y.argmax(-1) if y.shape[-1] > 1 else y[..., 0]
+    y, by_class = np.round(y), np.ones(y.shape, floatx())
+    for number, factor in class_weight.items():
+        by_class[y == int(number)] = factor
+    return by_class if weight is None else by_class * flat(weight)[0].reshape(y.shape)
+
+
+def checked_arrays(data: Any, parts: tuple[int, int], class_weight: Any = None) -> Any:
+    """x, y and sample_weight as arrays with equally many rows. `parts` counts inputs and outputs."""
+    given = unpack_x_y_sample_weight(data)
+    x, y, weight = arrays = list(map(_as_arrays, given, ARGUMENTS, (*parts, parts[1])))
+    counts = [(name, a.shape[:1]) for name, part in zip(ARGUMENTS, arrays) for a in flat(part)]
+    if x is None or len({rows for _, rows in counts}) != 1 or counts[0][1] in ((), (0,)):
+        found = ", ".join(f"`{name}` has {rows[0] if rows else 'none'}" for name, rows in counts)
+        raise ValueError(
+            "Data cardinality is ambiguous: all arrays need the same number of samples, and at "
+            f"least one, but {found or '`x` is None'}"
+        )
+    if class_weight is not None:
+        weight = _weighted_by_class(y, weight, class_weight)
+    return pack_x_y_sample_weight(x, y, weight)
+
+
+def _shuffler() -> np.random.Generator:
+    """Seeded from the library's own stream, so that `tf.random.set_seed` repeats a run."""
+    return np.random.default_rng(int(random.uniform([], 0, 2**31 - 1, dtypes.int32)))
+
+
+class Feed:
+    """With a limit on its steps, an epoch goes on from where the last one stopped."""
+
+    layout: Layout
+    steps: int | None = None  # in one pass, if that is known
+    is_endless = False
+    _rest: Iterator[Batch] = iter(())
+    _ahead: Sequence[Batch] = ()  # taken from `_rest`, and not yet handed out
+
+    def _one_pass(self) -> Iterator[Batch]:
+        raise NotImplementedError
+
+    def sample(self) -> Batch:
+        """The first batch, without using it up."""
+        if not self._ahead:
+            self._rest = self._one_pass()
+            self._ahead = list(itertools.islice(self._rest, 1))
+        if not self._ahead:
+            raise ValueError("The data has no batches. Is it a generator that was used up before?")
+        return self._ahead[0]
+
+    def epoch(self, limit: int | None) -> Iterator[Batch]:
+        if limit is None and self.is_endless:
+            raise ValueError("The dataset repeats for ever, so give `steps_per_epoch` or `steps`")
+        ahead, self._ahead = self._ahead or list(itertools.islice(self._rest, 1)), []
+        if not ahead:
+            self._rest = self._one_pass()
+        return itertools.islice(itertools.chain(ahead, self._rest), limit)
+
+    def end_epoch(self) -> None:
+        """For sources that want to be told."""
+
+    def restart(self) -> None:
+        self._rest = iter(())
+
+
+class ArrayFeed(Feed):
+    def __init__(self, data: Any, batch_size: int | None, limit: int | None, shuffle: Any) -> None:
+        self.data, self.layout, self._arrays = data, Layout(data), flat(data)
+        self._rows = len(self._arrays[0])
+        if batch_size is None:
+            batch_size = math.ceil(self._rows / limit) if limit else DEFAULT_BATCH_SIZE
+        self._size = min(positive(batch_size, "batch_size"), self._rows)
+        self.steps = math.ceil(self._rows / self._size)
+        self._shuffler = _shuffler() if shuffle else None
+
+    def sample(self) -> Batch:
+        return tuple([array[: self._size] for array in self._arrays])
+
+    def _one_pass(self) -> Iterator[Batch]:
+        if self._shuffler is None:
+            return self._cut(self._arrays)
+        order = self._shuffler.permutation(self._rows)
+        batch_bytes = sum(array[: self._size].nbytes for array in self._arrays)
+        chunk = self._size * (1 + CHUNK_BYTES // max(batch_bytes, 1))
+        return itertools.chain.from_iterable(
+            self._cut([array.take(order[at : at + chunk], 0) for array in self._arrays])
+            for at in range(0, self._rows, chunk)
+        )
+
+    def _cut(self, arrays: Any) -> Iterator[Batch]:
+        """Views, made by NumPy's own iteration so that no Python runs between two batches."""
+        if len(arrays[0]) <= self._size:
+            return iter([tuple(arrays)])
+        count, extra = divmod(len(arrays[0]), self._size)
+        end = count * self._size
+        whole = zip(*[a[:end].reshape(count, self._size, *a.shape[1:]) for a in arrays])
+        return itertools.chain(whole, [tuple([a[end:] for a in arrays])] if extra else [])
+
+
+class StreamFeed(Feed):
+    """Anything that gives ready batches when it is iterated over."""
+
+    def __init__(self, source: Any, parts: tuple[int, int], class_weight: Any) -> None:
+        self._source, self._parts, self._class_weight = source, parts, class_weight
+        if hasattr(source, "cardinality"):
+            count = int(source.cardinality())
+            self.steps, self.is_endless = count if count >= 0 else None, count == -1
+        elif hasattr(source, "__len__"):
+            self.steps = len(source)
+        self._is_plain = False  # whether the elements are flat tuples of tensors
+        self.sample()
+
+    def _elements(self) -> Iterable[Any]:
+        return self._source
+
+    def _one_pass(self) -> Iterator[Batch]:
+        return map(self._as_batch, self._elements())
+
+    def _as_batch(self, element: Any) -> Batch:
+        if self._is_plain:  # a dataset's elements are all alike, and a plan checks their shapes
+            first = element[0].array.shape[:1]
+            if first and all([x.array.shape[:1] == first for x in element]):
+                return element
+        data = checked_arrays(element, self._parts, self._class_weight)
+        if hasattr(self._source, "cardinality") and self._class_weight is None:
+            is_tuple = type(element) is tuple and len(element) > 1
+            self._is_plain = is_tuple and all(type(x) is Tensor for x in element)
+        layout = Layout(data)
+        if layout.key != vars(self).setdefault("layout", layout).key:
+            raise ValueError("The batches of `x` must all be nested in the same way")
+        return flat(data)
+
+
+class SequenceFeed(StreamFeed):
+    """A `keras.utils.Sequence`: batches by number. Shuffling changes the order of the batches."""
+
+    def __init__(self, source: Any, parts: tuple[int, int], class_weight: Any, shuffle: Any):
+        self._shuffler = _shuffler() if shuffle else None
+        super().__init__(source, parts, class_weight)
+
+    def _elements(self) -> Iterable[Any]:
+        getattr(self._source, "on_epoch_begin", tuple)()
+        count = self.steps = len(self._source)
+        order = self._shuffler.permutation(count).tolist() if self._shuffler else range(count)
+        return map(self._source.__getitem__, order)
+
+    def end_epoch(self) -> None:
+        self._source.on_epoch_end()
+
+
+def positive(count: Any, argument: str) -> int:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise ValueError(f"`{argument}` must be a positive whole number, not {count!r}")
+    return int(count)
+
+
+def is_stream(x: Any) -> bool:
+    if nest.is_nested(x) or any(hasattr(x, name) for name in ("__array__", "toarray")):
+        return False
+    return hasattr(x, "on_epoch_end") or (
+        isinstance(x, Iterable) and not isinstance(x, range | str)
+    )
+
+
+def feed_of(
+    data: tuple[Any, Any, Any],
+    parts: tuple[int, int],
+    batch_size: int | None = None,
+    limit: int | None = None,
+    shuffle: Any = False,
+    class_weight: Any = None,
+) -> Feed:
+    x, y, weight = data
+    if not is_stream(x):
+        return ArrayFeed(checked_arrays(data, parts, class_weight), batch_size, limit, shuffle)
+    if y is not None or weight is not None:
+        raise ValueError(f"With a {type(x).__name__} as `x`, `y` and weights come in its batches")
+    if hasattr(x, "on_epoch_end"):
+        return SequenceFeed(x, parts, class_weight, shuffle)
+    return StreamFeed(x, parts, class_weight)
+
+
+def split_off(data: Any, parts: tuple[int, int], fraction: float) -> tuple[Any, Any]:
+    """The rows to train on, and the last `fraction` of them to validate on."""
+    if is_stream(data[0]):
+        raise ValueError("`validation_split` needs arrays. For other data, give `validation_data`")
+    arrays = unpack_x_y_sample_weight(checked_arrays(data, parts))
+    rows, layout = len(flat(arrays)[0]), Layout(arrays)
+    at = math.floor(rows * (1 - fraction))
+    if not 0 < at < rows:
+        raise ValueError(f"validation_split={fraction} of {rows} samples leaves one side empty")
+    first, second = zip(*[(array[:at], array[at:]) for array in flat(arrays)])
+    return layout.nested(first), layout.nested(second)

@@ -1,0 +1,230 @@
+"""What `compile` was given, paired with the model's outputs once those are known."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ... import nest
+from ...compiler.ir import Op
+from ...compiler.segment import Complaint
+from ...core.apply import apply
+from ...core.convert import as_tensor
+from ...core.tensor import Tensor
+from ...errors import ShapeError
+from ...kernels import index
+from ...ops.logic import cast
+from .. import losses, metrics
+from ..config import floatx
+from ..losses.classes import LossFunctionWrapper
+from ..metrics.base import Mean, MeanMetricWrapper, Metric
+
+BAD_LABEL = "`y` has the label {{}}, outside the valid range of [0, {0}) for {1}, of {0} classes"
+
+
+def _lower_check(labels: Any, classes: int, output: str) -> Any:
+    return index.check_range(
+        labels, classes, Complaint(ShapeError, BAD_LABEL.format(classes, output))
+    )
+
+
+CHECK_LABELS = Op("CheckLabels", lambda labels, **attrs: (), lower=_lower_check, effect=True)
+
+
+class Outputs(NamedTuple):
+    names: list[str]
+    tensors: list[Tensor]
+
+    @classmethod
+    def of(cls, model: Any, y_pred: Any) -> "Outputs":
+        tensors = nest.flatten(y_pred)
+        names = sorted(y_pred) if isinstance(y_pred, dict) else getattr(model, "output_names", None)
+        if names is None or len(names) != len(tensors):
+            names = [f"output_{number + 1}" for number in range(len(tensors))]
+        return cls(list(names), tensors)
+
+
+def _per_output(given: Any, names: list[str], argument: str) -> list[Any]:
+    """One entry for each output, from a dict by name, a list in order, or one for them all."""
+    if isinstance(given, Mapping):
+        if unknown := given.keys() - set(names):
+            if len(given) == len(names) == 1:
+                return list(given.values())
+            raise ValueError(f"`{argument}` has the key {unknown.pop()!r}; the outputs are {names}")
+        return [given.get(name) for name in names]
+    if not isinstance(given, list | tuple):
+        return [given] * len(names)
+    if len(given) != len(names):
+        raise ValueError(f"`{argument}` has {len(given)} entries, but the outputs are {names}")
+    return list(given)
+
+
+def _labels_per_output(y: Any, names: list[str]) -> list[Any]:
+    if isinstance(y, list | tuple) and any(map(nest.is_nested, y)):
+        y = nest.flatten(y)
+    if not nest.is_nested(y) and len(names) > 1:
+        raise ValueError(f"`y` is one array, but the model has the outputs {names}")
+    return _per_output(y, names, "y")
+
+
+def _mapped(function: Any, given: Any) -> Any:
+    """Apply to the entries of lists and dicts, among which a serialized object counts as one."""
+    if isinstance(given, Mapping) and "class_name" not in given:
+        return {key: _mapped(function, entry) for key, entry in given.items()}
+    if isinstance(given, list | tuple):
+        return [_mapped(function, entry) for entry in given]
+    return None if given is None else function(given)
+
+
+def _as_loss(identifier: Any) -> losses.Loss:
+    loss = losses.get(identifier)
+    return loss if isinstance(loss, losses.Loss) else LossFunctionWrapper(loss)
+
+
+class CompiledLoss:
+    """The weighted sum of the outputs' losses."""
+
+    def __init__(self, loss: Any, weights: Any) -> None:
+        self._losses, self._weights = _mapped(_as_loss, loss), weights
+        self.trackers: dict[str, Mean] = {}  # of each output's own loss, if there are several
+
+    def __call__(self, outputs: Outputs, y: Any, sample_weight: Any) -> list[Tensor]:
+        names, terms = outputs.names, []
+        for name, y_pred, y_true, loss, factor, weight in zip(
+            *outputs,
+            _labels_per_output(y, names),
+            _per_output(self._losses, names, "loss"),
+            _per_output(self._weights, names, "loss_weights"),
+            _per_output(sample_weight, names, "sample_weight"),
+        ):
+            if loss is None:
+                continue
+            if y_true is None:
+                raise ValueError(f"The loss of the output {name!r} needs labels, but `y` has none")
+            try:
+                value = cast(loss(y_true, y_pred, weight), floatx())
+            except ShapeError as error:
+                raise ShapeError(
+                    f"`y` of shape {y_true.shape} and the output {name!r} of shape {y_pred.shape} "
+                    f"do not fit the loss {loss.name}: {error}"
+                ) from None
+            if len(names) > 1:
+                self.trackers.setdefault(name, Mean(f"{name}_loss")).update_state(value)
+            terms.append(value if factor is None else value * factor)
+        return terms
+
+    def class_counts(self, outputs: Outputs) -> dict[str, int | None]:
+        """For each output, how many classes its labels may name, if they are class numbers."""
+
+        def count(loss: Any, y_pred: Tensor) -> int | None:
+            if getattr(loss, "fn", None) is not losses.sparse_categorical_crossentropy:
+                return None
+            is_plain = loss.options.get("ignore_class") is None
+            return y_pred.spec.shape[loss.options.get("axis", -1)] if is_plain else None
+
+        each = _per_output(self._losses, outputs.names, "loss")
+        return dict(zip(outputs.names, map(count, each, outputs.tensors)))
+
+
+def check_labels(y: Any, class_counts: Mapping[str, int | None]) -> None:
+    if any(class_counts.values()):
+        for (name, classes), labels in zip(
+            class_counts.items(), _labels_per_output(y, [*class_counts])
+        ):
+            if classes:
+                output = f"the output {name!r}".replace("{", "{{").replace("}", "}}")
+                apply(
+                    CHECK_LABELS, cast(as_tensor(labels), "int64"), classes=classes, output=output
+                )
+
+
+BY_SHAPE = {
+    "accuracy": "accuracy",
+    "acc": "accuracy",
+    "crossentropy": "crossentropy",
+    "ce": "crossentropy",
+}
+
+
+def _as_metric(identifier: Any, y_true: Tensor, y_pred: Tensor) -> Metric:
+    name = identifier if isinstance(identifier, str) else None
+    if name in BY_SHAPE:
+        is_sparse = y_true.ndim < y_pred.ndim or y_true.spec.shape[-1] == 1
+        is_binary = y_pred.ndim < 2 or y_pred.spec.shape[-1] == 1
+        kind = "binary" if is_binary else "sparse_categorical" if is_sparse else "categorical"
+        identifier = f"{kind}_{BY_SHAPE[name]}"
+    metric = metrics.get(identifier)
+    metric = metric if isinstance(metric, Metric) else MeanMetricWrapper(metric)
+    metric.name = name or metric.name
+    return metric
+
+
+def _checked_metric(identifier: Any) -> Any:
+    """Names are looked up now, to fail early. Those of our own stay names, to be logged by them."""
+    if isinstance(identifier, str) and identifier in BY_SHAPE:
+        return identifier
+    metric = metrics.get(identifier)
+    is_own = isinstance(identifier, str) and metric.__module__.startswith("minitf.")
+    return identifier if is_own else metric
+
+
+def _metrics_per_output(given: Any, names: list[str], argument: str) -> list[list[Any]]:
+    if isinstance(given, Mapping) or (len(names) > 1 and len(given) == len(names)):
+        each = _per_output(given, names, argument)
+    else:  # the same for every output, each with state of its own
+        each = [given] + [_mapped(_fresh, given) for _ in names[1:]]
+    return [[x for x in nest.flatten(entry) if x is not None] for entry in each]
+
+
+def _fresh(metric: Any) -> Any:
+    return metric.from_config(metric.get_config()) if isinstance(metric, Metric) else metric
+
+
+class CompiledMetrics(Metric):
+    """All the metrics given to `compile`, as one whose result is a dict."""
+
+    def __init__(self, model: Any, plain: Any, weighted: Any) -> None:
+        super().__init__("compile_metrics")
+        self._outputs_of = model._outputs_of
+        self._given = [_mapped(_checked_metric, x or []) for x in (plain, weighted)]
+        self._given = [x if nest.is_nested(x) else [x] for x in self._given]
+        self.is_wanted = any(self._given)
+        self._members: dict[str, tuple[int, bool, Metric]] = {}  # output, is weighted, metric
+
+    @property
+    def metrics(self) -> list[Metric]:
+        return [metric for _, _, metric in self._members.values()]
+
+    @property
+    def variables(self) -> list[Any]:
+        return [variable for metric in self.metrics for variable in metric.variables]
+
+    def _build(self, outputs: Outputs, labels: list[Any]) -> None:
+        names, members = outputs.names, {}
+        for is_weighted, argument in (False, "metrics"), (True, "weighted_metrics"):
+            each = _metrics_per_output(self._given[is_weighted], names, argument)
+            for number in sorted(range(len(names)), key=names.__getitem__):  # as Keras 3 lists them
+                for identifier in each[number]:
+                    metric = _as_metric(identifier, labels[number], outputs.tensors[number])
+                    name = f"{names[number]}_{metric.name}" if len(names) > 1 else metric.name
+                    if name in members:
+                        name = f"weighted_{name}" if is_weighted else f"{name}_{len(members)}"
+                    members[name] = number, is_weighted, metric
+        self._members = members
+
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+        if not self.is_wanted:
+            return
+        outputs = self._outputs_of(y_pred)
+        labels = _labels_per_output(y_true, outputs.names)
+        weights = _per_output(sample_weight, outputs.names, "sample_weight")
+        if not self._members:
+            self._build(outputs, labels)
+        for number, is_weighted, metric in self._members.values():
+            options = {"sample_weight": weights[number]} if is_weighted else {}
+            metric.update_state(labels[number], outputs.tensors[number], **options)
+
+    def result(self) -> dict[str, Any]:
+        return {name: metric.result() for name, (_, _, metric) in self._members.items()}
+
+    def reset_state(self) -> None:
+        for metric in self.metrics:
+            metric.reset_state()
