@@ -87,6 +87,7 @@ class Op:
     overwrites: bool = False  # ...without reading them, so they need no value beforehand
     effect: bool = False  # it does more than compute, so it is never dropped, merged or folded
     moves_values: bool = False  # it only rearranges, so it can be run on partly known shapes
+    is_elementwise: bool = False  # its operands broadcast, and each value is computed alone
     is_shape: bool = False  # its result is its input's shape
 
     def __post_init__(self) -> None:

@@ -4,6 +4,7 @@ Checking the operands and choosing the kernels is done once for each op, specs a
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,6 +119,14 @@ def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
     if settings.watcher:
         settings.watcher(node, operands, results)
     return results
+
+
+def python_step(node: Node) -> Callable[..., Sequence[np.ndarray]]:
+    """As `evaluate`, with nothing to look up if the node's checks were all made in planning."""
+    is_checked = all(x.spec.known for x in node.inputs) and len(node.operands) == len(node.inputs)
+    if is_checked and not (node.op.lower or settings.watcher):
+        return in_python(node)
+    return partial(evaluate, node)
 
 
 def actual_spec(value: Value, operand: Any) -> Spec:

@@ -8,14 +8,13 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import ir, passes, settings
 from .ir import Flow, Node, Spec, Value
-from .node import actual_spec, evaluate
+from .node import actual_spec, python_step
 from .segment import Native, Segment
 
 MAX_WAITING = 100  # nodes in one waiting program, which bounds how deep they can nest
@@ -114,7 +113,7 @@ class Plan:
         self.nbytes = 0
         for work, inputs, outputs in reversed(parts):
             runnable = work.compile() if isinstance(work, Segment) else work
-            run = partial(evaluate, runnable) if isinstance(runnable, Node) else runnable.run
+            run = python_step(runnable) if isinstance(runnable, Node) else runnable.run
             sources, targets = list(map(register, inputs)), list(map(register, outputs))
             self.steps.append((run, sources, targets, {*sources, *targets} - needed))
             needed.update(sources)

@@ -79,7 +79,7 @@ def backpropagate(
 
 def or_zeros(gradients: list[Any], sources: Sequence[Any], unconnected: Any) -> list[Any]:
     """Apply the `unconnected_gradients` argument."""
-    choice = getattr(unconnected, "value", unconnected)
+    choice = unconnected if type(unconnected) is str else getattr(unconnected, "value", None)
     if choice not in ("none", "zero"):
         raise ValueError(f"unconnected_gradients must be 'none' or 'zero', not {unconnected!r}")
     if choice == "none":

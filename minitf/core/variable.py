@@ -19,7 +19,7 @@ from ..compiler.segment import private_array, uninitialised
 from ..errors import DTypeError, ShapeError
 from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
-from .apply import apply, graph_of, per_input
+from .apply import apply, graph_of, new, per_input
 from .context import context, init_scope, outermost_graph
 from .convert import as_tensor, convert_to_tensor
 from .tensor import Tensor, TensorLike, describe
@@ -154,7 +154,8 @@ class Variable(TensorLike):
     def _as_tensor(self) -> Tensor:
         graph = context.graph
         if graph is None and self.array is not None and self.spec.known:
-            tensor = Tensor(self.spec, self.array)
+            tensor = new(Tensor)
+            tensor.spec, tensor.array = self.spec, self.array
         elif self._snapshot is not None and graph in (None, self.graph) and not self.graph.controls:
             # One read serves a whole run, so a loss fetched beside an update is that before it.
             tensor = self._snapshot

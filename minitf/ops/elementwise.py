@@ -59,6 +59,7 @@ def elementwise_op(
         return formula and elementwise(formula, [out], operands, cost)
 
     op = Op(name, infer, python, formula and lower, gradient if derivatives else None, simplify)
+    op.is_elementwise = True
     return op
 
 

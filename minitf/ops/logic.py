@@ -98,6 +98,7 @@ CAST = Op(
         None if dtype is dtypes.uint64 else elementwise(_convert, [out], [x])
     ),
     gradient=per_input(lambda gradient, y, x, dtype: cast(gradient, x.dtype)),
+    is_elementwise=True,
 )
 
 

@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+import minitf as tf
+from minitf.core import backward, tape
+
+OFTEN = backward.WALKS_BEFORE_PLANNING + 3
+
+
+def gradients(loss, sources):
+    with tf.GradientTape() as recorder:
+        value = loss()
+    return recorder.gradient(value, sources)
+
+
+def test_a_tape_that_repeats_is_no_longer_walked_and_gives_the_same_bits(monkeypatch):
+    rng = np.random.default_rng(0)
+    w, b, unused = (tf.Variable(rng.normal(size=s).astype("f4")) for s in [(9, 13), (13,), ()])
+    x = tf.constant(rng.normal(size=(21, 9)).astype("f4"))
+
+    def run():
+        found = gradients(lambda: tf.reduce_mean(tf.tanh(x @ w + b) ** 2), [w, unused, b])
+        return [g if g is None else g.numpy().tobytes() for g in found]
+
+    first = run()
+    assert all(run() == first for _ in range(OFTEN))
+    monkeypatch.setattr(tape, "backpropagate", None)
+    assert run() == first
+    assert first[1] is None
+
+
+def test_a_planned_walk_follows_new_values_and_new_wiring():
+    a, b = tf.Variable(2.0), tf.Variable(3.0)
+
+    def slopes(scale):
+        return [float(g) for g in gradients(lambda: a * b * scale, [a, b])]
+
+    assert all(slopes(scale) == [3 * scale, 2 * scale] for scale in range(OFTEN))
+    assert [float(g) for g in gradients(lambda: a * b * 5, [b, a])] == [10, 15]
+    assert float(gradients(lambda: a * a * 5, [a, b])[0]) == 20
+
+
+def test_an_embedding_gradient_stays_sparse():
+    table = tf.Variable(tf.ones([100, 2]))
+    for _ in range(OFTEN):
+        gradient = gradients(lambda: tf.gather(table, [3, 3]), table)
+        assert gradient.indices.numpy().tolist() == [3, 3]
+
+
+def test_a_custom_gradient_runs_its_python_every_time():
+    v, factor = tf.Variable(1.0), [0.0]
+
+    def scale(gradient):
+        return gradient * factor[0]
+
+    scaled = tf.custom_gradient(lambda x: (x * 1, scale))
+    for factor[0] in range(OFTEN):
+        assert float(gradients(lambda: scaled(v * 1), v)) == factor[0]
+
+
+def test_sources_keep_their_structure_and_unconnected_ones_can_be_zero():
+    a, b = tf.Variable(2.0), tf.Variable([1.0, 1.0])
+    with tf.GradientTape(persistent=True) as recorder:
+        y = a * a
+    assert recorder.gradient(y, {"b": b}) == {"b": None}
+    found = recorder.gradient(y, (a, [b]), unconnected_gradients="zero")
+    assert [float(found[0]), found[1][0].numpy().tolist()] == [4, [0, 0]]
+    with pytest.raises(ValueError, match="tf.Variable"):
+        recorder.gradient(y, np.ones(2))
+
+
+def test_jacobians():
+    x, w = tf.constant([[1.0, 2.0], [3.0, 4.0]]), tf.Variable([[1.0, 2.0, 3.0], [4.0, 5.0, 6.0]])
+    with tf.GradientTape(persistent=True) as recorder:
+        recorder.watch(x)
+        y = x @ w
+    exact = np.einsum("ik,jl->ijkl", x, np.eye(3))
+    np.testing.assert_array_equal(recorder.jacobian(y, w), exact)
+    np.testing.assert_array_equal(recorder.batch_jacobian(y, x), [w.numpy().T] * 2)
