@@ -22,7 +22,12 @@ class Trackable:
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
-        if self._on_growth is not None and isinstance(value, HOLDERS):
+        if self._on_growth is not None:
+            self._on_growth()
+
+    def note_growth(self) -> None:
+        """Call this after gaining a variable in some way that sets no attribute."""
+        if self._on_growth is not None:
             self._on_growth()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -35,9 +40,6 @@ class Trackable:
     def checkpoint_slots(self) -> Iterable[tuple[Variable, str, Variable]]:
         """State kept for others' variables, as (variable, the slot's name, the slot)."""
         return ()
-
-
-HOLDERS = (Variable, Trackable, list, tuple, dict)
 
 
 def snake_case(name: str) -> str:

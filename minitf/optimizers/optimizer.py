@@ -173,6 +173,7 @@ class Optimizer(Updater):
         with init_scope():
             first = np.full(tuple(shape), _first_value(initializer, shape, dtype), dtype.numpy)
             self._own_variables.append(Variable(first, trainable=False, name=name))
+        self.note_growth()
         return self._own_variables[-1]
 
     def _get_variable_index(self, variable: Variable) -> int:

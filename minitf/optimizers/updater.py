@@ -42,7 +42,7 @@ def no_gradients(variables: Sequence[Variable]) -> ValueError:
     if variables[0].graph is None:
         causes += [
             "the prediction or the loss was computed outside the `with tf.GradientTape()` block",
-            "the tape did not watch them: it watches trainable variables, and what tape.watch names",
+            "the tape did not watch them: it watches only trainable variables, unless told to",
         ]
     return ValueError(
         f"No gradients provided for any variable: {names_of(variables)}. Likely causes:"
@@ -83,7 +83,7 @@ def working_dtype(variables: Sequence[Variable]) -> DType:
 
 @contextlib.contextmanager
 def beside(variable: Any) -> Iterator[None]:
-    """Make variables where this one lives: in its graph, under no scope; or outside any function."""
+    """Make variables beside this one: outside any function, and in a graph under no scope."""
     graph = outermost_graph() or variable.graph
     with context.using(graph=graph, tapes=()):
         if graph is None:
@@ -165,8 +165,7 @@ class Updater(Trackable):
             slot = Variable(first, trainable=False, name=full_name)
         self._slots.append((variable, name, slot))
         self._slot_index[id(variable), name] = slot
-        if self._on_growth is not None:
-            self._on_growth()
+        self.note_growth()
         return slot
 
     def get_slot(self, var: Variable, name: str) -> Variable | None:
@@ -200,8 +199,8 @@ class Updater(Trackable):
         for variable in variables:
             if not isinstance(variable, Variable):
                 raise TypeError(
-                    f"An optimizer updates variables, not {variable!r:.60}. Each pair is (gradient, "
-                    "variable); and `w = w - x` makes w a tensor, where w.assign_sub(x) does not."
+                    f"An optimizer updates variables, not {variable!r:.60}. Each pair is "
+                    "(gradient, variable). `w = w - x` makes w a tensor; w.assign_sub(x) does not."
                 )
         pairs = [(g, x) for g, x in zip(gradients, variables) if g is not None]
         if not pairs:

@@ -83,8 +83,8 @@ class Optimizer(Updater):
         graph = graph_of([loss])
         if graph is None:
             raise RuntimeError(
-                f"The loss is a value, {loss!r:.60}, and not part of a graph. With eager execution, "
-                "pass a function that computes it."
+                f"The loss is a value, {loss!r:.60}, and not part of a graph. With eager "
+                "execution, pass a function that computes it."
             )
         if not loss.dtype.is_floating:
             raise ValueError(f"A loss must be floating-point, not {loss.dtype!r}")

@@ -1,0 +1,128 @@
+"""`tf.train.Saver`: a session's variables to a checkpoint and back, by their names."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.variable import Variable
+from ..errors import NotFoundError, UnimplementedError
+from ..missing import out_of_scope
+from ..train import format
+from ..train.folder import (
+    Rotation,
+    checkpoint_exists,
+    remove_checkpoint,
+    update_checkpoint_state,
+)
+from ..train.values import CheckpointReader as NewCheckpointReader
+from ..train.values import assign_all, holder
+from .graph import GraphKeys, get_default_graph
+
+__all__ = [
+    "NewCheckpointReader",
+    "Saver",
+    "SaverDef",
+    "checkpoint_exists",
+    "remove_checkpoint",
+    "update_checkpoint_state",
+]
+
+
+class SaverDef:
+    """TensorFlow's format versions. Either way, minitf writes its own."""
+
+    V1, V2 = 1, 2
+
+
+class _NoCheckpoint(NotFoundError, ValueError):
+    """TensorFlow has raised each of these for it, and programs catch either."""
+
+
+def _by_name(variables: Any) -> dict[str, Variable]:
+    pairs = variables.items() if isinstance(variables, dict) else [(None, x) for x in variables]
+    named: dict[str, Variable] = {}
+    for name, variable in pairs:
+        if not isinstance(variable, Variable):
+            raise TypeError(f"A Saver saves variables, and {variable!r:.80} is not one")
+        if name is None and variable.graph is None:
+            name = getattr(variable, "path", None)  # Keras calls every layer's weights `kernel`
+        name = name or variable.name.partition(":")[0]
+        if named.setdefault(name, variable) is not variable:
+            raise ValueError(f"At least two variables have the same name: {name}")
+    return named
+
+
+class Saver:
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        *,
+        allow_empty: bool = False,
+        write_version: int = SaverDef.V2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+    ) -> None:
+        if var_list is None:
+            var_list = get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES)
+        self._variables = _by_name(var_list)
+        if not self._variables and not allow_empty:
+            raise ValueError("No variables to save")
+        self._reshapes, self._digits = reshape, 8 if pad_step_number else 1
+        self._rotation = Rotation(max_to_keep, keep_checkpoint_every_n_hours)
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        return list(self._rotation.paths)
+
+    def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
+        self._rotation.paths = list(filter(checkpoint_exists, checkpoint_paths))
+
+    def save(
+        self,
+        sess: Any,
+        save_path: format.Prefix,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+    ) -> str:
+        """Only the values are written: the program that built the graph is its description."""
+        prefix = os.fsdecode(save_path)
+        if global_step is not None:
+            step = sess.run(global_step) if getattr(global_step, "graph", None) else global_step
+            step = step.now() if isinstance(step, Variable) else step
+            prefix += f"-{int(step):0{self._digits}}"
+        format.write(prefix, {name: holder(x, sess).now() for name, x in self._variables.items()})
+        self._rotation.add(prefix, latest_filename, write_state)
+        return prefix
+
+    def restore(self, sess: Any, save_path: format.Prefix | None) -> None:
+        if save_path is None:
+            raise ValueError("Can't load save_path when it is None: no checkpoint was found.")
+        try:
+            arrays = format.read(save_path).arrays
+        except NotFoundError as error:
+            raise _NoCheckpoint(error.message) from None
+        if missing := [name for name in self._variables if name not in arrays]:
+            raise NotFoundError(
+                f"Key {', '.join(missing)} not found in checkpoint {save_path}, which has "
+                f"{', '.join(arrays):.500}. If the graph was built twice, as by running a notebook "
+                "cell again, call tf.reset_default_graph() first."
+            )
+        entries = []
+        for name, variable in self._variables.items():
+            array = arrays[name]
+            if self._reshapes and array.size == variable.spec.size:
+                array = array.reshape(variable.spec.shape)
+            entries.append((variable, name, array))
+        assign_all(save_path, entries, sess)
+
+    def export_meta_graph(self, *args: Any, **kwargs: Any) -> None:
+        raise UnimplementedError(out_of_scope("train.export_meta_graph"))
