@@ -1,0 +1,246 @@
+"""`keras.backend`: Keras 2's short names for TensorFlow's ops."""
+
+import builtins
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+import minitf as tf
+
+from ..core.convert import as_tensor, static
+from ..core.tensor import Tensor
+from ..ops.joining import size_along
+from .activations import elu, hard_sigmoid, relu, sigmoid, softmax, softplus, softsign, tanh
+from .calling import eagerly
+from .config import (
+    backend,
+    clear_session,
+    epsilon,
+    floatx,
+    get_uid,
+    image_data_format,
+    learning_phase,
+    set_epsilon,
+    set_floatx,
+    set_image_data_format,
+    set_learning_phase,
+)
+
+abs, square, exp, log, pow, sign, round = (
+    tf.abs,
+    tf.square,
+    tf.exp,
+    tf.math.log,
+    tf.pow,
+    tf.sign,
+    tf.round,
+)
+sin, cos, maximum, minimum, cast, gather = (
+    tf.sin,
+    tf.cos,
+    tf.maximum,
+    tf.minimum,
+    tf.cast,
+    tf.gather,
+)
+equal, not_equal, greater, less = tf.equal, tf.not_equal, tf.greater, tf.less
+greater_equal, less_equal = tf.greater_equal, tf.less_equal
+shape, reshape, squeeze, stack, tile = tf.shape, tf.reshape, tf.squeeze, tf.stack, tf.tile
+transpose = permute_dimensions = tf.transpose
+zeros_like, ones_like, one_hot, identity = tf.zeros_like, tf.ones_like, tf.one_hot, tf.identity
+stop_gradient, l2_normalize, dropout = tf.stop_gradient, tf.nn.l2_normalize, tf.nn.dropout
+max, min, sum, prod = tf.reduce_max, tf.reduce_min, tf.reduce_sum, tf.reduce_prod
+std, var, bias_add = tf.math.reduce_std, tf.math.reduce_variance, tf.nn.bias_add
+
+
+def settled(training: Any) -> Any:
+    """A training flag as a bool, or as a tensor if only a run can tell."""
+    training = learning_phase() if training is None else training
+    training = static(training) if tf.is_tensor(training) else training
+    return tf.cast(training, tf.bool) if tf.is_tensor(training) else bool(training)
+
+
+def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    """`x` in training, and otherwise `alt`. Either may be a function that gives the value."""
+    training = settled(training)
+    if isinstance(training, bool):
+        return _value_of(x if training else alt)
+    return switch(training, x, alt)  # computing both keeps the step in one native plan
+
+
+def _value_of(x: Any) -> Any:
+    return x() if callable(x) else x
+
+
+def switch(condition: Any, then_expression: Any, else_expression: Any) -> Tensor:
+    condition, chosen = tf.cast(condition, tf.bool), as_tensor(_value_of(then_expression))
+    while 0 < (condition.ndim or 0) < chosen.ndim:
+        condition = tf.expand_dims(condition, -1)
+    return tf.where(condition, chosen, _value_of(else_expression))
+
+
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = None) -> Tensor:
+    return tf.constant(np.asarray(value), dtype or floatx(), shape, name)
+
+
+def variable(value: Any, dtype: Any = None, name: str | None = None) -> tf.Variable:
+    with eagerly():
+        return tf.Variable(tf.cast(value, dtype or floatx()), name=name)
+
+
+def zeros(shape: Any, dtype: Any = None) -> Tensor:
+    return tf.zeros(shape, dtype or floatx())
+
+
+def ones(shape: Any, dtype: Any = None) -> Tensor:
+    return tf.ones(shape, dtype or floatx())
+
+
+def get_value(x: Any) -> Any:
+    if not tf.is_tensor(x):
+        return x
+    return x.numpy() if x.graph is None else x.eval()
+
+
+eval = get_value
+
+
+def set_value(x: tf.Variable, value: Any) -> None:
+    with eagerly():
+        x.assign(np.asarray(value, x.dtype.numpy))
+
+
+def cast_to_floatx(x: Any) -> Any:
+    return tf.cast(x, floatx()) if tf.is_tensor(x) else np.asarray(x, floatx())
+
+
+def int_shape(x: Any) -> tuple[int | None, ...] | None:
+    return tf.TensorShape(x.shape).sizes
+
+
+def ndim(x: Any) -> int:
+    return x.ndim
+
+
+def dtype(x: Any) -> str:
+    return x.dtype.name
+
+
+def count_params(x: Any) -> int:
+    return x.spec.size
+
+
+def sqrt(x: Any) -> Tensor:
+    return tf.sqrt(tf.maximum(x, 0))
+
+
+def clip(x: Any, min_value: Any, max_value: Any) -> Tensor:
+    x = x if max_value is None else tf.minimum(x, max_value)
+    return x if min_value is None else tf.maximum(x, min_value)
+
+
+def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    x = as_tensor(x)
+    return tf.reduce_mean(tf.cast(x, floatx()) if x.dtype.is_bool else x, axis, keepdims)
+
+
+def any(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return tf.reduce_any(tf.cast(x, tf.bool), axis, keepdims)
+
+
+def all(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    return tf.reduce_all(tf.cast(x, tf.bool), axis, keepdims)
+
+
+def argmax(x: Any, axis: int = -1) -> Tensor:
+    return tf.argmax(x, axis)
+
+
+def argmin(x: Any, axis: int = -1) -> Tensor:
+    return tf.argmin(x, axis)
+
+
+def expand_dims(x: Any, axis: int = -1) -> Tensor:
+    return tf.expand_dims(x, axis)
+
+
+def concatenate(tensors: Any, axis: int = -1) -> Tensor:
+    return tf.concat(tensors, axis)
+
+
+def flatten(x: Any) -> Tensor:
+    return tf.reshape(x, [-1])
+
+
+def batch_flatten(x: Any) -> Tensor:
+    return tf.reshape(x, [size_along(as_tensor(x), 0), -1])
+
+
+def repeat(x: Any, n: int) -> Tensor:
+    return tf.tile(tf.expand_dims(x, 1), [1, n, 1])
+
+
+def repeat_elements(x: Any, rep: int, axis: int) -> Tensor:
+    return tf.repeat(x, rep, axis)
+
+
+def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Tensor:
+    return tf.cast(tf.range(start, stop, step), dtype)
+
+
+def dot(x: Any, y: Any) -> Tensor:
+    y = as_tensor(y)
+    return (
+        tf.matmul(x, y)
+        if y.ndim == 2
+        else tf.tensordot(x, y, [[-1], [builtins.max(y.ndim - 2, 0)]])
+    )
+
+
+def batch_dot(x: Any, y: Any, axes: Any = None) -> Tensor:
+    """For each sample, the sum of products over one axis of `x` and one of `y`."""
+    x, y = as_tensor(x), as_tensor(y)
+    axes = [axes] * 2 if isinstance(axes, int) else axes or (-1, builtins.max(y.ndim - 2, 1))
+    stacks, kept = [], []
+    for operand, axis in zip((x, y), axes):
+        others = [n for n in range(1, operand.ndim) if n != axis % operand.ndim]
+        if len(others) != operand.ndim - 2:
+            raise ValueError(f"A batch of dot products cannot sum over the batch axis: axes={axes}")
+        kept += [size_along(operand, n) for n in others]
+        moved = tf.transpose(operand, [0, *others, axis])
+        stacks.append(tf.reshape(moved, [size_along(operand, 0), -1, size_along(operand, axis)]))
+    products = tf.matmul(stacks[0], stacks[1], transpose_b=True)
+    return tf.reshape(products, [size_along(x, 0), *(kept or [1])])
+
+
+def _sampler(draw: Callable[..., Tensor], *names: str) -> Callable[..., Tensor]:
+    def sample(shape: Any, *args: Any, **kwargs: Any) -> Tensor:
+        given = dict(zip((*names, "dtype", "seed"), args)) | kwargs
+        return draw(shape, **given | {"dtype": given.get("dtype") or floatx()})
+
+    return sample
+
+
+random_normal = _sampler(tf.random.normal, "mean", "stddev")
+random_uniform = _sampler(tf.random.uniform, "minval", "maxval")
+
+
+def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+    """For each value, where the loss of this name takes a mean."""
+    pair = tf.expand_dims(target, -1), tf.expand_dims(output, -1)
+    return tf.keras.losses.binary_crossentropy(*pair, from_logits)
+
+
+def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+    return tf.keras.losses.categorical_crossentropy(target, output, from_logits)
+
+
+def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+    return tf.keras.losses.sparse_categorical_crossentropy(target, output, from_logits)
+
+
+def function(inputs: Any, outputs: Any) -> Callable[[Any], Any]:
+    """From arrays to arrays, between some of a model's symbolic tensors."""
+    model = tf.keras.Model(inputs, outputs)
+    return lambda arrays: tf.nest.map_structure(get_value, model(arrays))

@@ -1,0 +1,75 @@
+"""`keras.config`: the few settings that hold for a whole program, and the counts behind names."""
+
+from collections import Counter
+from typing import Any
+
+_settings: dict[str, Any] = {
+    "floatx": "float32",
+    "epsilon": 1e-7,
+    "image_data_format": "channels_last",
+    "learning_phase": False,
+}
+_name_counts: Counter[str] = Counter()
+
+DATA_FORMATS = ("channels_last", "channels_first")
+
+
+def one_of(value: Any, choices: tuple[Any, ...], what: str) -> Any:
+    value = value.lower() if isinstance(value, str) else value
+    if value not in choices:
+        raise ValueError(f"{what} must be one of {choices}, not {value!r}")
+    return value
+
+
+def backend() -> str:
+    return "tensorflow"
+
+
+def floatx() -> str:
+    return _settings["floatx"]
+
+
+def set_floatx(value: str) -> None:
+    _settings["floatx"] = one_of(value, ("float16", "float32", "float64"), "floatx")
+
+
+def epsilon() -> float:
+    return _settings["epsilon"]
+
+
+def set_epsilon(value: float) -> None:
+    _settings["epsilon"] = value
+
+
+def image_data_format() -> str:
+    return _settings["image_data_format"]
+
+
+def set_image_data_format(data_format: str) -> None:
+    _settings["image_data_format"] = one_of(data_format, DATA_FORMATS, "data_format")
+
+
+def learning_phase() -> Any:
+    """What `training` is when no caller says."""
+    return _settings["learning_phase"]
+
+
+def set_learning_phase(value: Any) -> None:
+    _settings["learning_phase"] = value
+
+
+def get_uid(prefix: str = "") -> int:
+    _name_counts[prefix] += 1
+    return _name_counts[prefix]
+
+
+def numbered(prefix: str) -> str:
+    """dense, then dense_1, dense_2 and so on."""
+    count = get_uid(prefix) - 1
+    return f"{prefix}_{count}" if count else prefix
+
+
+def clear_session(free_memory: bool = True) -> None:
+    """Number layers from the start again. Nothing else outlives the models themselves."""
+    _name_counts.clear()
+    set_learning_phase(False)

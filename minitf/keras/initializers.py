@@ -1,0 +1,8 @@
+"""`keras.initializers`: the shared initializers, which layers also take by name."""
+
+from .. import initializers as _shared
+from ..initializers import *  # noqa: F403
+from .serialization import getter, subclasses
+from .serialization import serialize as serialize
+
+get = deserialize = getter(subclasses(vars(_shared), _shared.Initializer), "initializer")

@@ -1,0 +1,551 @@
+"""A layer is a function with weights, which it makes when it first sees the shape of its input.
+
+A subclass writes `build` and `call`. `__call__` does the rest: it converts and checks the inputs,
+builds, hands `training` and masks down, and collects losses.
+"""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+
+import minitf as tf
+
+from .. import nest
+from ..compiler.ir import Spec
+from ..core.apply import graph_of
+from ..core.context import context
+from ..core.tensor import Tensor
+from ..core.variable import Variable
+from ..errors import InvalidArgumentError, ShapeError
+from ..module import Module
+from . import config, constraints, initializers, notes, regularizers
+from .calling import (
+    Form,
+    as_inputs,
+    as_shapes,
+    caller,
+    check_inputs,
+    eagerly,
+    form_of,
+    is_current,
+    shapes_of,
+)
+from .serialization import snake_case
+from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
+
+_turns = itertools.count(1)
+
+
+class Record:
+    """A layer's bookkeeping, apart from its attributes so that a subclass may use any name."""
+
+    form: Form
+    dtype: tf.dtypes.DType
+    name = ""
+    trainable = True
+    declared_shape: Any = None  # from input_shape=, with the batch axis
+    first_weights: Any = None  # from weights=
+    input_shapes: Any = None  # those that it was built for
+    input_specs: Any = None  # those of its first call
+    output_shapes: Any = None
+    familiar: Spec | None = None  # of an input that needed no conversion and passed the checks
+    makes_mask = False
+    turn = 0
+    losses: tuple[Any, ...] = ()  # from the latest call
+
+    def __init__(self, arguments: tuple[tuple[Any, ...], dict[str, Any]]) -> None:
+        self.arguments = arguments
+        self.dtype = tf.as_dtype(config.floatx())
+        self.calls: list[Call] = []
+        self.lasting_losses: list[Any] = []
+        self.updates: list[Any] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy of a layer has not been used yet."""
+        return vars(self) | {"calls": [], "updates": [], "losses": ()}
+
+
+def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(build)
+    def remembering(self: Layer, *args: Any, **kwargs: Any) -> Any:
+        with eagerly():
+            result = build(self, *args, **kwargs)
+        if self._record.input_shapes is None:
+            self._record.input_shapes = as_shapes(next(iter((*args, *kwargs.values())), None))
+        self.built = True
+        return result
+
+    return remembering
+
+
+class Layer(Module):
+    built = False
+    supports_masking = False
+    input_spec: Any = None
+    activity_regularizer: Any = None
+    autocast = True  # whether floats of another width are cast to the layer's dtype
+    _casts_integers = False  # ...and integers too
+    _record: Record
+    _own_weights: list[Variable]
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        layer = super().__new__(cls)
+        vars(layer).update(_record=Record((args, kwargs)), _own_weights=[])
+        return layer
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if "build" in vars(cls):
+            cls.build = _remembering(cls.build)  # type: ignore[method-assign]
+
+    def __init__(
+        self,
+        trainable: bool = True,
+        name: str | None = None,
+        dtype: Any = None,
+        *,
+        activity_regularizer: Any = None,
+        autocast: bool = True,
+        dynamic: bool = False,  # asks for eager running, which minitf falls back on by itself
+        weights: Any = None,
+        input_shape: Any = None,
+        input_dim: int | None = None,
+        batch_size: int | None = None,
+        batch_input_shape: Any = None,
+        **unknown: Any,
+    ) -> None:
+        if unknown:
+            raise ValueError(
+                f"Unrecognized keyword arguments passed to {type(self).__name__}: {unknown}"
+            )
+        record = self._record
+        record.name = name or config.numbered(snake_case(type(self).__name__))
+        record.trainable, record.first_weights = trainable, weights
+        record.dtype = tf.as_dtype(dtype or config.floatx())
+        self.autocast = self.autocast and autocast
+        self.activity_regularizer = regularizers.get(activity_regularizer)
+        input_shape = input_dim if input_shape is None else input_shape
+        if batch_input_shape is not None:
+            record.declared_shape = tf.TensorShape(batch_input_shape).sizes
+        elif input_shape is not None:
+            record.declared_shape = (batch_size, *tf.TensorShape(input_shape).sizes)
+
+    @property
+    def name(self) -> str:
+        return self._record.name
+
+    @name.setter
+    def name(self, name: str) -> None:
+        self._record.name = name
+
+    _name = name  # the way that programs rename a layer
+
+    @property
+    def dtype(self) -> str:
+        return self._record.dtype.name
+
+    compute_dtype = variable_dtype = dtype
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} name={self.name}, built={self.built}>"
+
+    # Calling
+
+    def build(self, input_shape: Any) -> None:
+        self.built = True
+
+    def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define call(self, inputs)")
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return mask if self.supports_masking else None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if len(args) == 1 and type(args[0]) is Tensor and args[0].spec is self._record.familiar:
+            if context.graph is None and (not kwargs or kwargs.keys() == {"training"}):
+                return self._run(args, kwargs)
+        form = self._record.form = form_of(self.call)
+        if not args and form.first in kwargs:
+            args = (kwargs.pop(form.first),)
+        leaves = nest.flatten([args, kwargs])
+        if context.graph is not SKETCH and any(map(is_symbolic, leaves)):
+            call = Call(self, args, kwargs, lambda: self._prepare_and_run(args, dict(kwargs)))
+            self._record.calls.append(call)
+            return call.returned
+        if context.graph is not None and (context.graph.is_function or caller.is_inside):
+            return self._prepare_and_run(args, kwargs)
+        # A layer joins a session's graph only if its inputs belong to one.
+        with context.using(graph=graph_of(leaves)):
+            return self._prepare_and_run(args, kwargs)
+
+    def apply(self, *args: Any, **kwargs: Any) -> Any:
+        return self(*args, **kwargs)
+
+    def _prepare(self, inputs: Any) -> Any:
+        dtype = self._record.dtype
+        floats = dtype if self.autocast and dtype.is_floating else None
+        return as_inputs(inputs, floats, self._casts_integers)
+
+    def _prepare_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        record, given = self._record, args[0] if args else None
+        inputs = self._prepare(given)
+        check_inputs(self.name, self.input_spec, inputs)
+        if not self.built:
+            self._build_for(shapes_of(inputs))
+        if inputs is not given:
+            notes.attach_masks(inputs, notes.mask_of(given))
+        record.makes_mask = type(self).compute_mask is not Layer.compute_mask
+        outputs = self._run((inputs, *args[1:]) if args else (), kwargs)
+        if record.input_specs is None:
+            record.input_specs = nest.map_structure(lambda x: getattr(x, "spec", x), inputs)
+            record.output_shapes = shapes_of(outputs)
+        if inputs is given and type(given) is Tensor:
+            record.familiar = given.spec
+        return outputs
+
+    def _build_for(self, input_shapes: Any) -> None:
+        record, outer, caller.building = self._record, caller.building, self
+        try:
+            takes_shape = bool(inspect.signature(self.build).parameters)
+            self.build(*[input_shapes] * takes_shape)
+        finally:
+            caller.building = outer
+        self.built, record.input_shapes = True, input_shapes
+        if record.first_weights is not None:
+            self.set_weights(record.first_weights)
+            record.first_weights = None
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        record = self._record
+        form, inherited, is_inside = record.form, caller.training, caller.is_inside
+        if not is_inside:
+            caller.turn = next(_turns)
+        if record.turn != caller.turn:
+            record.turn, record.losses = caller.turn, ()
+        training = self._settle_training(form, args, kwargs, inherited)
+        mask = self._settle_mask(form, args, kwargs) if notes.masks or "mask" in kwargs else None
+        caller.training, caller.is_inside = training, True
+        try:
+            outputs = self.call(*args, **kwargs)
+        except InvalidArgumentError as error:
+            if str(error).startswith(("In layer ", "Input ")):
+                raise
+            raise type(error)(f"In layer {self.name!r} ({type(self).__name__}): {error}") from error
+        finally:
+            caller.training, caller.is_inside = inherited, is_inside
+        if self.activity_regularizer is not None:
+            for y in tensors_in(outputs):
+                rows = tf.cast(tf.shape(y)[0], y.dtype) if y.ndim else 1
+                record.losses += (self.activity_regularizer(y) / rows,)
+        if mask is not None or (record.makes_mask and args):
+            notes.attach_masks(outputs, self.compute_mask(args[0], mask))
+        return outputs
+
+    @staticmethod
+    def _settle_training(
+        form: Form, args: tuple[Any, ...], kwargs: dict[str, Any], inherited: Any
+    ) -> Any:
+        """Put `training` among the keywords, or take it out, as `call` wants. Returns its value."""
+        if form.training is not None and form.training < len(args):
+            return inherited if args[form.training] is None else args[form.training]
+        is_passed = form.training is not None or (form.takes_any_keyword and "training" in kwargs)
+        training = kwargs.pop("training", None)
+        if training is None:
+            training = form.training_default or None if inherited is None else inherited
+        if is_passed:
+            kwargs["training"] = config.learning_phase() if training is None else training
+        return training
+
+    @staticmethod
+    def _settle_mask(form: Form, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if form.mask is not None and form.mask < len(args):
+            return args[form.mask]
+        mask = kwargs.get("mask")
+        if mask is None and args:
+            mask = nest.map_structure(notes.mask_of, args[0])
+            mask = mask if tensors_in(mask) else None
+        if form.mask is not None and mask is not None:
+            kwargs["mask"] = mask
+        return mask
+
+    # Weights
+
+    def add_weight(
+        self,
+        name: Any = None,
+        shape: Any = None,
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool | None = True,
+        constraint: Any = None,
+        aggregation: Any = None,  # how replicas combine it, of which there is one
+    ) -> Variable:
+        if not isinstance(name, str | None):  # Keras 3's order
+            name, shape, initializer = None, name, initializer or shape
+        name = name or f"variable_{len(self._own_weights)}"
+        sizes = tf.TensorShape(() if shape is None else shape).sizes
+        if None in sizes:
+            raise ShapeError(
+                f"Layer {self.name!r} cannot make its {name} with the shape {sizes}: the sizes "
+                "of its input that this depends on must be known"
+            )
+        dtype = tf.as_dtype(dtype or self._record.dtype)
+        make = initializers.get(initializer or ("glorot_uniform" if dtype.is_floating else "zeros"))
+        variable = self._new_variable(name, sizes, lambda: make(sizes, dtype=dtype), dtype)
+        variable.trainable = trainable is not False and self.trainable
+        variable.constraint = constraints.get(constraint)
+        vars(variable).update(
+            regularizer=regularizers.get(regularizer), is_learned=trainable is not False
+        )
+        self._own_weights.append(variable)
+        self.note_growth()
+        return variable
+
+    add_variable = add_weight
+
+    def add_state(self, name: str, sizes: tuple[int, ...]) -> Variable:
+        """A variable of zeros that is not one of the weights."""
+        state = self._new_variable(name, sizes, lambda: tf.zeros(sizes, self.dtype), self.dtype)
+        state.trainable = False
+        return state
+
+    def _new_variable(
+        self, name: str, sizes: tuple[int, ...], make: Callable[[], Any], dtype: Any
+    ) -> Variable:
+        caller.allowance -= math.prod(sizes)
+        if caller.allowance < 0:
+            raise ValueError(f"{self.name}/{name} has shape {sizes}, more than the file can hold")
+        with eagerly():
+            variable = Variable(make, name=f"{self.name}/{name}", dtype=dtype)
+        vars(variable)["path"] = f"{self.name}/{name}"
+        return variable
+
+    def _held(self) -> list[Any]:
+        """The variables and modules among its attributes, also within lists and dicts."""
+        return list(_parts_in(vars(self).values()))
+
+    def _sublayers(self) -> list[Layer]:
+        return _unique(part for part in self._held() if isinstance(part, Layer))
+
+    def _flatten_layers(self) -> list[Layer]:
+        """This layer and all that are within it, each once."""
+        found: dict[int, Layer] = {}
+        pending: list[Layer] = [self]
+        while pending:
+            layer = pending.pop()
+            if id(layer) not in found:
+                found[id(layer)] = layer
+                pending += reversed(layer._sublayers())
+        return list(found.values())
+
+    def _direct_weights(self) -> list[Variable]:
+        """Its weights without those of its layers, the learned ones first."""
+        found: list[Variable] = []
+        for part in self._held():
+            if not isinstance(part, Layer):
+                found += [part] if isinstance(part, Variable) else part.variables
+        return sorted(_unique(found), key=lambda w: not getattr(w, "is_learned", w.trainable))
+
+    def _gather(self, found: dict[int, Variable], seen: set[int], only_trainable: bool) -> None:
+        if id(self) in seen or (only_trainable and not self._record.trainable):
+            return
+        seen.add(id(self))
+        for weight in self._direct_weights():
+            if weight.trainable or not only_trainable:
+                found[id(weight)] = weight
+        for layer in self._sublayers():
+            layer._gather(found, seen, only_trainable)
+
+    @property
+    def weights(self) -> list[Variable]:
+        found: dict[int, Variable] = {}
+        self._gather(found, set(), only_trainable=False)
+        return list(found.values())
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        found: dict[int, Variable] = {}
+        self._gather(found, set(), only_trainable=True)
+        return list(found.values())
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        trainable = set(map(id, self.trainable_weights))
+        return [weight for weight in self.weights if id(weight) not in trainable]
+
+    variables = weights
+    trainable_variables = trainable_weights
+    non_trainable_variables = non_trainable_weights
+
+    @property
+    def trainable(self) -> bool:
+        return self._record.trainable
+
+    @trainable.setter
+    def trainable(self, value: bool) -> None:
+        for layer in self._flatten_layers():
+            layer._record.trainable = bool(value)
+            for weight in layer._own_weights:
+                weight.trainable = bool(value) and weight.is_learned
+        notes.note_change()
+
+    def get_weights(self) -> list[np.ndarray]:
+        return [np.array(weight) for weight in self.weights]
+
+    def set_weights(self, weights: Sequence[Any]) -> None:
+        assign_all(self.weights, weights, f"Layer {self.name!r}")
+
+    def count_params(self) -> int:
+        if not self.built:
+            raise ValueError(f"Layer {self.name!r} is not built yet: call it, or its build method")
+        return sum(weight.spec.size for weight in self.weights)
+
+    # Losses and updates
+
+    def add_loss(self, loss: Any) -> None:
+        """A tensor counts until the next call. A function counts always, and is called anew."""
+        for term in nest.flatten(loss):
+            if callable(term):
+                self._record.lasting_losses.append(term)
+            else:
+                self._record.losses += (tf.convert_to_tensor(term),)
+
+    @property
+    def losses(self) -> list[Tensor]:
+        layers, turn = self._flatten_layers(), self._record.turn
+        records = [layer._record for layer in layers]
+        added = [x for record in records if record.turn >= turn for x in record.losses]
+        lasting = [function() for record in records for function in record.lasting_losses]
+        penalties = [
+            weight.regularizer(weight)
+            for layer in layers
+            for weight in layer._own_weights
+            if weight.regularizer is not None and weight.trainable
+        ]
+        return [*filter(is_current, added), *lasting, *penalties]
+
+    def add_update(self, update: Any) -> None:
+        """An assignment happens by itself, except in a session's graph, which must fetch it."""
+        update = update() if callable(update) else update
+        if context.graph is not None and not context.graph.is_function:
+            self._record.updates.append(update)
+            context.graph.add_to_collection("update_ops", update)
+
+    @property
+    def updates(self) -> list[Any]:
+        return [update for layer in self._flatten_layers() for update in layer._record.updates]
+
+    def reset_states(self) -> None:
+        for layer in self._sublayers():
+            layer.reset_states()
+
+    def reset_state(self) -> None:
+        self.reset_states()
+
+    # Shapes
+
+    def _symbolic_call(self, index: int) -> Call:
+        if not self._record.calls:
+            raise AttributeError(
+                f"Layer {self.name!r} has not been called on a keras.Input, so it has no "
+                "defined input or output"
+            )
+        return self._record.calls[index]
+
+    def get_input_at(self, node_index: int) -> Any:
+        call = self._symbolic_call(node_index)
+        return call.args[0] if call.args else call.returned
+
+    def get_output_at(self, node_index: int) -> Any:
+        return self._symbolic_call(node_index).returned
+
+    @property
+    def input(self) -> Any:
+        return self.get_input_at(0)
+
+    @property
+    def output(self) -> Any:
+        return self.get_output_at(0)
+
+    @property
+    def input_shape(self) -> Any:
+        return nest.map_structure(lambda x: x.spec.shape, self.input)
+
+    @property
+    def output_shape(self) -> Any:
+        return nest.map_structure(lambda x: x.spec.shape, self.output)
+
+    def _try_on(self, input_shape: Any) -> Any:
+        """Its outputs for symbolic inputs of these shapes."""
+        dtype = self._record.dtype
+        inputs = nest.map_structure(
+            lambda x: stand_in(Spec(dtype, x.sizes)), as_shapes(input_shape)
+        )
+        with context.using(graph=SKETCH, tapes=()):
+            return self(inputs)
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        return shapes_of(self._try_on(input_shape))
+
+    # Configs
+
+    def get_config(self) -> dict[str, Any]:
+        """Enough to make the layer again. Unless a subclass says, its constructor's arguments."""
+        shared = {"name": self.name, "trainable": self.trainable, "dtype": self.dtype}
+        if type(self).get_config is not Layer.get_config:
+            return shared
+        return self._constructor_arguments(shared)
+
+    def _constructor_arguments(self, shared: dict[str, Any]) -> dict[str, Any]:
+        args, kwargs = self._record.arguments
+        parameters = list(inspect.signature(type(self).__init__).parameters.values())[1:]
+        if not any(p.kind is p.VAR_KEYWORD for p in parameters):
+            shared = {p.name: shared[p.name] for p in parameters if p.name in shared}
+        return dict(zip((p.name for p in parameters), args)) | kwargs | shared
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config)
+
+
+_HOLDERS = (Variable, Module, list, tuple, dict)
+
+
+def _parts_in(values: Any) -> Iterator[Any]:
+    for value in values:
+        if not isinstance(value, _HOLDERS):
+            continue
+        if isinstance(value, Variable | Module):
+            yield value
+            continue
+        items = value.values() if isinstance(value, dict) else value
+        if any(issubclass(kind, _HOLDERS) for kind in set(map(type, items))):
+            yield from _parts_in(items)
+
+
+def _unique(items: Any) -> list[Any]:
+    return list({id(item): item for item in items}.values())
+
+
+def assign_all(weights: Sequence[Variable], values: Sequence[Any], owner: str) -> None:
+    """Give each weight its value, or none of them if any does not fit."""
+    if len(values) != len(weights):
+        raise ValueError(f"{owner} has {len(weights)} weights, but {len(values)} were given")
+    arrays = [np.asarray(value, weight.dtype.numpy) for weight, value in zip(weights, values)]
+    for weight, array in zip(weights, arrays):
+        if array.shape != weight.spec.shape:
+            raise ValueError(
+                f"{owner}: {weight.name} has shape {weight.spec.shape}, which is not compatible "
+                f"with the value given for it, of shape {array.shape}"
+            )
+    with eagerly():
+        for weight, array in zip(weights, arrays):
+            weight.assign(array)

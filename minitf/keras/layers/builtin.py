@@ -1,0 +1,165 @@
+"""The built-in layers declare their arguments as annotated class attributes.
+
+That one list gives a layer its constructor, its attributes and its config.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from ...core.tensor import Tensor
+from ...core.variable import Variable
+from .. import activations, config, constraints, initializers, regularizers
+from ..layer import Layer
+from ..serialization import custom_object_scope, resolve, serialize
+
+BY_NAME: dict[str, Any] = {}  # the layers and models that a file may name
+
+# An argument whose name ends so is given as a name, a config or an object, and kept as the object.
+_READERS: dict[str, Callable[[Any], Any]] = {
+    "activation": activations.get,
+    "initializer": initializers.get,
+    "regularizer": regularizers.get,
+    "constraint": constraints.get,
+    "format": lambda value: config.one_of(
+        value or config.image_data_format(), config.DATA_FORMATS, "data_format"
+    ),
+}
+# These choose among implementations with the same results, or qualify an option that is off.
+_HINTS = {"implementation", "use_cudnn", "fused", "synchronized", "renorm_momentum", "lora_alpha"}
+# Features that minitf lacks, with the value that turns each off.
+_LACKING = {
+    "lora_rank": None,
+    "quantization_config": None,
+    "renorm": False,
+    "renorm_clipping": None,
+    "virtual_batch_size": None,
+    "rms_scaling": False,
+    "time_major": False,
+    "sparse": False,
+    "ragged": False,
+    "optional": False,
+    "flash_attention": None,
+    "sliding_window": None,
+    "use_gate": False,
+    "groups": 1,
+}
+
+
+@functools.cache
+def _signature(kind: type) -> inspect.Signature:
+    """A class's own arguments come first, and then those of its bases."""
+    ours = [base for base in kind.__mro__ if base.__module__.startswith(__package__ + ".")]
+    declared = {n: t for base in ours for n, t in inspect.get_annotations(base).items()}
+    names = [n for n, t in declared.items() if n[0] != "_" and "ClassVar" not in str(t)]
+    Parameter = inspect.Parameter
+    return inspect.Signature(
+        [
+            Parameter(
+                name,
+                Parameter.POSITIONAL_OR_KEYWORD,
+                default=next((vars(b)[name] for b in ours if name in vars(b)), Parameter.empty),
+            )
+            for name in names
+        ]
+        + [Parameter("kwargs", Parameter.VAR_KEYWORD)]
+    )
+
+
+def arguments_of(kind: type) -> list[str]:
+    return list(_signature(kind).parameters)[:-1]
+
+
+def layer_from(config: Any, custom_objects: Any = None) -> Any:
+    """The layer that a serialized form describes. A layer is returned as it is."""
+    with custom_object_scope(custom_objects):
+        return resolve(config, BY_NAME, "layer") if isinstance(config, dict) else config
+
+
+class Builtin(Layer):
+    _casts_integers = True
+    _old_names: ClassVar[dict[str, str]] = {}  # Keras 2's names for some arguments
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        kwargs = {self._old_names.get(name, name): value for name, value in kwargs.items()}
+        try:
+            bound = _signature(type(self)).bind(*args, **kwargs)
+        except TypeError as error:
+            raise TypeError(f"{type(self).__name__}: {error}") from None
+        bound.apply_defaults()
+        others = bound.arguments.pop("kwargs")
+        for name in others.keys() & (_HINTS | _LACKING.keys()):
+            value = others.pop(name)
+            if name in _LACKING and value not in (None, _LACKING[name]):
+                raise NotImplementedError(f"minitf's {type(self).__name__} has no {name}={value}")
+        super().__init__(**others)
+        for name, value in bound.arguments.items():
+            read = _READERS.get(name.rpartition("_")[2])
+            setattr(self, name, read(value) if read else value)
+        self.setup()
+
+    def setup(self) -> None:
+        """Check and normalise the arguments."""
+
+    def get_config(self) -> dict[str, Any]:
+        settings = super().get_config()
+        for name in arguments_of(type(self)):
+            write = activations.serialize if name.endswith("activation") else serialize
+            settings[name] = write(getattr(self, name), keep_custom=True)
+        if self.activity_regularizer is not None:
+            settings["activity_regularizer"] = serialize(self.activity_regularizer, True)
+        return settings
+
+    def add_declared_weight(
+        self, name: str, shape: Any, family: str | None = None, **special: Any
+    ) -> Variable:
+        """A weight with the initializer, regularizer and constraint that are named after it."""
+        options = {
+            option: getattr(self, f"{family or name}_{option}", None)
+            for option in ("initializer", "regularizer", "constraint")
+        }
+        return self.add_weight(name, shape, **options | special)
+
+    def require_positive(self, *names: str) -> None:
+        for name in names:
+            value = getattr(self, name)
+            if not hasattr(value, "__float__") and not hasattr(value, "__index__"):
+                raise ValueError(f"{type(self).__name__}: {name} must be a number, not {value!r}")
+            if int(value) < 1 or int(value) != value:
+                raise ValueError(
+                    f"{type(self).__name__}: {name} must be a positive integer, not {value!r}"
+                )
+            setattr(self, name, int(value))
+
+
+class Biased(Builtin):
+    """A layer that ends by adding a bias and applying an activation."""
+
+    activation: Any = None
+    use_bias: bool = True
+    bias_initializer: Any = "zeros"
+    bias_regularizer: Any = None
+    bias_constraint: Any = None
+
+    def add_bias(self, size: int) -> None:
+        self.bias = self.add_declared_weight("bias", [size]) if self.use_bias else None
+
+    def biased(self, y: Tensor) -> Tensor:
+        return y if self.bias is None else y + self.bias
+
+
+class WithKernel(Builtin):
+    kernel_initializer: Any = "glorot_uniform"
+    kernel_regularizer: Any = None
+    kernel_constraint: Any = None
+
+
+def sizes(value: Any, count: int, what: str, least: int = 1) -> tuple[int, ...]:
+    """One integer for each of `count` axes, from one for them all or from a list."""
+    listed = tuple(value) if hasattr(value, "__iter__") else (value,) * count
+    if len(listed) != count or not all(hasattr(n, "__index__") and n >= least for n in listed):
+        raise ValueError(
+            f"{what} must be one or {count} integers of {least} or more, not {value!r}"
+        )
+    return tuple(map(int, listed))

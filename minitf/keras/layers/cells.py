@@ -1,0 +1,223 @@
+"""Recurrent cells: one step each, from an input and states to an output and new states."""
+
+from typing import Any
+
+import minitf as tf
+
+from ...core.tensor import Tensor
+from ...ops import recurrence, recurrent
+from ...ops.joining import size_along
+from .. import activations
+from ..backend import in_train_phase
+from ..calling import InputSpec, caller
+from ..layer import Layer
+from ..serialization import serialize
+from .builtin import Biased, WithKernel, layer_from
+from .noise import check_rate
+
+
+def zero_states(cell: Any, batch_size: Any, dtype: Any) -> Any:
+    return tf.nest.map_structure(
+        lambda size: tf.zeros([batch_size, *tf.TensorShape(size)], dtype), cell.state_size
+    )
+
+
+class AbstractRNNCell(Layer):
+    """A base for a program's own cells, which define `state_size` and `call(inputs, states)`."""
+
+    def get_initial_state(
+        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+    ) -> Any:
+        if batch_size is None:  # Keras 3 takes the batch size first, and Keras 2 an input
+            batch_size = size_along(inputs, 0) if getattr(inputs, "ndim", 0) else inputs
+        states = zero_states(self, batch_size, dtype or self.dtype)
+        return states if tf.nest.is_nested(states) else [states]
+
+
+class SimpleOptions(Biased, WithKernel):
+    """The arguments that a cell shares with the layer that runs it over a sequence."""
+
+    units: int
+    activation: Any = "tanh"
+    use_bias: bool = True
+    recurrent_initializer: Any = "orthogonal"
+    recurrent_regularizer: Any = None
+    recurrent_constraint: Any = None
+    dropout: float = 0.0
+    recurrent_dropout: float = 0.0
+    seed: int | None = None
+
+
+class GatedOptions(SimpleOptions):
+    units: int
+    activation: Any = "tanh"
+    recurrent_activation: Any = "sigmoid"
+
+
+class LSTMOptions(GatedOptions):
+    units: int
+    activation: Any = "tanh"
+    recurrent_activation: Any = "sigmoid"
+    use_bias: bool = True
+    unit_forget_bias: bool = True
+
+
+class GRUOptions(GatedOptions):
+    units: int
+    activation: Any = "tanh"
+    recurrent_activation: Any = "sigmoid"
+    use_bias: bool = True
+    reset_after: bool = True
+
+
+class Cell(SimpleOptions, AbstractRNNCell):
+    """A step has two halves. `project` needs only the input, so it can do all steps at once."""
+
+    _standard = recurrence.SIMPLE
+
+    def setup(self) -> None:
+        self.require_positive("units")
+        for name in ("dropout", "recurrent_dropout"):
+            check_rate(getattr(self, name), name)
+        self.state_size: Any = self.units
+        self.output_size = self.units
+
+    def build(self, input_shape: Any) -> None:
+        columns = self._standard.gates * self.units
+        self.kernel = self.add_declared_weight("kernel", [input_shape[-1], columns])
+        self.recurrent_kernel = self.add_declared_weight(
+            "recurrent_kernel", [self.units, columns], "recurrent"
+        )
+        self.add_bias(columns)
+        self.input_spec = InputSpec(ndim=2, axes={-1: int(input_shape[-1])})
+
+    def whole_sequence_op(self) -> recurrence.Cell | None:
+        """The op that does just what this cell does, if there is one."""
+        gate = getattr(self, "recurrent_activation", activations.sigmoid)
+        names = activations.serialize(self.activation, True), activations.serialize(gate, True)
+        is_standard = names == ("tanh", "sigmoid") and self.kernel.dtype.has_kernels
+        return self._standard if is_standard else None
+
+    def dropped(self, x: Tensor, which: str, training: Any) -> Tensor:
+        """Dropout that takes the same units at every step of a sequence."""
+        masks, rate = (
+            {} if caller.dropout_masks is None else caller.dropout_masks,
+            vars(self)[which],
+        )
+
+        def drop() -> Tensor:
+            if (id(self), which) not in masks:
+                whole = tf.ones([size_along(x, -2), size_along(x, -1)], x.dtype)
+                masks[id(self), which] = tf.nn.dropout(whole, rate, seed=self.seed)
+            return x * masks[id(self), which]
+
+        return in_train_phase(drop, x, training) if rate else x
+
+    def project(self, inputs: Tensor, training: Any) -> Tensor:
+        """The input's share of the gates."""
+        return tf.matmul(self.dropped(inputs, "dropout", training), self.kernel)
+
+    def recurrent_bias(self) -> Any:
+        return self.bias
+
+    def recall(self, output: Tensor, training: Any) -> Tensor:
+        """The last output's share of the gates."""
+        r = tf.matmul(self.dropped(output, "recurrent_dropout", training), self.recurrent_kernel)
+        return r if self.bias is None else r + self.recurrent_bias()
+
+    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
+        """The new states, of which the first is the output."""
+        return [self.activation(x + self.recall(states[0], training))]
+
+    def call(self, inputs: Tensor, states: Any, training: Any = None) -> tuple[Tensor, Any]:
+        new = self.advance(self.project(inputs, training), tf.nest.flatten(states), training)
+        return new[0], new if tf.nest.is_nested(states) else new[0]
+
+
+class SimpleRNNCell(Cell):
+    pass
+
+
+class LSTMCell(LSTMOptions, Cell):
+    _standard = recurrence.LSTM
+
+    def setup(self) -> None:
+        super().setup()
+        self.state_size = [self.units, self.units]
+
+    def add_bias(self, size: int) -> None:
+        def remembering(shape: Any, dtype: Any) -> Tensor:
+            """With its forget gate mostly open, a new cell remembers."""
+            first, rest = (self.bias_initializer((n * self.units,), dtype=dtype) for n in (1, 2))
+            return tf.concat([first, tf.ones([self.units], dtype), rest], 0)
+
+        special = {"initializer": remembering} if self.unit_forget_bias else {}
+        self.bias = self.add_declared_weight("bias", [size], **special) if self.use_bias else None
+
+    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
+        if len(states) != 2:
+            raise ValueError(f"An LSTM has two states, [h, c], but {len(states)} were given")
+        z = x + self.recall(states[0], training)
+        return [*recurrent.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
+
+
+class GRUCell(GRUOptions, Cell):
+    """With `reset_after`, the reset gate scales the product of the state and its weights, which
+    has a bias of its own. Otherwise it scales the state before that product."""
+
+    _standard = recurrence.GRU
+
+    def add_bias(self, size: int) -> None:
+        shape = [2, size] if self.reset_after else [size]
+        self.bias = self.add_declared_weight("bias", shape) if self.use_bias else None
+
+    def whole_sequence_op(self) -> recurrence.Cell | None:
+        return super().whole_sequence_op() if self.reset_after else None
+
+    def project(self, inputs: Tensor, training: Any) -> Tensor:
+        x = super().project(inputs, training)
+        return x + self.bias[0] if self.reset_after and self.bias is not None else self.biased(x)
+
+    def recurrent_bias(self) -> Any:
+        return None if self.bias is None else self.bias[1]
+
+    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
+        state, gate, sizes = states[0], self.recurrent_activation, [2 * self.units, self.units]
+        if self.reset_after:
+            return [
+                recurrent.gru_step(x, self.recall(state, training), state, self.activation, gate)
+            ]
+        (x_gates, x_new), (to_gates, to_new) = (
+            tf.split(part, sizes, -1) for part in (x, self.recurrent_kernel)
+        )
+        seen = self.dropped(state, "recurrent_dropout", training)
+        update, reset = tf.split(gate(x_gates + tf.matmul(seen, to_gates)), 2, -1)
+        candidate = self.activation(x_new + tf.matmul(reset * seen, to_new))
+        return [recurrent.blend(update, state, candidate)]
+
+
+class StackedRNNCells(AbstractRNNCell):
+    """Several cells as one: each takes the output of the one before."""
+
+    def __init__(self, cells: Any, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.cells = list(map(layer_from, cells))
+
+    @property
+    def state_size(self) -> list[Any]:
+        return [cell.state_size for cell in self.cells]
+
+    @property
+    def output_size(self) -> Any:
+        last = self.cells[-1]
+        return getattr(last, "output_size", None) or tf.nest.flatten(last.state_size)[0]
+
+    def call(self, inputs: Any, states: Any, training: Any = None) -> tuple[Any, Any]:
+        new_states = []
+        for cell, state in zip(self.cells, states, strict=True):
+            inputs, new = cell(inputs, state if tf.nest.is_nested(state) else [state])
+            new_states.append(tf.nest.pack_sequence_as(state, tf.nest.flatten(new)))
+        return inputs, new_states
+
+    def get_config(self) -> dict[str, Any]:
+        return super().get_config() | {"cells": serialize(self.cells, keep_custom=True)}

@@ -1,0 +1,168 @@
+"""Convolution layers. A kernel's shape is (window..., input channels, output channels)."""
+
+from typing import Any
+
+import minitf as tf
+
+from ...core.tensor import Tensor
+from ...ops.joining import size_along
+from .. import config
+from ..calling import InputSpec
+from .builtin import Biased, WithKernel, sizes
+from .reshaping import Spatial
+
+
+class Convolution(Spatial, Biased):
+    kernel_size: Any
+    strides: Any = 1
+    padding: str = "valid"
+    data_format: str | None = None
+    dilation_rate: Any = 1
+
+    def setup(self) -> None:
+        super().setup()
+        for name in ("kernel_size", "strides", "dilation_rate"):
+            setattr(self, name, sizes(getattr(self, name), self._rank, name))
+        paddings = ("valid", "same", "causal")[: 3 if self._rank == 1 else 2]
+        self.padding = config.one_of(self.padding, paddings, "padding")
+        if max(self.strides) > 1 and max(self.dilation_rate) > 1:
+            raise ValueError("A convolution cannot have both strides and a dilation_rate above 1")
+
+    def add_kernels(self, channels: int) -> int:
+        """Make the kernels for so many input channels, and return the number of outputs."""
+        raise NotImplementedError
+
+    def convolve(self, x: Tensor, padding: str) -> Tensor:
+        raise NotImplementedError
+
+    def build(self, input_shape: Any) -> None:
+        channels = input_shape[self.channel_axis]
+        if channels is None:
+            raise ValueError(f"Layer {self.name!r} needs to know how many channels its input has")
+        self.add_bias(self.add_kernels(channels))
+        self.input_spec = InputSpec(ndim=self._rank + 2, axes={self.channel_axis: channels})
+
+    def on_channels_last(self, x: Tensor) -> Tensor:
+        if self.padding == "causal":  # each output sees only its own step and earlier ones
+            x = tf.pad(x, [(0, 0), (self.dilation_rate[0] * (self.kernel_size[0] - 1), 0), (0, 0)])
+        return self.biased(self.convolve(x, "SAME" if self.padding == "same" else "VALID"))
+
+    def call(self, inputs: Tensor) -> Tensor:
+        return self.activation(super().call(inputs))
+
+
+class Conv2D(Convolution, WithKernel):
+    filters: int
+    kernel_size: Any
+    strides: Any = 1
+    padding: str = "valid"
+    data_format: str | None = None
+    dilation_rate: Any = 1
+    groups: int = 1
+
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("filters", "groups")
+
+    def add_kernels(self, channels: int) -> int:
+        if channels % self.groups or self.filters % self.groups:
+            raise ValueError(f"Layer {self.name!r}: groups must divide the channels and filters")
+        shape = *self.kernel_size, channels // self.groups, self.filters
+        self.kernel = self.add_declared_weight("kernel", shape)
+        return self.filters
+
+    def convolve(self, x: Tensor, padding: str) -> Tensor:
+        op = tf.nn.conv1d if self._rank == 1 else tf.nn.conv2d
+        if self.groups == 1:
+            return op(x, self.kernel, self.strides, padding, dilations=self.dilation_rate)
+        groups = zip(tf.split(x, self.groups, -1), tf.split(self.kernel, self.groups, -1))
+        return tf.concat(
+            [op(x, w, self.strides, padding, dilations=self.dilation_rate) for x, w in groups], -1
+        )
+
+
+class Conv1D(Conv2D):
+    _rank = 1
+
+
+class Conv2DTranspose(Convolution, WithKernel):
+    """The gradient of a convolution by its input, which with strides makes an image larger."""
+
+    filters: int
+    kernel_size: Any
+    strides: Any = 1
+    padding: str = "valid"
+    output_padding: Any = None
+
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("filters")
+        config.one_of(self.padding, ("valid", "same"), "padding")
+        if self.output_padding is not None:
+            self.output_padding = sizes(self.output_padding, self._rank, "output_padding", least=0)
+
+    def add_kernels(self, channels: int) -> int:
+        shape = *self.kernel_size, self.filters, channels
+        self.kernel = self.add_declared_weight("kernel", shape)
+        return self.filters
+
+    def _length(self, length: Any, axis: int) -> Any:
+        stride = self.strides[axis]
+        span = (self.kernel_size[axis] - 1) * self.dilation_rate[axis] + 1
+        if self.output_padding is None:
+            return length * stride + (max(span - stride, 0) if self.padding == "valid" else 0)
+        reach = span if self.padding == "valid" else span % 2
+        return (length - 1) * stride + reach + self.output_padding[axis]
+
+    def convolve(self, x: Tensor, padding: str) -> Tensor:
+        lengths = [self._length(size_along(x, 1 + axis), axis) for axis in range(self._rank)]
+        op = tf.nn.conv1d_transpose if self._rank == 1 else tf.nn.conv2d_transpose
+        shape = [size_along(x, 0), *lengths, self.filters]
+        return op(x, self.kernel, shape, self.strides, padding, dilations=self.dilation_rate)
+
+
+class Conv1DTranspose(Conv2DTranspose):
+    _rank = 1
+
+
+class DepthwiseConv2D(Convolution):
+    """Filters each channel by itself."""
+
+    kernel_size: Any
+    strides: Any = 1
+    padding: str = "valid"
+    depth_multiplier: int = 1
+    depthwise_initializer: Any = "glorot_uniform"
+    depthwise_regularizer: Any = None
+    depthwise_constraint: Any = None
+
+    def add_kernels(self, channels: int) -> int:
+        shape = *self.kernel_size, channels, self.depth_multiplier
+        self.depthwise_kernel = self.add_declared_weight("depthwise_kernel", shape, "depthwise")
+        return channels * self.depth_multiplier
+
+    def convolve(self, x: Tensor, padding: str) -> Tensor:
+        strides = [1, *self.strides, 1]
+        return tf.nn.depthwise_conv2d(
+            x, self.depthwise_kernel, strides, padding, dilations=self.dilation_rate
+        )
+
+
+class SeparableConv2D(DepthwiseConv2D):
+    """Filters each channel by itself, and then mixes the channels of each pixel."""
+
+    filters: int
+    kernel_size: Any
+    strides: Any = 1
+    padding: str = "valid"
+    pointwise_initializer: Any = "glorot_uniform"
+    pointwise_regularizer: Any = None
+    pointwise_constraint: Any = None
+
+    def add_kernels(self, channels: int) -> int:
+        shape = 1, 1, super().add_kernels(channels), self.filters
+        self.pointwise_kernel = self.add_declared_weight("pointwise_kernel", shape, "pointwise")
+        return self.filters
+
+    def convolve(self, x: Tensor, padding: str) -> Tensor:
+        return tf.nn.conv2d(super().convolve(x, padding), self.pointwise_kernel, 1, "VALID")

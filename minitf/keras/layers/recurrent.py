@@ -1,0 +1,285 @@
+"""Recurrent layers run a cell over the steps of a sequence: (batch, time, features)."""
+
+import copy
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+import minitf as tf
+
+from ...core.tensor import Tensor
+from ...ops.joining import size_along
+from ...ops.recurrence import recurrence
+from ...ops.recurrent import over_time
+from .. import config
+from ..backend import settled
+from ..calling import InputSpec, as_inputs, caller, form_of
+from ..layer import assign_all
+from .builtin import Builtin, arguments_of, layer_from
+from .cells import (
+    Cell,
+    GRUCell,
+    GRUOptions,
+    LSTMCell,
+    LSTMOptions,
+    SimpleOptions,
+    SimpleRNNCell,
+    StackedRNNCells,
+    zero_states,
+)
+
+
+def _swap_batch_and_time(x: Tensor) -> Tensor:
+    return tf.transpose(x, [1, 0, *range(2, x.ndim)])
+
+
+def _split_off_states(inputs: Any, initial_state: Any, mask: Any) -> tuple[Any, Any, Any]:
+    """Keras 2 also takes the first states as further inputs: layer([x, h, c])."""
+    if isinstance(inputs, list | tuple):
+        inputs, initial_state = inputs[0], inputs[1:] or initial_state
+    return inputs, initial_state, tf.nest.flatten(mask)[0]
+
+
+class Recurrent(Builtin):
+    return_sequences: bool = False
+    return_state: bool = False
+    go_backwards: bool = False
+    stateful: bool = False
+    unroll: bool = False  # minitf decides that by itself
+    zero_output_for_mask: bool = False
+    supports_masking = True
+    input_spec = InputSpec(min_ndim=3)
+
+    def adopt(self, cell: Any) -> None:
+        self.cell = cell
+        self._memory = SimpleNamespace(states=None)  # hidden, since states are not weights
+
+    @property
+    def states(self) -> Any:
+        """What a stateful layer carries from one batch to the next."""
+        return self._memory.states
+
+    def build(self, input_shape: Any) -> None:
+        shape = tf.TensorShape(input_shape[0] if _is_several(input_shape) else input_shape)
+        if isinstance(self.cell, Cell):
+            self.input_spec = InputSpec(ndim=3, axes={-1: shape[-1]})
+            if not self.cell.built:
+                self.cell.build(shape[:1] + shape[2:])
+        if self.stateful:
+            if shape[0] is None:
+                raise ValueError(
+                    f"Layer {self.name!r} is stateful, so it needs a fixed batch size: "
+                    "give its model an Input(batch_shape=...)"
+                )
+            sizes = [(shape[0], *tf.TensorShape(n)) for n in tf.nest.flatten(self.cell.state_size)]
+            self._memory.states = [self.add_state("state", size) for size in sizes]
+
+    def reset_states(self, states: Any = None) -> None:
+        if self.states is not None:
+            zeros = [np.zeros(state.spec.shape) for state in self.states]
+            values = zeros if states is None else tf.nest.flatten(states)
+            assign_all(self.states, values, f"The state of layer {self.name!r}")
+
+    def get_initial_state(self, batch_size: Any) -> list[Any]:
+        if getattr(batch_size, "ndim", 0):  # Keras 2 takes the inputs
+            batch_size = size_along(batch_size, 0)
+        make = getattr(self.cell, "get_initial_state", None)
+        if make is None:
+            states = zero_states(self.cell, batch_size, self.dtype)
+        elif form_of(make).first == "batch_size":
+            states = make(batch_size)
+        else:
+            states = make(inputs=None, batch_size=batch_size, dtype=self.dtype)
+        return list(states) if tf.nest.is_nested(states) else [states]
+
+    def _first_states(self, given: Any, inputs: Tensor) -> list[Any]:
+        sizes = self.cell.state_size
+        sizes = list(sizes) if tf.nest.is_nested(sizes) else [sizes]
+        if given is None and not self.stateful:
+            return self.get_initial_state(size_along(inputs, 0))
+        flat = tf.nest.flatten(self.states if given is None else given)
+        if len(flat) != len(tf.nest.flatten(sizes)):
+            raise ValueError(
+                f"Layer {self.name!r} has states of sizes {sizes}, but {len(flat)} were given"
+            )
+        states = tf.nest.pack_sequence_as(sizes, as_inputs(flat, inputs.dtype))
+        for state in tf.nest.flatten(states):
+            if not state.shape[:1].is_compatible_with(inputs.shape[:1]):
+                raise ValueError(
+                    f"Layer {self.name!r} has a state of shape {state.shape}, so it cannot take "
+                    f"a batch of shape {inputs.shape}"
+                )
+        return states
+
+    def call(
+        self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = None
+    ) -> Any:
+        sequences, initial_state, mask = _split_off_states(sequences, initial_state, mask)
+        states, x = self._first_states(initial_state, sequences), _swap_batch_and_time(sequences)
+        if mask is not None:
+            mask = tf.cast(mask, tf.bool)
+            mask = _swap_batch_and_time(tf.squeeze(mask, -1) if mask.ndim == 3 else mask)
+        if self.go_backwards:
+            x, mask = x[::-1], None if mask is None else mask[::-1]
+        outer, caller.dropout_masks = caller.dropout_masks, {}
+        try:
+            is_fresh = initial_state is None and not self.stateful
+            outputs, last, states = self._over_time(x, states, mask, training, is_fresh)
+        finally:
+            caller.dropout_masks = outer
+        if self.stateful:
+            for variable, state in zip(self.states, tf.nest.flatten(states)):
+                self.add_update(variable.assign(state))
+        result = (
+            tf.nest.map_structure(_swap_batch_and_time, outputs) if self.return_sequences else last
+        )
+        return (result, *states) if self.return_state else result
+
+    def _over_time(
+        self, x: Tensor, states: list[Any], mask: Any, training: Any, is_fresh: bool
+    ) -> tuple[Any, Any, Any]:
+        """In the quickest of three ways that the cell allows."""
+        cell, zero_masked = self.cell, self.zero_output_for_mask
+
+        def whole_step(inputs: Tensor, states: list[Any]) -> tuple[Any, Any]:
+            output, new = cell(inputs, states)
+            return output, tf.nest.pack_sequence_as(states, tf.nest.flatten(new))
+
+        def second_half(share: Tensor, states: list[Tensor]) -> tuple[Any, Any]:
+            new = cell.advance(share, states, training)
+            return new[0], new
+
+        if type(cell).call is not Cell.call:
+            return over_time(whole_step, x, states, mask, zero_masked)
+        x, op = cell.project(x, training), cell.whole_sequence_op()
+        drops_state = cell.recurrent_dropout and settled(training) is not False
+        # At padding the op repeats the state, but Keras the output, which starts as zeros.
+        if op is None or drops_state or not (mask is None or zero_masked or is_fresh):
+            return over_time(second_half, x, states, mask, zero_masked)
+        outputs, states = recurrence(
+            op, x, cell.recurrent_kernel, cell.recurrent_bias(), states, mask
+        )
+        if mask is None or not zero_masked:
+            return outputs, states[0], states
+        outputs = tf.where(tf.expand_dims(mask, -1), outputs, 0)
+        return outputs, outputs[-1], states
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return tf.nest.flatten(mask)[0] if self.return_sequences else None
+
+
+def _is_several(shapes: Any) -> bool:
+    return isinstance(shapes, list | tuple) and not isinstance(shapes[-1], int | None)
+
+
+class RNN(Recurrent):
+    """Runs any cell, or a list of cells one upon another."""
+
+    cell: Any
+
+    def setup(self) -> None:
+        is_stack = isinstance(self.cell, list | tuple)
+        self.adopt(StackedRNNCells(self.cell) if is_stack else layer_from(self.cell))
+        if not hasattr(self.cell, "state_size"):
+            raise ValueError(f"A cell needs a state_size attribute, which {self.cell!r} lacks")
+
+
+class WithOwnCell(Recurrent):
+    _cell_type: type[Cell]
+
+    def setup(self) -> None:
+        options = {name: getattr(self, name) for name in arguments_of(self._cell_type)}
+        name = self._cell_type.__name__.removesuffix("Cell").replace("RNN", "_rnn").lower()
+        shared = {"name": f"{name}_cell", "dtype": self.dtype, "trainable": self.trainable}
+        self.adopt(self._cell_type(**options, **shared))
+        self.units = self.cell.units
+
+
+class SimpleRNN(SimpleOptions, WithOwnCell):
+    _cell_type = SimpleRNNCell
+
+
+class LSTM(LSTMOptions, WithOwnCell):
+    _cell_type = LSTMCell
+
+
+class GRU(GRUOptions, WithOwnCell):
+    _cell_type = GRUCell
+
+
+class Bidirectional(Builtin):
+    """Two recurrent layers, of which one reads the sequence from its end."""
+
+    layer: Any
+    merge_mode: str | None = "concat"
+    backward_layer: Any = None
+    supports_masking = True
+
+    def setup(self) -> None:
+        config.one_of(self.merge_mode, ("concat", "sum", "mul", "ave", None), "merge_mode")
+        template, backward = layer_from(vars(self).pop("layer")), vars(self).pop("backward_layer")
+        if not hasattr(template, "go_backwards"):
+            raise ValueError(f"Bidirectional wraps a recurrent layer, not {template!r}")
+        name = template.name.removeprefix("forward_")
+        self.forward_layer = copy.deepcopy(template)
+        self.forward_layer.name = f"forward_{name}"
+        if backward is None:
+            backward = copy.deepcopy(template)
+            backward.name, backward.go_backwards = f"backward_{name}", not template.go_backwards
+        self.backward_layer = backward = layer_from(backward)
+        if backward.go_backwards == template.go_backwards:
+            raise ValueError("Bidirectional's two layers must differ in go_backwards")
+        for option in ("return_sequences", "return_state", "stateful"):
+            if getattr(backward, option) != getattr(template, option):
+                raise ValueError(f"Bidirectional's two layers must agree on {option}")
+            setattr(self, option, getattr(template, option))
+        for layer in self.forward_layer, backward:  # so that the two directions line up
+            layer.zero_output_for_mask = template.return_sequences
+
+    def __getattr__(self, name: str) -> Any:
+        if name == "layer":
+            return self.forward_layer
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def call(
+        self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = None
+    ) -> Any:
+        sequences, states, mask = _split_off_states(sequences, initial_state, mask)
+        half = len(states or ()) // 2
+        y = self.forward_layer(sequences, initial_state=states and states[:half], mask=mask)
+        z = self.backward_layer(sequences, initial_state=states and states[half:], mask=mask)
+        states = [*y[1:], *z[1:]] if self.return_state else []
+        y, z = (y[0], z[0]) if self.return_state else (y, z)
+        z = z[:, ::-1] if self.return_sequences else z
+        if self.merge_mode is None:
+            return (y, z, *states)
+        merged = _MERGES[self.merge_mode](y, z)
+        return (merged, *states) if self.return_state else merged
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        return [self.forward_layer.compute_mask(inputs, mask)] * (1 if self.merge_mode else 2)
+
+
+_MERGES = {
+    "concat": lambda y, z: tf.concat([y, z], -1),
+    "sum": lambda y, z: y + z,
+    "mul": lambda y, z: y * z,
+    "ave": lambda y, z: (y + z) / 2,
+}
+
+
+class TimeDistributed(Builtin):
+    """Applies a layer to every step, by treating the steps as further samples."""
+
+    layer: Any
+    supports_masking = True
+    autocast = False
+
+    def setup(self) -> None:
+        self.layer = layer_from(self.layer)
+
+    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
+        batch, length, *rest = [size_along(inputs, axis) for axis in range(inputs.ndim)]
+        y = self.layer(tf.reshape(inputs, [-1, *rest]))
+        return tf.reshape(y, [batch, length, *[size_along(y, axis) for axis in range(1, y.ndim)]])

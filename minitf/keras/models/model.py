@@ -1,0 +1,248 @@
+"""A model is a layer that can also be trained, summarised and saved.
+
+It gets its computation from a subclass's `call`, or from the symbolic tensors that it is given.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable
+from typing import Any, Self
+
+import minitf as tf
+
+from ... import nest, shapes
+from ...core.tensor import Tensor
+from ...errors import ShapeError
+from .. import notes, saving
+from ..calling import as_inputs, caller
+from ..layer import Layer
+from ..layers.builtin import layer_from
+from ..serialization import custom_object_scope
+from ..symbolic import Network, is_symbolic, source_name
+from ..trainer import Trainer
+from . import summary, wiring
+
+
+class Model(Trainer, Layer):
+    _network: Network | None = None
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        is_functional = cls is Model and (len(args) > 1 or "outputs" in kwargs)
+        return super().__new__(Functional if is_functional else cls, *args, **kwargs)
+
+    def __init__(
+        self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
+    ) -> None:
+        if outputs is None and isinstance(inputs, str):
+            inputs, name = None, inputs
+        if (inputs is None) != (outputs is None):
+            raise ValueError("A functional model needs both inputs and outputs")
+        Layer.__init__(self, name=name, **kwargs)
+        if inputs is not None:
+            self._connect(Network(inputs, outputs))
+            if not self.trainable:
+                self.trainable = False
+
+    def _connect(self, network: Network) -> None:
+        self._network, self._connected_layers, self.built = network, network.layers, True
+        self._record.familiar = None
+
+    # Calling
+
+    def build(self, input_shape: Any) -> None:
+        """Make the weights, by calling the model on symbolic inputs."""
+        if caller.building is not self:  # else it is about to be called on real ones
+            outer, caller.building, self.built = caller.building, self, True
+            try:
+                self._try_on(input_shape)
+            except BaseException:
+                self.built = False
+                raise
+            finally:
+                caller.building = outer
+
+    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+        if self._network is None:
+            return super().call(inputs)
+        notes.attach_masks(inputs, mask)
+        outputs, losses = self._network.run(nest.flatten(inputs))
+        self._record.losses += tuple(losses)
+        return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
+
+    def _declared_inputs(self) -> Any:
+        return self._network and self._network.inputs
+
+    def _prepare(self, inputs: Any) -> Any:
+        """Real inputs in the order, dtypes and ranks of the symbolic ones."""
+        declared = self._declared_inputs()
+        if declared is None:
+            return super()._prepare(inputs)
+        wanted = nest.flatten(declared)
+        if isinstance(inputs, dict):
+            keys = (
+                sorted(declared) if isinstance(declared, dict) else list(map(source_name, wanted))
+            )
+            if missing := [key for key in keys if key not in inputs]:
+                raise ValueError(f"Model {self.name!r} needs inputs {keys}, but lacks {missing}")
+            inputs = [inputs[key] for key in keys]
+        given = nest.flatten(as_inputs(inputs, None))
+        if len(given) != len(wanted):
+            raise ValueError(
+                f"Model {self.name!r} expects {len(wanted)} input(s), but it received {len(given)}"
+            )
+        fitted = list(map(self._fitted, given, wanted))
+        return nest.pack_sequence_as(declared, fitted) if len(fitted) > 1 else fitted[0]
+
+    def _fitted(self, x: Any, wanted: Tensor) -> Tensor:
+        x, shape = tf.convert_to_tensor(x), wanted.spec.shape
+        x = x if x.dtype is wanted.dtype else tf.cast(x, wanted.dtype)
+        if x.ndim == len(shape) - 1 and shape[-1] == 1:
+            x = tf.expand_dims(x, -1)
+        elif x.ndim == len(shape) + 1 and x.spec.shape[-1] == 1:
+            x = tf.squeeze(x, -1)
+        if shape and not shapes.compatible(x.spec.shape, (None, *shape[1:])):
+            raise ShapeError(
+                f"Input {source_name(wanted)!r} of layer {self.name!r} is incompatible with the "
+                f"layer: expected shape={shape}, found shape={x.spec.shape}"
+            )
+        return x
+
+    def add_loss(self, loss: Any) -> None:
+        if self._network is not None and is_symbolic(loss) and not caller.is_inside:
+            network = self._network
+            self._connect(Network(network.inputs, network.outputs, [*network.losses, loss]))
+            notes.note_change()
+        else:
+            super().add_loss(loss)
+
+    # Structure
+
+    @property
+    def layers(self) -> list[Layer]:
+        return self._sublayers()
+
+    @layers.setter
+    def layers(self, layers: Any) -> None:
+        raise AttributeError(
+            "`layers` is reserved for the list of a model's layers: use another name"
+        )
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        layers = self.layers
+        if (name is None) == (index is None):
+            raise ValueError("get_layer takes either a name or an index")
+        for place, layer in enumerate(layers):
+            if layer.name == name or index in (place, place - len(layers)):
+                return layer
+        names = [layer.name for layer in layers]
+        raise ValueError(f"No such layer: {name or index}. The model has {names}")
+
+    def _graph(self) -> Network | None:
+        return self._network
+
+    def _known_graph(self) -> Network:
+        if (network := self._graph()) is None:
+            raise AttributeError(f"Model {self.name!r} has no defined input or output")
+        return network
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        return self._known_graph().flat_inputs
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        return self._known_graph().flat_outputs
+
+    @property
+    def input(self) -> Any:
+        return self.inputs[0] if len(self.inputs) == 1 else self._known_graph().inputs
+
+    @property
+    def output(self) -> Any:
+        return self.outputs[0] if len(self.outputs) == 1 else self._known_graph().outputs
+
+    @property
+    def input_names(self) -> list[str] | None:
+        return self._network and list(map(source_name, self._network.flat_inputs))
+
+    @property
+    def output_names(self) -> list[str] | None:
+        return self._network and list(map(source_name, self._network.flat_outputs))
+
+    def summary(
+        self,
+        line_length: int | None = None,
+        positions: Any = None,
+        print_fn: Callable[[str], Any] | None = None,
+        expand_nested: bool = False,
+        show_trainable: bool = False,
+    ) -> None:
+        """The columns are as wide as they need to be, whatever `line_length` and `positions` say."""
+        for line in summary.lines(self, expand_nested, show_trainable):
+            (print_fn or print)(line)
+
+    # Files
+
+    def get_config(self) -> dict[str, Any]:
+        if type(self).get_config is Model.get_config and self._network is None:
+            return self._constructor_arguments(super().get_config())
+        return super().get_config()
+
+    def to_json(self, **kwargs: Any) -> str:
+        return json.dumps(saving.described(self), **kwargs)
+
+    def save(
+        self,
+        filepath: Any,
+        overwrite: bool = True,
+        include_optimizer: bool = True,
+        save_format: str | None = None,
+    ) -> None:
+        saving.save_model(self, filepath, overwrite, include_optimizer, save_format)
+
+    def save_weights(
+        self, filepath: Any, overwrite: bool = True, save_format: str | None = None
+    ) -> None:
+        saving.save_weights(self, filepath, overwrite, save_format)
+
+    def load_weights(
+        self, filepath: Any, by_name: bool = False, skip_mismatch: bool = False
+    ) -> Any:
+        return saving.load_weights(self, filepath, by_name, skip_mismatch)
+
+
+class Copied(Model):
+    """Symbolic tensors cannot be copied, so a model that has them is made again from its config."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _revive, (type(self), self.get_config(), self.get_weights())
+
+
+def _revive(kind: type[Model], settings: dict[str, Any], weights: list[Any]) -> Model:
+    model = kind.from_config(settings)
+    model.set_weights(weights)
+    return model
+
+
+class Functional(Copied):
+    def get_config(self) -> dict[str, Any]:
+        shared = {"name": self.name, "trainable": self.trainable}
+        return shared | wiring.describe(self._known_graph())
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+        with custom_object_scope(custom_objects):
+            inputs, outputs = wiring.rebuild(config)
+        model = cls(inputs, outputs, name=config.get("name"))
+        model._record.trainable = config.get("trainable", True)
+        return model
+
+
+def model_from_json(json_string: str, custom_objects: Any = None) -> Model:
+    return layer_from(json.loads(json_string), custom_objects)
+
+
+def clone_model(model: Model) -> Model:
+    """A model of the same structure, with new weights."""
+    return type(model).from_config(model.get_config())

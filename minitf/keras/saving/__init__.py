@@ -1,0 +1,227 @@
+"""`keras.saving`: models and weights in Keras's own files.
+
+A `.keras` file is a zip of the model's config, as JSON, and its weights, as HDF5. A `.h5` file has
+the config as an attribute. Writing replaces a file whole or not at all, and reading changes a model
+wholly or not at all.
+"""
+
+import contextlib
+import datetime
+import io
+import json
+import os
+import warnings
+import zipfile
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import minitf as tf
+
+from ...files import atomic_write
+from ...train.folder import update_checkpoint_state
+from ..calling import caller, eagerly
+from ..layer import Layer, assign_all
+from ..layers.builtin import layer_from
+from ..serialization import (
+    custom_object_scope,
+    get_custom_objects,
+    plain_values,
+    register_keras_serializable,
+    serialize,
+)
+from . import hdf5, layouts
+from .layouts import KERAS_VERSION
+
+MAX_INFLATION = 200  # times its archive's size, for a compressed member
+STATE_ROOM = 1 << 24  # values that a model may need besides those saved: recurrent states
+CONFIG, WEIGHTS = "config.json", "model.weights.h5"
+
+
+def described(model: Any) -> dict[str, Any]:
+    entry = serialize(model)
+    if entry["module"] and entry["class_name"] == "Functional":
+        entry.update(module="keras.src.models.functional", registered_name="Functional")
+    return entry | {"build_config": {"input_shape": serialize(model._record.input_shapes)}}
+
+
+def _writable(filepath: Any, overwrite: bool) -> str:
+    path = os.fspath(filepath)
+    if not overwrite and os.path.exists(path):
+        raise FileExistsError(f"{path} exists, and overwrite is False")
+    return path
+
+
+def _is_hdf5(path: str, save_format: str | None) -> bool:
+    return save_format in ("h5", "hdf5") or (not save_format and path.endswith((".h5", ".hdf5")))
+
+
+def _saved_optimizer(model: Any) -> Any:
+    """A 1.x optimizer has no form in these files."""
+    optimizer = getattr(model, "optimizer", None)
+    return optimizer if isinstance(optimizer, tf.optimizers.Optimizer) and model.compiled else None
+
+
+def save_model(
+    model: Any,
+    filepath: Any,
+    overwrite: bool = True,
+    include_optimizer: bool = True,
+    save_format: str | None = None,
+) -> None:
+    path = _writable(filepath, overwrite)
+    if not (_is_hdf5(path, save_format) or path.endswith(".keras") or save_format == "keras"):
+        raise ValueError(
+            f"A model's file must end in .keras or .h5, unlike {path}. minitf does not write "
+            "TensorFlow's SavedModel."
+        )
+    with eagerly():
+        optimizer = _saved_optimizer(model) if include_optimizer else None
+        config, training = described(model), optimizer and serialize(model.get_compile_config())
+        with atomic_write(path) as file:
+            write = _write_hdf5 if _is_hdf5(path, save_format) else _write_archive
+            write(file, model, optimizer, config, training)
+
+
+def _write_archive(file: BinaryIO, model: Any, optimizer: Any, config: Any, training: Any) -> None:
+    weights = io.BytesIO()
+    with _hdf5_into(weights) as root:
+        layouts.write_tree(root, model, optimizer)
+    date = datetime.datetime.now().strftime("%Y-%m-%d@%H:%M:%S")
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(
+            "metadata.json", json.dumps({"keras_version": KERAS_VERSION, "date_saved": date})
+        )
+        archive.writestr(
+            CONFIG, json.dumps(config | ({"compile_config": training} if training else {}))
+        )
+        archive.writestr(WEIGHTS, weights.getbuffer())
+
+
+@contextlib.contextmanager
+def _hdf5_into(file: BinaryIO) -> Iterator[Any]:
+    """It is made in memory, since HDF5 copes badly with a write that fails, as on a full disk."""
+    memory = io.BytesIO()
+    with hdf5.open_file(memory, "w") as root:
+        yield root
+    file.write(memory.getbuffer())
+
+
+def _write_hdf5(file: BinaryIO, model: Any, optimizer: Any, config: Any, training: Any) -> None:
+    with _hdf5_into(file) as root:
+        root.attrs.update(backend="tensorflow", keras_version=KERAS_VERSION)
+        root.attrs["model_config"] = json.dumps(config)
+        layouts.write_list(root.create_group("model_weights"), model)
+        if training:
+            training["optimizer_config"] = training.pop("optimizer")
+            root.attrs["training_config"] = json.dumps(training)
+            layouts.write_named(root.create_group("optimizer_weights"), optimizer.variables)
+
+
+def _require_built(model: Any, purpose: str) -> None:
+    if not model.built and not model.weights:
+        raise ValueError(
+            f"Model {model.name!r} has no weights to {purpose}, since it is not built yet. "
+            "Call it on some data first, or call its build(input_shape)."
+        )
+
+
+def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | None) -> None:
+    """A name that is not an HDF5 file's is a checkpoint's, as in Keras 2."""
+    path = _writable(filepath, overwrite)
+    _require_built(model, "save")
+    with eagerly():
+        if not _is_hdf5(path, save_format) and not path.endswith(".keras"):
+            checkpoint = tf.train.Checkpoint(model).write(path)
+            update_checkpoint_state(os.path.dirname(path), checkpoint)
+            return
+        with atomic_write(path) as file, _hdf5_into(file) as root:
+            if path.endswith(".weights.h5"):
+                layouts.write_tree(root, model, _saved_optimizer(model))
+            else:
+                layouts.write_list(root, model)
+
+
+@contextlib.contextmanager
+def _opened(path: str) -> Iterator[tuple[Any, Any, int]]:
+    """The HDF5 root, the config if there is one, and the number of bytes that hold weights."""
+    with hdf5.blaming(path), open(path, "rb") as file, eagerly():
+        size, config, source = os.fstat(file.fileno()).st_size, None, file
+        if file.read(2) == b"PK":
+            with zipfile.ZipFile(file) as archive:
+                if max(x.file_size for x in archive.infolist()) > MAX_INFLATION * size:
+                    raise ValueError("it claims to hold far more than its size allows")
+                config, weights = archive.read(CONFIG), archive.read(WEIGHTS)
+            size, source = len(weights), io.BytesIO(weights)  # type: ignore[assignment]
+        with hdf5.open_file(source, "r") as root:
+            yield root, config or root.attrs.get("model_config"), size
+
+
+def _read_weights(root: Any, model: Any, by_name: bool, skip_mismatch: bool) -> None:
+    listed = root if "layer_names" in root.attrs else hdf5.find(root, "model_weights")
+    if listed is not None and "layer_names" in listed.attrs:
+        values = layouts.read_list(listed, model, by_name, skip_mismatch)
+        state = layouts.named(hdf5.find(root, "optimizer_weights"))
+    elif by_name:
+        raise ValueError("by_name is only for a plain .h5 file, since no other lists layer names")
+    else:
+        values, state = (
+            layouts.read_tree(root, model, skip_mismatch),
+            layouts.optimizer_in_tree(root),
+        )
+    if state and (optimizer := _saved_optimizer(model)) and not (by_name or skip_mismatch):
+        if len(state) > len(optimizer.variables):
+            optimizer.build(model.trainable_variables)
+        variables = optimizer.variables
+        if len(variables) == len(state) and all(map(hdf5.fits, state, variables)):
+            values += [(x, hdf5.read(dataset, x)) for x, dataset in zip(variables, state)]
+        else:
+            warnings.warn(
+                "The optimizer differs from the saved one, and is left as it is", stacklevel=4
+            )
+    assign_all([x for x, _ in values], [value for _, value in values], f"Model {model.name!r}")
+
+
+def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) -> Any:
+    path = os.fspath(filepath)
+    if not (path.endswith((".h5", ".hdf5", ".keras")) or hdf5.is_signed(path)):
+        if by_name or skip_mismatch:
+            raise ValueError("by_name and skip_mismatch are for HDF5 files, not for checkpoints")
+        with eagerly():
+            return tf.train.Checkpoint(model).read(path)
+    _require_built(model, "load into")
+    with _opened(path) as (root, _, _):
+        _read_weights(root, model, by_name, skip_mismatch)
+    return None
+
+
+def load_model(
+    filepath: Any, custom_objects: Any = None, compile: bool = True, safe_mode: bool = True
+) -> Any:
+    """There is no unsafe mode: whatever `safe_mode` says, no code in the file is run."""
+    with _opened(os.fspath(filepath)) as (root, text, size), custom_object_scope(custom_objects):
+        if text is None:
+            raise ValueError("it holds only weights. Build the model, and use its load_weights")
+        config = json.loads(text)
+        outer, caller.allowance = caller.allowance, size + STATE_ROOM
+        try:
+            model = _built(config)
+        finally:
+            caller.allowance = outer
+        training = config.get("compile_config") or json.loads(
+            root.attrs.get("training_config", "{}")
+        )
+        if compile and training:
+            training.setdefault("optimizer", training.pop("optimizer_config", None))
+            model.compile_from_config(plain_values(training))
+        _read_weights(root, model, by_name=False, skip_mismatch=False)
+    return model
+
+
+def _built(config: dict[str, Any]) -> Any:
+    model = layer_from(config)
+    if not isinstance(model, Layer):
+        raise ValueError("its config does not describe a model")
+    shape = plain_values(config.get("build_config") or {}).get("input_shape")
+    if shape is not None and not model.built:
+        model._try_on(shape)
+    return model

@@ -1,0 +1,133 @@
+"""Where each weight goes in an HDF5 file. Keras has two layouts.
+
+The *tree* of `.weights.h5` and `.keras` follows the model's attributes. The *list* of a plain `.h5`
+has a group for each of the model's layers, in order.
+
+Reading gives pairs of a variable and its value, and assigns nothing: the caller does that once the
+whole file has proved sound.
+"""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...core.variable import Variable
+from ..layer import Layer
+from ..serialization import snake_case
+from . import hdf5
+
+Values = list[tuple[Variable, np.ndarray]]
+KERAS_VERSION = "3.0.0"  # of the formats
+
+
+def _places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
+    """Each layer within a value, with the first path that leads to it."""
+    if isinstance(value, Layer) and id(value) not in seen:
+        seen.add(id(value))
+        yield path, value
+        children = {name: part for name, part in vars(value).items() if name != "_own_weights"}
+        if hasattr(type(value), "layers"):
+            children["layers"] = value.layers  # type: ignore[attr-defined]
+        for name in sorted(children, key=lambda name: (name.startswith("_"), name)):
+            yield from _places(children[name], f"{path}{name}/", seen)
+    elif isinstance(value, list | tuple | dict):
+        counts: Counter[str] = Counter()
+        for item in value.values() if isinstance(value, dict) else value:
+            if isinstance(item, Layer | list | tuple | dict):
+                name = snake_case(type(item).__name__) if isinstance(item, Layer) else "container"
+                suffix = f"_{counts[name]}" if counts[name] else ""
+                counts[name] += 1
+                yield from _places(item, f"{path}{name}{suffix}/", seen)
+
+
+def _numbered(file: Any, path: str) -> list[Any]:
+    group = hdf5.find(file, f"{path}vars")
+    return [] if group is None else [hdf5.find(group, str(index)) for index in range(len(group))]
+
+
+def _matched(
+    owner: str, variables: Sequence[Variable], datasets: Sequence[Any], skip_mismatch: bool
+) -> Values:
+    if len(variables) == len(datasets) and (
+        not skip_mismatch or all(map(hdf5.fits, datasets, variables))
+    ):
+        return [(x, hdf5.read(dataset, x)) for x, dataset in zip(variables, datasets)]
+    if not skip_mismatch:
+        raise ValueError(
+            f"{owner} has {len(variables)} weights, but the file has {len(datasets)} for it"
+        )
+    warnings.warn(f"{owner} does not match the file, and keeps its weights", stacklevel=5)
+    return []
+
+
+def write_tree(file: Any, model: Any, optimizer: Any) -> None:
+    owners = [(path, x.name, x._direct_weights()) for path, x in _places(model, "", set())]
+    if optimizer is not None:
+        owners.append(("optimizer/", optimizer.name, optimizer.variables))
+    for path, name, variables in owners:
+        group = file.create_group(f"{path}vars")
+        group.attrs["name"] = name
+        for index, variable in enumerate(variables):
+            group[str(index)] = np.asarray(variable)
+
+
+def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
+    return [
+        pair
+        for path, layer in _places(model, "", set())
+        for pair in _matched(
+            f"Layer {layer.name!r}", layer._direct_weights(), _numbered(file, path), skip_mismatch
+        )
+    ]
+
+
+def optimizer_in_tree(file: Any) -> list[Any]:
+    return _numbered(file, "optimizer/")
+
+
+def _listed_weights(layer: Layer) -> list[Variable]:
+    return layer.trainable_weights + layer.non_trainable_weights
+
+
+def write_named(group: Any, variables: Sequence[Variable]) -> None:
+    # Names need not be unique, so each gets its position.
+    names = [f"{index}/{x.name.replace('/', '.')}" for index, x in enumerate(variables)]
+    group.attrs["weight_names"] = [name.encode() for name in names]
+    for name, variable in zip(names, variables):
+        group[name] = np.asarray(variable)
+
+
+def named(group: Any) -> list[Any]:
+    return [] if group is None else [hdf5.find(group, x) for x in hdf5.names(group, "weight_names")]
+
+
+def write_list(group: Any, model: Any) -> None:
+    counts: Counter[str] = Counter()
+    names = []
+    for layer in model.layers:  # a subclassed model may have two of one name
+        counts[layer.name] += 1
+        names.append(layer.name + "+" * (counts[layer.name] - 1))
+        write_named(group.require_group(names[-1]), _listed_weights(layer))
+    write_named(group.create_group("top_level_model_weights"), model._direct_weights())
+    group.attrs.update(backend="tensorflow", keras_version=KERAS_VERSION)
+    group.attrs["layer_names"] = [name.encode() for name in names]
+
+
+def read_list(group: Any, model: Any, by_name: bool = False, skip_mismatch: bool = False) -> Values:
+    saved = {name: named(hdf5.find(group, name)) for name in hdf5.names(group, "layer_names")}
+    saved = {name: datasets for name, datasets in saved.items() if datasets}
+    layers = [layer for layer in model.layers if layer.weights]
+    if by_name:
+        pairs = [(layer, saved[layer.name]) for layer in layers if layer.name in saved]
+    elif len(layers) == len(saved):
+        pairs = list(zip(layers, saved.values()))
+    else:
+        raise ValueError(f"the model has {len(layers)} layers with weights, the file {len(saved)}")
+    own = named(hdf5.find(group, "top_level_model_weights"))
+    values = _matched(f"Model {model.name!r}", model._direct_weights(), own, skip_mismatch)
+    for layer, datasets in pairs:
+        values += _matched(f"Layer {layer.name!r}", _listed_weights(layer), datasets, skip_mismatch)
+    return values
