@@ -16,6 +16,7 @@ from ..kernels.table import Step
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
 PARALLEL = 8_000  # nanoseconds: less work does not repay waking a second core
 BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
+LARGEST_BLOCK_BYTES = 400 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks
 
 
@@ -24,10 +25,20 @@ def is_sliced(call: Call, operand: Operand) -> bool:
     return operand.step * call.items == operand.buffer.storage.nbytes
 
 
+def traffic(call: Call) -> int:
+    """The bytes that the call's items go through."""
+    return sum(abs(operand.step) for operand in call.operands) * call.items
+
+
+def grain(call: Call) -> float:
+    """The smallest part of the call that is efficient as a block."""
+    return min(call.grain / call.items, 1)
+
+
 class _Group:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self.items = 0
+        self.items, self.traffic, self.grain = 0, 0, 0.0
         self.used: set[Storage] = set()
         self.written: set[Storage] = set()
         self.shared: set[Storage] = set()  # used by some call in another way than sliced
@@ -38,6 +49,10 @@ class _Group:
             return False
         if math.gcd(self.items, call.items) < min(max(self.items, call.items), ENOUGH_ITEMS):
             return False
+        alone = max(self.traffic * self.grain, traffic(call) * grain(call))
+        together = max(self.traffic, traffic(call)) * max(self.grain, grain(call))
+        if together > max(LARGEST_BLOCK_BYTES, 1.5 * alone):
+            return False  # one needs large blocks, which would push the other out of the cache
         for operand in call.operands:
             storage, sliced = operand.buffer.storage, is_sliced(call, operand)
             changes = operand.written or storage in self.written
@@ -48,6 +63,7 @@ class _Group:
     def add(self, call: Call) -> None:
         self.calls.append(call)
         self.items = math.gcd(self.items, call.items)
+        self.traffic, self.grain = max(self.traffic, traffic(call)), max(self.grain, grain(call))
         for operand in call.operands:
             self.used.add(operand.buffer.storage)
             if operand.written:
@@ -103,13 +119,13 @@ def one_by_one(calls: Iterable[Call]) -> list[Step]:
 def in_blocks(calls: list[Call], items: int) -> list[Step]:
     """Choose how many items make a block, and whether the threads share the blocks."""
     cores = threads.count() if sum(call.cost for call in calls) > PARALLEL else 1
-    grain = max(-(-call.grain * items // call.items) for call in calls)
-    if len(calls) > 1:
-        traffic = max(sum(abs(x.step) for x in call.operands) * call.items for call in calls)
-        blocks = traffic // BLOCK_BYTES
-    else:
-        blocks = 4 * cores if cores > 1 else 1  # some to spare, should one thread be slower
-    blocks = max(min(blocks, items // grain) // cores, 1) * cores
+    # A lone call has no use for small blocks, but a few to spare help if one thread is slower.
+    blocks = (
+        max(map(traffic, calls)) // BLOCK_BYTES
+        if len(calls) > 1
+        else (4 * cores if cores > 1 else 1)
+    )
+    blocks = max(min(blocks, items, int(1 / max(map(grain, calls)))) // cores, 1) * cores
     block = -(-items // blocks)
     if block > 128:
         block += -block % 16  # whole vectors, and no cache line written by two threads

@@ -150,17 +150,19 @@ class Native:
                 raise InternalError(f"A plan made for {spec} was given {old!r}")
 
 
+class _Block(np.ndarray):
+    """NumPy points a view at the array that owns the memory, unless that is of another class."""
+
+
 def private_array(spec: Spec, values: Any) -> np.ndarray:
     """An array for a variable: aligned to a cache line, and the base of any view taken of it."""
     if not spec.dtype.has_kernels:
         return np.array(values, spec.dtype.numpy)
     try:
-        block = bytearray(spec.size * spec.dtype.size + 64)
+        block = _Block(spec.size * spec.dtype.size + 64, np.uint8)
     except MemoryError:
         raise ResourceExhaustedError(f"There is no memory for a variable of {spec}") from None
-    array = np.ndarray(
-        spec.shape, spec.dtype.numpy, block, -np.frombuffer(block, "B").ctypes.data % 64
-    )
+    array = np.ndarray(spec.shape, spec.dtype.numpy, block, -block.ctypes.data % 64)
     array[...] = values
     return array
 

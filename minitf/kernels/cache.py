@@ -6,15 +6,17 @@ stale or unwritable cache can cause is a recompile.
 """
 
 import contextlib
+import dis
 import functools
 import hashlib
+import inspect
 import os
 import sys
 import tempfile
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from types import CodeType, FunctionType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
@@ -85,13 +87,19 @@ def _describe(setting: Any) -> Any:
         return [_describe(part) for part in setting]
     if isinstance(setting, CodeType):
         return setting.co_code, setting.co_names, _describe(setting.co_consts)
+    if isinstance(setting, ModuleType):
+        return setting.__name__
+    setting = inspect.unwrap(setting) if callable(setting) else setting
     if not isinstance(setting, FunctionType):
         return repr(setting)
     code = setting.__code__
     captured = tuple(cell.cell_contents for cell in setting.__closure__ or ())
-    if setting.__module__.startswith(__package__):  # its file is in the environment's hash
+    if str(setting.__module__).startswith(
+        f"{__package__}."
+    ):  # its file is in the environment's hash
         return setting.__module__, setting.__qualname__, _describe((code, captured))
-    used = tuple(setting.__globals__.get(name) for name in code.co_names)
+    names = [line.argval for line in dis.get_instructions(code) if line.opname == "LOAD_GLOBAL"]
+    used = tuple(setting.__globals__.get(name) for name in names)
     return _describe((code, captured, used, setting.__defaults__))
 
 

@@ -137,3 +137,14 @@ def merge_axes(
         for steps, source in zip(merged, strides):
             steps.append(source[axis])
     return sizes, merged
+
+
+def rows_together(shape: Sequence[int], rows: int, columns: int) -> int:
+    """How many short rows to treat as one, since starting a row costs several vectors' worth.
+
+    In a batch of images they stay within one line, so that blocks can still be whole images.
+    """
+    if columns >= 64 or rows < 200:
+        return 1
+    available = math.gcd(rows, shape[-2]) if len(shape) > 2 else rows // math.gcd(rows, 16)
+    return max(n for n in range(1, 512 // columns + 1) if available % n == 0)

@@ -63,9 +63,12 @@ def _convolve(
     pixels = out_pixels.middle_size, out_pixels.inner_size
     corner, image, over_pixels, within_patch, calls = _patches(x, pixels, window)
     depth, columns = math.prod(filters.shape[:3]), filters.shape[3]
-    walks = out_pixels, over_pixels, within_patch, straight(columns)
+    walks = out_pixels, over_pixels, within_patch
     sizes, steps = (math.prod(pixels), columns, depth), (out_pixels.outer_stride, image, 0)
-    return [*calls, product((out, corner, filters), sizes, walks, BY_ROWS, x.shape[0], steps)]
+    return [
+        *calls,
+        product((out, corner, filters), sizes, walks, BY_ROWS, x.shape[0], steps, (columns, 1)),
+    ]
 
 
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
@@ -87,13 +90,13 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     images = next(size for size in range(least, batch + 1) if batch % size == 0)
     partial = temporary(out.dtype, (batch // images, out.size))
     depth = images * height * width
-    walks = straight(columns), within_patch, over_pixels, straight(columns)
+    walks = straight(columns), within_patch, over_pixels
     sizes, steps = (
         (out.size // columns, columns, depth),
         (out.size, images * image, depth * columns),
     )
     operands = partial, corner, gradient
-    calls.append(product(operands, sizes, walks, BY_MATRICES, batch // images, steps))
+    calls.append(product(operands, sizes, walks, BY_MATRICES, batch // images, steps, (columns, 1)))
     return calls + reduce(add, 0, out, partial, [0])
 
 

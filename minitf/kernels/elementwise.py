@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .calls import Buffer, Call, merge_axes, temporary
+from .calls import Buffer, Call, merge_axes, rows_together, temporary
 from .copy import copy_strided
 from .lanes import either, inlined, lanes_of, load, on_stack, splat, store
 
@@ -70,6 +70,10 @@ def elementwise(
             for call in copy_strided(out, x, shape, out.strides, broadcast_strides(x, shape))
         ]
         return calls + elementwise(formula, outputs, whole, cost)
+    if len(sizes) == 2 and all(steps[1] or not steps[0] for steps in strides):
+        together = rows_together(shape, *sizes)
+        if together > 1:
+            return _on_longer_rows(formula, outputs, inputs, cost, sizes[1], together)
     if len(sizes) <= 1:
         items, rows, columns = math.prod(sizes), 1, 0
         loops = [(step[0], 0, step[0]) if step else (0, 0, 0) for step in strides]
@@ -89,3 +93,23 @@ def elementwise(
     lanes = max(lanes_of(x.dtype) for x in (*outputs, *inputs))
     vectors = items * rows * -(-columns // lanes) if columns else items / lanes
     return [Call((_map, formula, lanes), items, arguments, vectors * (0.8 + 0.4 * cost))]
+
+
+def _on_longer_rows(
+    formula: Formula,
+    outputs: Sequence[Buffer],
+    inputs: Sequence[Buffer],
+    cost: float,
+    columns: int,
+    together: int,
+) -> list[Call]:
+    """Each input is whole, a scalar, or one short row such as a bias, which is repeated here."""
+    shape = outputs[0].size // (together * columns), together * columns
+    calls, longer = [], []
+    for x in inputs:
+        if x.size == columns:
+            longer.append(temporary(x.dtype, shape[1:]))
+            calls += copy_strided(longer[-1], x, (together, columns), (columns, 1), (0, 1))
+        else:
+            longer.append(x.view(shape if x.size > 1 else ()))
+    return calls + elementwise(formula, [out.view(shape) for out in outputs], longer, cost)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import ResourceExhaustedError
-from . import cache, machine, table, threads
+from . import cache, machine, recycled, table, threads
 from .calls import Buffer, Storage
 from .lanes import compiled
 from .machine import address_of, after, c_function, words_at
@@ -31,8 +31,8 @@ CONTIGUOUS_AND_ALIGNED = 0x101
 FAST_CALL = 0x80
 
 # The head of a table. After it: the base addresses, the results, the arguments, the steps.
-ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, EMPTY, NONE = range(8)
-NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(8, 11)
+ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, NONE = range(7)
+NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(7, 10)
 
 new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
 keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
@@ -88,7 +88,7 @@ def _enter() -> Callable[..., int]:
             return 0
         arrays = after(words_at(results), TUPLE_ITEMS)
         for index in range(head[RESULTS]):
-            arrays[index] = call_object(head[EMPTY], requests[index], 0)
+            arrays[index] = call_object(requests[2 * index], requests[2 * index + 1], 0)
             if not arrays[index]:
                 drop(results)
                 raise_error(head[NO_MEMORY], head[NO_MEMORY_TEXT])
@@ -96,7 +96,7 @@ def _enter() -> Callable[..., int]:
         for index in range(head[RESULTS]):
             bases[1 + count + index] = words_at(arrays[index])[DATA]
 
-        cursor = after(requests, head[RESULTS])
+        cursor = after(requests, 2 * head[RESULTS])
         for index in range(count):
             bases[1 + index] = _data_if_fitting(head, cursor, words_at(arguments)[index])
             if not bases[1 + index]:
@@ -153,10 +153,14 @@ def make_entry(
     requests = [(result.shape, result.dtype) for result in results]
     complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
     words = [len(arguments), len(results), len(steps), threads.STATE]
-    words += map(id, (np.ndarray, Holder.immutable_type, np.empty, None))
+    words += map(id, (np.ndarray, Holder.immutable_type, None))
     words += id(ResourceExhaustedError), id(complaint)
     words += [0] * (1 + len(arguments) + len(results))
-    words += map(id, requests)
+    for result, request in zip(results, requests):
+        words += (
+            id(recycled.empty if result.storage.nbytes >= recycled.LARGE else np.empty),
+            id(request),
+        )
     for buffer, use in arguments:
         words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape
     for step in steps:

@@ -97,3 +97,11 @@ def set_float_mode(bits: Number) -> None:
         mode = lanes.on_stack(INT32, 1)
         mode[0] = bits
         lanes.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), mode.value)
+
+
+@inlined
+def prefetch(pointer: Any, index: Number) -> None:
+    """Start bringing a value into the second-level cache. Any address is harmless."""
+    address = lanes.builder.bitcast((pointer + index).value, ir.IntType(8).as_pointer())
+    for_reading, level, of_data = map(llvm_type(INT32), (0, 2, 1))
+    lanes.call("llvm.prefetch.p0", ir.VoidType(), address, for_reading, level, of_data)

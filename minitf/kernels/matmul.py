@@ -6,8 +6,8 @@ many times. Three nested ideas see to that.
 1. A *tile* of C, a few rows by a few vectors, stays in registers while the loop runs down the
    shared dimension, the *depth*. Each turn loads one row of B and one value for each row of A, and
    every pair of them meets: a 6 by 4 tile does 24 multiply-adds for 10 loads.
-2. The columns of B that a tile needs are first copied into a small contiguous *panel*, padded with
-   zeros to the tile's width. The panel stays in the cache while every tile below uses it.
+2. The columns of B that a tile needs are a *panel*, which stays in the cache while every tile
+   below uses it. It is first *packed*: copied side by side, padded with zeros to the tile's width.
 3. Rows and depth are taken in blocks, so that the part of A in use stays in the cache as well.
 
 A is never copied. Its value (i, p) is read at `row_offsets[i] + depth_offsets[p]`, so a transposed
@@ -20,16 +20,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .calls import Buffer, Call, constant, scratch, temporary
-from .copy import fill, transpose_square
+from .copy import copy_strided, fill, transpose_square
 from .elementwise import elementwise
 from .host import cpu
 from .lanes import compiled, inlined, lanes_of, load, multiply_add, splat, store, where
-from .machine import after
+from .machine import after, prefetch
 from .reduce import add, reduce
 
 ROW_BLOCK = 528  # a multiple of every tile's height
-PANEL_BYTES = 64 * 1024
+PANEL_BYTES = 128 << 10  # 32 to 256 KB were within 5% of each other on 1,000-wide layers
 MAX_DEPTH_BLOCK = 1024
+FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
+SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
 BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)  # what the kernel's items are
 
 
@@ -48,7 +50,7 @@ def straight(stride: int) -> Walk:
 
 
 @compiled
-def _list_offsets(offsets: Any, walk: Any, start: int, count: int) -> None:
+def list_offsets(offsets: Any, walk: Any, start: int, count: int) -> None:
     outer_stride, middle_size, middle_stride, inner_size, inner_stride = walk
     outer, middle, inner = 0, 0, 0
     if start:
@@ -103,49 +105,67 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
         for span in spans:
             store(panel_row + span, load(b_row + span, lanes, columns - span))
 
+    @compiled
+    def pack(panel: Any, b: Any, b_strides: Any, depth: int, columns: int) -> None:
+        if transposed_b:
+            for span in range(0, min(width, columns), lanes):
+                for p in range(0, depth, lanes):
+                    target, source = (
+                        after(panel, p * width + span),
+                        after(b, span * b_strides[1] + p),
+                    )
+                    transpose_square(target, width, source, b_strides[1], columns - span, depth - p)
+        else:
+            for p in range(depth):
+                pack_row(after(panel, p * width), after(b, p * b_strides[0]), columns)
+
+    @compiled
+    def multiply_block(c: Any, a: Any, b: Any, sizes: Any, is_first: bool, given: Any) -> None:
+        """A block of rows of C, for a block of the depth."""
+        rows, n, depth = sizes
+        (c_offsets, a_offsets, a_depths, b_lines), room, b_strides, in_place = given
+        for left in range(0, n, width):
+            columns = n - left
+            panel, stride = after(b, left * b_strides[1]), b_strides[0]
+            # While this panel is in use, the next is fetched: beside it, or else below.
+            coming = (
+                after(panel, width * b_strides[1]) if columns > width else after(b, depth * stride)
+            )
+            if columns < width or not in_place:
+                pack(room, panel, b_strides, depth, columns)
+                panel, stride = room, width
+            for top in range(0, rows, height):
+                a_rows = rows_from(a, a_offsets, top, rows)
+                ahead = after(coming, top // height % vectors * lanes * b_strides[1])
+                tile = empty_tile(c)
+                for p in range(depth):  # all the time goes here
+                    tile = add_products(tile, a_rows, a_depths[p], after(panel, p * stride))
+                    if vectors > 2:
+                        prefetch(ahead, b_lines[p])
+                c_rows = rows_from(after(c, left), c_offsets, top, rows)
+                if not is_first:
+                    tile = add_earlier(tile, c_rows, columns)
+                store_tile(tile, c_rows, columns)
+
     def kernel(items: int, arguments: Any) -> None:
-        (c, a, b, panel), tables, sizes, split, matrix_steps, walks, b_column_stride = arguments[0]
-        c_offsets, a_offsets, a_depths, b_depths = tables
-        c_row_walk, a_row_walk, a_depth_walk, b_depth_walk = walks
-        m, n, k, depth_block = sizes
+        (c, a, b, wanted), (m, n, k, depth_block), split, steps, walks, given = arguments[0]
+        (c_offsets, a_offsets, a_depths, b_lines), _, b_strides, _ = given
         m *= items if split == BY_ROWS else 1
         n *= items if split == BY_COLUMNS else 1
-        for _ in range(items if split == BY_MATRICES else 1):
-            for first_row in range(0, m, ROW_BLOCK):
+        if vectors > 2:  # an address in each cache line of one vector's span of a panel
+            for p in range(depth_block):
+                b_lines[p] = p * b_strides[0] + (p % lanes * b_strides[1] if transposed_b else 0)
+        for matrix in range(items if split == BY_MATRICES else 1):
+            for first_row in range(0, m if wanted[matrix * steps[3]] else 0, ROW_BLOCK):
                 rows = min(ROW_BLOCK, m - first_row)
-                _list_offsets(c_offsets, c_row_walk, first_row, rows)
-                _list_offsets(a_offsets, a_row_walk, first_row, rows)
-                for first_depth in range(0, k, depth_block):
-                    depth = min(depth_block, k - first_depth)
-                    _list_offsets(a_depths, a_depth_walk, first_depth, depth)
-                    _list_offsets(b_depths, b_depth_walk, first_depth, depth)
-                    for left in range(0, n, width):
-                        columns = n - left
-                        if transposed_b:
-                            for span in range(0, min(width, columns), lanes):
-                                for p in range(0, depth, lanes):
-                                    source = after(b, (left + span) * b_column_stride + b_depths[p])
-                                    target = after(panel, p * width + span)
-                                    transpose_square(
-                                        target, width, source, b_column_stride,
-                                        columns - span, depth - p,
-                                    )  # fmt: skip
-                        else:
-                            for p in range(depth):
-                                b_row = after(b, b_depths[p] + left)
-                                pack_row(after(panel, p * width), b_row, columns)
-                        for top in range(0, rows, height):
-                            a_rows = rows_from(a, a_offsets, top, rows)
-                            tile = empty_tile(c)
-                            for p in range(depth):
-                                panel_row = after(panel, p * width)
-                                tile = add_products(tile, a_rows, a_depths[p], panel_row)
-                            c_rows = rows_from(after(c, left), c_offsets, top, rows)
-                            if first_depth:
-                                tile = add_earlier(tile, c_rows, columns)
-                            store_tile(tile, c_rows, columns)
-            c, a = after(c, matrix_steps[0]), after(a, matrix_steps[1])
-            b = after(b, matrix_steps[2])
+                list_offsets(c_offsets, walks[0], first_row, rows)
+                list_offsets(a_offsets, walks[1], first_row, rows)
+                for done in range(0, k, depth_block):
+                    depth = min(depth_block, k - done)
+                    list_offsets(a_depths, walks[2], done, depth)
+                    b_block = after(b, done * b_strides[0])
+                    multiply_block(c, a, b_block, (rows, n, depth), done == 0, given)
+            c, a, b = after(c, steps[0]), after(a, steps[1]), after(b, steps[2])
 
     return kernel
 
@@ -163,16 +183,18 @@ def _choose_tile(n: int, lanes: int) -> tuple[int, int]:
 def product(
     operands: tuple[Buffer, Buffer, Buffer],
     sizes: tuple[int, int, int],
-    walks: tuple[Walk, Walk, Walk, Walk],
+    walks: tuple[Walk, Walk, Walk],
     split: int,
     items: int,
     steps: tuple[int, int, int],
-    b_column_stride: int = 1,
+    b_strides: tuple[int, int],
+    wanted: Buffer | None = None,
 ) -> Call:
     """The kernel in full generality.
 
     `operands` are C, A and B, and `steps` how far each moves on an item. `sizes` are the rows,
-    columns and depth of one item. `walks` cover C's rows, A's rows, A's depth and B's depth.
+    columns and depth of one item. `walks` cover C's rows, A's rows and A's depth.
+    If the items are matrices, those whose byte in `wanted` is 0 are passed over.
     """
     (c, a, b), (m, n, k) = operands, sizes
     lanes = lanes_of(c.dtype)
@@ -182,21 +204,25 @@ def product(
     depth_block = -(-k // -(-k // deepest))  # equal blocks, so that the last is no sliver
     tables = [scratch(np.int64, size) for size in (ROW_BLOCK, ROW_BLOCK, depth_block, depth_block)]
     panel = scratch(c.dtype, depth_block * width)
+    rows = m * items if split == BY_ROWS else m
+    # Rows that are a multiple of 2 KB apart would all compete for the same places in the cache.
+    is_handy = rows <= FEW_ROWS and b_strides[0] * c.dtype.itemsize % 2048
+    in_place = b_strides[1] == 1 and (b_strides[0] == width or is_handy)
+    gate = wanted.read(1) if wanted else constant(1, np.uint8).read()
     arguments = (
-        (c.write(steps[0]), a.read(steps[1]), b.read(steps[2]), panel),
-        tuple(tables),
+        (c.write(steps[0]), a.read(steps[1]), b.read(steps[2]), gate),
         (m, n, k, depth_block),
         split,
-        steps,
+        (*steps, gate.step),
         tuple(map(tuple, walks)),
-        b_column_stride,
+        (tuple(tables), panel, b_strides, int(bool(in_place))),
     )
     vector_count = items * n / lanes if split == BY_COLUMNS else items * -(-n // lanes)
     cost = vector_count * max(m, 1 if split == BY_ROWS else height) * (k + 4) / 6
-    # Every block of rows packs B again, which many rows must repay if B is large.
-    rows_wanted = 48 if k * n < 32_768 else ROW_BLOCK // 2
-    grain = {BY_ROWS: -(-rows_wanted // m), BY_COLUMNS: -(-4 * width // n), BY_MATRICES: 1}[split]
-    kernel = _matmul, height, vectors, lanes, b_column_stride != 1
+    # Every block of rows goes through all of B, which many rows must repay if B is large.
+    least_rows = 48 if k * n <= SMALL_B else ROW_BLOCK // 2
+    grain = {BY_ROWS: -(-least_rows // m), BY_COLUMNS: -(-4 * width // n), BY_MATRICES: 1}[split]
+    kernel = _matmul, height, vectors, lanes, b_strides[1] != 1
     return Call(kernel, items, arguments, cost, grain)
 
 
@@ -214,19 +240,23 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
         matrices, m = 1, matrices * m
     # A matrix of one row or column is its own transpose in memory.
     transpose_a, transpose_b = transpose_a and min(m, k) > 1, transpose_b and min(n, k) > 1
-    if matrices == 1 and n == 1 and m > 1 and transpose_a:  # Cᵀ = Bᵀ Aᵀ fills the lanes
-        return matmul(c.view((1, 1, m)), b.view((1, 1, k)), a.view((1, k, m)), False, False)
+    is_narrow = n == 1 < m or (n < lanes_of(c.dtype) - 3 and min(m, k) >= 128)
+    if matrices == 1 and transpose_a and is_narrow:  # Cᵀ = Bᵀ A fills the lanes, where C would not
+        turned = temporary(c.dtype, (1, n, m)) if n > 1 else c.view((1, 1, m))
+        b = b.view((1, n, k) if transpose_b else (1, k, n))
+        calls = matmul(turned, b, a.view((1, k, m)), not transpose_b, False)
+        return calls + (copy_strided(c, turned, (m, n), (n, 1), (1, m)) if n > 1 else [])
     if matrices == 1 and n == 1 and k >= 16:  # dot products: the lanes go along the depth
         terms = temporary(c.dtype, (m, k))
         calls = elementwise(_multiply, [terms], [a.view((m, k)), b.view((k,))])
         return calls + reduce(add, 0, c, terms, [1])
 
     a_row, a_depth = (1, m) if transpose_a else (k, 1)
-    b_depth, b_column = (1, k) if transpose_b else (n, 1)
-    walks = straight(n), straight(a_row), straight(a_depth), straight(b_depth)
+    b_strides = (1, k) if transpose_b else (n, 1)
+    walks = straight(n), straight(a_row), straight(a_depth)
     if matrices > 1:
         steps = m * n, m * k * (a.shape[0] > 1), k * n * (b.shape[0] > 1)
-        return [product((c, a, b), (m, n, k), walks, BY_MATRICES, matrices, steps, b_column)]
-    if m >= min(n, 96) or k * n < 32_768:
-        return [product((c, a, b), (1, n, k), walks, BY_ROWS, m, (n, a_row, 0), b_column)]
-    return [product((c, a, b), (m, 1, k), walks, BY_COLUMNS, n, (1, 0, b_column), b_column)]
+        return [product((c, a, b), (m, n, k), walks, BY_MATRICES, matrices, steps, b_strides)]
+    if m >= min(n, 96) or (k * n <= SMALL_B and m >= 24):
+        return [product((c, a, b), (1, n, k), walks, BY_ROWS, m, (n, a_row, 0), b_strides)]
+    return [product((c, a, b), (m, 1, k), walks, BY_COLUMNS, n, (1, 0, b_strides[1]), b_strides)]

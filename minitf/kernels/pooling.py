@@ -18,7 +18,7 @@ from .machine import after
 MAX, AVERAGE, AT_MAX, TO_MAX, TO_AVERAGE = range(5)
 
 
-def _pool(mode: int, overlapping: bool) -> Callable[..., None]:
+def _pool(mode: int, overlapping: bool, is_halving: bool) -> Callable[..., None]:
     @inlined
     def begin(large: Any, pooled: Any, small: Any, count: Any, area: Any) -> Any:
         """The state for one window: a running value, and the maximum still to be found."""
@@ -46,6 +46,14 @@ def _pool(mode: int, overlapping: bool) -> Callable[..., None]:
         return value, sought
 
     @inlined
+    def visit_four(
+        state: Any, large: Any, x: Any, corner: Any, width: Any, channels: Any, count: Any
+    ) -> Any:
+        for here in (corner + (i * width + j) * channels for i in (0, 1) for j in (0, 1)):
+            state = visit(state, large + here, x + here, count)
+        return state
+
+    @inlined
     def finish(state: Any, small: Any, count: Any, area: Any) -> None:
         if mode in (MAX, AVERAGE, AT_MAX):
             store(small, state[0] / area if mode == AVERAGE else state[0], count)
@@ -65,9 +73,12 @@ def _pool(mode: int, overlapping: bool) -> Callable[..., None]:
                         count = channels - channel
                         at = ((image * rows + row) * columns + column) * channels + channel
                         state = begin(large, after(pooled, at), after(small, at), count, area)
-                        for i in range(top, bottom):
-                            for j in range(left, right):
-                                here = ((image * height + i) * width + j) * channels + channel
+                        corner = ((image * height + top) * width + left) * channels + channel
+                        if is_halving:  # nearly all pooling is, and it is too short for loops
+                            state = visit_four(state, large, x, corner, width, channels, count)
+                        for i in range(0 if is_halving else bottom - top):
+                            for j in range(right - left):
+                                here = corner + (i * width + j) * channels
                                 state = visit(state, after(large, here), after(x, here), count)
                         finish(state, after(small, at), count, area)
 
@@ -100,4 +111,6 @@ def pool(
     cost = math.prod(small.shape[:3]) * math.prod(window.size) * -(-small.shape[3] // 16)
     overlapping = backward and not tiled
     calls = fill(large, constant(0, large.dtype)) if overlapping else []
-    return [*calls, Call((_pool, mode, overlapping), large.shape[0], arguments, cost)]
+    is_halving = window[:2] == ((2, 2), (2, 2)) and window.before == (0, 0)
+    is_halving = is_halving and all(2 * small.shape[axis] <= large.shape[axis] for axis in (1, 2))
+    return [*calls, Call((_pool, mode, overlapping, is_halving), large.shape[0], arguments, cost)]

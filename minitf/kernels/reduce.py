@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from .calls import Buffer, Call, constant, temporary
+from .calls import Buffer, Call, constant, rows_together, temporary
 from .copy import copy, fill, lanes_in
 from .lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
 from .machine import after
@@ -89,6 +89,13 @@ def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
 def _reduce_middle(
     combine: Combine, identity: Any, out: Buffer, x: Buffer, outer: int, length: int, inner: int
 ) -> list[Call]:
+    together = rows_together(x.shape, length, inner) if inner > 1 and outer == 1 else 1
+    if together > 1:  # reduce several short rows side by side, then those with each other
+        wide = temporary(x.dtype, (together, inner))
+        calls = _reduce_middle(
+            combine, identity, wide, x.view(()), 1, length // together, wide.size
+        )
+        return calls + _reduce_middle(combine, identity, out, wide, 1, together, inner)
     limit = ROW_CHUNK if inner == 1 else COLUMN_CHUNK
     if length <= limit or (outer > 1 and length <= 8 * limit):
         cost = outer * length * (inner if inner == 1 else max(inner, 8)) / 12 + 2 * outer
@@ -104,7 +111,9 @@ def _reduce_middle(
     def part(target: Buffer, start: int, rows: int, size: int) -> list[Call]:
         return _reduce_middle(combine, identity, target, x.view((), start), rows, size, inner)
 
-    chunk = next((size for size in range(limit // 2, limit // 8, -1) if length % size == 0), 0)
+    # A round number of chunks is likeliest to fuse with the calls that make the values.
+    sizes = [size for size in range(limit // 32, limit // 2 + 1) if length % size == 0]
+    chunk = max(sizes, key=lambda size: (math.gcd(length // size, 32), size), default=0)
     if outer > 1 and not chunk:
         starts = range(0, outer * inner, inner)
         return [call for at in starts for call in part(out.view((), at), at * length, 1, length)]

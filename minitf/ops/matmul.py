@@ -92,22 +92,26 @@ def _gradient_of_b(
     return share if share.ndim == 2 else unbroadcast(share, b)
 
 
-def _absorb_transposes(
+def _place_transposes(
     emit: Callable[..., Value], a: Value, b: Value, transpose_a: bool, transpose_b: bool
 ) -> Any:
+    """A large operand is transposed as it is read. A small B is better transposed beforehand:
+    only once, however many blocks or time steps use it."""
+
     def is_transposed(x: Value) -> bool:
         made_by = x.node and x.node.op is TRANSPOSE and len(x.spec.shape) == 2
         return bool(made_by) and x.node.attrs["perm"] in ("reversed", (1, 0))
 
+    is_small = b.spec.size <= kernels.SMALL_B and len(b.spec.shape) == 2
     if is_transposed(a):
-        return emit(
-            MATMUL, a.node.inputs[0], b, transpose_a=not transpose_a, transpose_b=transpose_b
-        )
-    if is_transposed(b):
-        return emit(
-            MATMUL, a, b.node.inputs[0], transpose_a=transpose_a, transpose_b=not transpose_b
-        )
-    return None
+        a, transpose_a = a.node.inputs[0], not transpose_a
+    elif is_transposed(b) and (transpose_b or not is_small):
+        b, transpose_b = b.node.inputs[0], not transpose_b
+    elif transpose_b and is_small:
+        b, transpose_b = emit(TRANSPOSE, b, perm="reversed"), False
+    else:
+        return None
+    return emit(MATMUL, a, b, transpose_a=transpose_a, transpose_b=transpose_b)
 
 
 MATMUL = Op(
@@ -116,7 +120,7 @@ MATMUL = Op(
     python=_multiply_arrays,
     lower=_lower,
     gradient=per_input(_gradient_of_a, _gradient_of_b),
-    simplify=_absorb_transposes,
+    simplify=_place_transposes,
 )
 
 
