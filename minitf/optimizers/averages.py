@@ -40,7 +40,7 @@ class ExponentialMovingAverage:
                 average = self.average(x)
                 average = self._start(x) if average is None else average
                 value = x.read_value() if x.is_variable else x
-                rules.MOVING_AVERAGE([average], value, [scalar(1 - decay, x.dtype)])
+                rules.MOVING_AVERAGE([average], [value], [scalar(1 - decay, x.dtype)])
 
         return updates_as_one(update, followed, self.name)
 

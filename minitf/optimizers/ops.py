@@ -4,7 +4,7 @@ An *update* changes a variable and its slots, value by value. A *tick* runs once
 it moves a counter on, and works out what all the updates share, such as Adam's corrected rate.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,18 +26,17 @@ from ..ops.gathering import IndexedSlices
 from ..shapes import compatible
 
 
-def _check(variable: Spec, gradient: Spec, scalars: tuple[Spec, ...], shape: Any) -> tuple[()]:
+def _check(variable: Spec, gradients: Sequence[Spec], scalars: Sequence[Spec], shape: Any) -> None:
     if not variable.dtype.is_floating:
         raise DTypeError("only a floating-point variable can be trained")
-    if any(x.dtype is not variable.dtype for x in (gradient, *scalars)):
+    if any(x.dtype is not variable.dtype for x in (*gradients, *scalars)):
         raise DTypeError(f"the gradient must have the variable's dtype, {variable.dtype!r}")
-    if not compatible(gradient.shape, shape):
+    if not all(compatible(gradient.shape, shape) for gradient in gradients):
         raise ShapeError("the gradient must have the variable's shape. Are they in the same order?")
     _check_scalars(scalars)
-    return ()
 
 
-def _check_scalars(scalars: tuple[Spec, ...]) -> None:
+def _check_scalars(scalars: Sequence[Spec]) -> None:
     if not all(compatible(x.shape, ()) for x in scalars):
         raise ShapeError("a learning rate or other setting must be a scalar")
 
@@ -48,6 +47,10 @@ def _store(variable: Variable, value: np.ndarray) -> None:
 
 def _replace(old: Any, new: Any) -> Any:
     return new
+
+
+def _square(gradient: Any) -> Any:
+    return gradient * gradient
 
 
 def _gather_rows(table: Buffer, indices: Buffer) -> tuple[Buffer, list[Call]]:
@@ -72,77 +75,101 @@ def _sum_repeats(rows: Buffer, indices: Buffer, limit: int) -> tuple[Buffer, lis
 
 
 class Update:
-    """`formula(variable, *slots, gradient, *scalars)` gives the new variable and slots."""
+    """`formula(variable, *slots, *gradients, *scalars)` gives the new variable and slots."""
 
     def __init__(
-        self, name: str, formula: Formula, slots: int = 0, cost: float = 2, gradient: bool = True
+        self, name: str, formula: Formula, slots: int = 0, cost: float = 2, gradients: int = 1
     ) -> None:
-        self.has_gradient = gradient
-        self.formula, self.count, self.cost = formula, 1 + slots, cost
-        self.whole = Op(f"Apply{name}", self._infer, self._python, self._lower, writes=self.count)
-        self.by_rows = Op(
-            f"SparseApply{name}",
-            self._infer_rows,
-            self._python_rows,
-            self._lower_rows,
-            writes=self.count,
-        )
+        self.formula, self.cost = formula, cost
+        self.written, self.gradients = 1 + slots, gradients
+        self.whole = Op(f"Apply{name}", self._infer, self._python, self._lower, writes=1 + slots)
+        by_rows = self._infer_rows, self._python_rows, self._lower_rows
+        self.by_rows = Op(f"SparseApply{name}", *by_rows, writes=1 + slots)
 
-    def __call__(self, state: list[Variable], gradient: Any, scalars: list[Tensor]) -> None:
+    def __call__(self, state: list[Variable], gradients: list[Any], scalars: list[Tensor]) -> None:
         """With IndexedSlices, only their rows change; a row that is named twice gets the sum."""
-        if isinstance(gradient, IndexedSlices):
-            apply(self.by_rows, *state, gradient.indices, gradient.values, *scalars)
+        if gradients and isinstance(gradients[0], IndexedSlices):
+            rows = [gradient.values for gradient in gradients]
+            apply(self.by_rows, *state, *rows, *scalars, gradients[0].indices)
         else:
-            apply(self.whole, *state, gradient, *scalars)
+            apply(self.whole, *state, *gradients, *scalars)
+
+    def _parts(self, operands: Sequence[Any]) -> tuple[Sequence[Any], ...]:
+        """The state, the gradients and the scalars."""
+        end = self.written + self.gradients
+        return operands[: self.written], operands[self.written : end], operands[end:]
 
     def _infer(self, *specs: Spec) -> tuple[()]:
-        if not self.has_gradient:
-            return _check(specs[0], specs[0], specs[self.count :], specs[0].shape)
-        return _check(specs[0], specs[self.count], specs[self.count + 1 :], specs[0].shape)
+        _, gradients, scalars = self._parts(specs)
+        _check(specs[0], gradients, scalars, specs[0].shape)
+        return ()
 
     def _lower(self, *buffers: Buffer) -> list[Call]:
-        return elementwise(self.formula, buffers[: self.count], buffers, self.cost)
+        return elementwise(self.formula, buffers[: self.written], buffers, self.cost)
 
     def _python(self, *operands: Any) -> tuple[()]:
-        state = operands[: self.count]
-        values = self.formula(*[x.now() for x in state], *operands[self.count :])
+        state, gradients, scalars = self._parts(operands)
+        values = self.formula(*[variable.now() for variable in state], *gradients, *scalars)
         for variable, value in zip(state, values):
             _store(variable, value)
         return ()
 
     def _infer_rows(self, *specs: Spec) -> tuple[()]:
-        table, (indices, rows) = specs[0].shape, specs[self.count : self.count + 2]
+        table, indices, (_, gradients, scalars) = specs[0].shape, specs[-1], self._parts(specs[:-1])
         gathering.check_indices(indices)
         if table == () or not compatible(indices.shape, (None,)):
             raise ShapeError("IndexedSlices need a vector of indices, and a variable with rows")
-        shape = table and (indices.shape and indices.shape[0], *table[1:])
-        return _check(specs[0], rows, specs[self.count + 2 :], shape)
+        count = indices.shape[0] if indices.shape else None
+        _check(specs[0], gradients, scalars, table and (count, *table[1:]))
+        return ()
 
     def _lower_rows(self, *buffers: Buffer) -> list[Call]:
-        tables, (indices, rows, *scalars) = buffers[: self.count], buffers[self.count :]
+        """Gather the rows, update those, and put them back."""
+        indices, (tables, gradients, scalars) = buffers[-1], self._parts(buffers[:-1])
         if indices.size == 0:
             return []
         limit = tables[0].shape[0]
-        gradient, calls = _sum_repeats(rows, indices, limit)
-        old, gathers = zip(*[_gather_rows(table, indices) for table in tables])
-        new = [temporary(x.dtype, x.shape) for x in old]
-        calls += [call for gather in gathers for call in gather]
-        calls += elementwise(self.formula, new, [*old, gradient, *scalars], self.cost)
-        for table, values in zip(tables, new):  # a repeated row is written again, the same
-            calls += index.scatter(_replace, table, indices, values)
-        return gathering.checked(indices, limit) + calls
+        parts = [_gather_rows(table, indices) for table in tables]
+        parts += [_sum_repeats(rows, indices, limit) for rows in gradients]
+        calls = gathering.checked(indices, limit) + [call for _, some in parts for call in some]
+        operands = [rows for rows, _ in parts]
+        new = [temporary(x.dtype, x.shape) for x in operands[: self.written]]
+        calls += elementwise(self.formula, new, [*operands, *scalars], self.cost)
+        for table, rows in zip(tables, new):  # a repeated row is written again, the same
+            calls += index.scatter(_replace, table, indices, rows)
+        return calls
 
     def _python_rows(self, *operands: Any) -> tuple[()]:
-        state, (indices, rows, *scalars) = operands[: self.count], operands[self.count :]
+        indices, (state, gradients, scalars) = operands[-1], self._parts(operands[:-1])
         tables = [variable.now().copy() for variable in state]
+        sums = [np.zeros_like(tables[0]) for _ in gradients]
         gathering.check_array(indices, len(tables[0]))
-        gradient = np.zeros_like(tables[0])
-        np.add.at(gradient, indices, rows)
-        new = self.formula(*[table[indices] for table in (*tables, gradient)], *scalars)
-        for variable, table, values in zip(state, tables, new):
-            table[indices] = values
+        for total, rows in zip(sums, gradients):
+            np.add.at(total, indices, rows)
+        new = self.formula(*[table[indices] for table in (*tables, *sums)], *scalars)
+        for variable, table, rows in zip(state, tables, new):
+            table[indices] = rows
             _store(variable, table)
         return ()
+
+
+class Adaptive(Update):
+    """An update whose formula takes, after the gradient, a `measure` of it: mostly its square.
+
+    Where IndexedSlices name a row twice, TensorFlow 1 measures the slices' sum, and Keras sums
+    their measures. For that there is `of_slices`, which takes the measure as a second gradient.
+    """
+
+    def __init__(
+        self, name: str, formula: Formula, slots: int, cost: float, measure: Formula = _square
+    ) -> None:
+        def measuring(*operands: Any) -> Any:
+            gradient = operands[1 + slots]
+            return formula(*operands[: 2 + slots], measure(gradient), *operands[2 + slots :])
+
+        super().__init__(name, measuring, slots, cost)
+        self.measure = measure
+        self.of_slices = Update(f"{name}OfSlices", formula, slots, cost, gradients=2)
 
 
 def _scalars(formula: Formula) -> Callable[..., None]:

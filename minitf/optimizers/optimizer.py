@@ -18,10 +18,12 @@ from ..core.tensor import Tensor
 from ..core.variable import Variable
 from ..errors import UnimplementedError
 from ..module import snake_case
+from ..ops.gathering import IndexedSlices
 from ..ops.logic import cast
 from ..ops.math import clip_by_value
 from ..ops.statistics import clip_by_global_norm, clip_by_norm
 from . import rules, schedules
+from .ops import Adaptive, Update
 from .updater import Updater, beside, names_of, scalar, taped_gradients
 
 # Keras's options that minitf lacks, each with the value that leaves it off.
@@ -223,28 +225,34 @@ class Optimizer(Updater):
             raise ValueError("Pass the loss as a function, or pass the tape that recorded it")
         return taped_gradients(loss, var_list, tape)
 
-    def _clipped(self, gradients: list[Any]) -> list[Any]:
-        # Slices become whole tensors first: a limit applies to the sum of a row's repeats.
+    def _clipped(self, gradients: list[Tensor]) -> list[Tensor]:
         if self.clipnorm:
-            return [clip_by_norm(as_tensor(g), self.clipnorm) for g in gradients]
+            return [clip_by_norm(g, self.clipnorm) for g in gradients]
         if self.global_clipnorm:
-            return clip_by_global_norm(list(map(as_tensor, gradients)), self.global_clipnorm)[0]
+            return clip_by_global_norm(gradients, self.global_clipnorm)[0]
         if self.clipvalue:
             return [clip_by_value(g, -self.clipvalue, self.clipvalue) for g in gradients]
         return gradients
+
+    def _rule_for(self, gradient: Any) -> tuple[Update, list[Any]]:
+        rule = self._rule()
+        if type(gradient) is IndexedSlices and isinstance(rule, Adaptive):
+            return rule.of_slices, [gradient, _with_values(gradient, rule.measure(gradient.values))]
+        return rule, [gradient]
 
     def _decay_weights(self, variables: list[Variable], rate: Any) -> None:
         exempt, patterns = self._undecayed
         for x in variables:
             if id(x) not in map(id, exempt) and not any(re.search(p, x.name) for p in patterns):
-                decay = scalar(self.weight_decay, x.dtype)
-                rules.WEIGHT_DECAY([x], decay, [scalar(rate, x.dtype)])
+                rules.WEIGHT_DECAY(
+                    [x], [], [scalar(self.weight_decay, x.dtype), scalar(rate, x.dtype)]
+                )
 
     def _update_all(self, gradients: list[Any], variables: list[Variable], rate: Any) -> None:
-        gradients = [
-            cast(g, x.dtype) if isinstance(g, Tensor) else g for g, x in zip(gradients, variables)
-        ]
-        gradients, rate = self._clipped(gradients), as_tensor(rate)
+        values = [cast(getattr(g, "values", g), x.dtype) for g, x in zip(gradients, variables)]
+        gradients, rate = list(map(_with_values, gradients, self._clipped(values))), as_tensor(rate)
+        if self.global_clipnorm:  # which in Keras also adds up the slices that share a row
+            gradients = list(map(as_tensor, gradients))
         if self.weight_decay is not None:
             self._decay_weights(variables, rate)
         if self._is_traceable:
@@ -290,6 +298,13 @@ class Optimizer(Updater):
         if isinstance(rate := config.get("learning_rate"), dict):
             config = {**config, "learning_rate": schedules.deserialize(rate, custom_objects)}
         return cls(**config)
+
+
+def _with_values(gradient: Any, values: Tensor) -> Any:
+    """The values in the gradient's form: if that is slices, as the same rows."""
+    if type(gradient) is IndexedSlices:
+        return IndexedSlices(values, gradient.indices, gradient.dense_shape)
+    return values
 
 
 def _first_value(initializer: Any, shape: Any, dtype: dtypes.DType) -> Any:

@@ -1,8 +1,9 @@
 """The update rules, each written once for TensorFlow 1 and 2.
 
 A rule takes the variable w, its slots, the gradient g and some scalars, and returns the new w and
-slots. Where the eras differ, they pass different scalars. A `weight` is the share that the newest
-value has in a running average: one minus the decay that papers call beta or rho.
+slots. An adaptive rule takes g² too, as gg. Where the eras differ, they pass different scalars.
+A `weight` is the share that the newest value has in a running average: one minus the decay that
+papers call beta or rho.
 """
 
 import functools
@@ -13,7 +14,7 @@ import numpy as np
 
 from ..kernels import functions
 from ..kernels.lanes import Number, Vector, intrinsic
-from .ops import Update, tick
+from .ops import Adaptive, Update, tick
 
 New = tuple[Number, ...]
 
@@ -49,35 +50,37 @@ def momentum(nesterov: bool) -> Update:
     return Update("Nesterov" if nesterov else "Momentum", rule, slots=1, cost=5)
 
 
-def _adam(w: Number, m: Number, v: Number, g: Number, *scalars: Number) -> New:
+def _adam(w: Number, m: Number, v: Number, g: Number, gg: Number, *scalars: Number) -> New:
     rate, weight_1, weight_2, epsilon = scalars
-    m, v = blend(m, g, weight_1), blend(v, g * g, weight_2)
+    m, v = blend(m, g, weight_1), blend(v, gg, weight_2)
     return w - m * rate / (sqrt(v) + epsilon), m, v
 
 
-def _amsgrad(w: Number, m: Number, v: Number, peak: Number, g: Number, *scalars: Number) -> New:
+def _amsgrad(
+    w: Number, m: Number, v: Number, peak: Number, g: Number, gg: Number, *scalars: Number
+) -> New:
     rate, weight_1, weight_2, epsilon = scalars
-    m, v = blend(m, g, weight_1), blend(v, g * g, weight_2)
+    m, v = blend(m, g, weight_1), blend(v, gg, weight_2)
     peak = maximum(peak, v)
     return w - m * rate / (sqrt(peak) + epsilon), m, v, peak
 
 
-def _adamax(w: Number, m: Number, peak: Number, g: Number, *scalars: Number) -> New:
+def _adamax(w: Number, m: Number, peak: Number, g: Number, size: Number, *scalars: Number) -> New:
     rate, weight_1, beta_2, epsilon = scalars
-    m, peak = blend(m, g, weight_1), maximum(beta_2 * peak, abs(g))
+    m, peak = blend(m, g, weight_1), maximum(beta_2 * peak, size)
     return w - m * rate / (peak + epsilon), m, peak
 
 
-def _nadam(w: Number, m: Number, v: Number, g: Number, *scalars: Number) -> New:
+def _nadam(w: Number, m: Number, v: Number, g: Number, gg: Number, *scalars: Number) -> New:
     m_rate, g_rate, v_scale, beta_1, beta_2, epsilon = scalars
-    m, v = blend(m, g, 1 - beta_1), blend(v, g * g, 1 - beta_2)
+    m, v = blend(m, g, 1 - beta_1), blend(v, gg, 1 - beta_2)
     return w - (m * m_rate + g * g_rate) / (sqrt(v * v_scale) + epsilon), m, v
 
 
-ADAM = Update("Adam", _adam, slots=2, cost=20)
-AMSGRAD = Update("AMSGrad", _amsgrad, slots=3, cost=22)
-ADAMAX = Update("Adamax", _adamax, slots=2, cost=14)
-NADAM = Update("Nadam", _nadam, slots=2, cost=24)
+ADAM = Adaptive("Adam", _adam, slots=2, cost=20)
+AMSGRAD = Adaptive("AMSGrad", _amsgrad, slots=3, cost=22)
+ADAMAX = Adaptive("Adamax", _adamax, slots=2, cost=14, measure=abs)
+NADAM = Adaptive("Nadam", _nadam, slots=2, cost=24)
 
 
 @functools.cache
@@ -85,8 +88,8 @@ def rmsprop(has_momentum: bool, centered: bool) -> Update:
     """Its slots are the mean square, then the momentum and the mean gradient if it has them."""
 
     def rule(w: Number, square: Number, *operands: Number) -> New:
-        *extras, g, rate, weight, keep, epsilon = operands
-        spread = square = blend(square, g * g, weight)
+        *extras, g, gg, rate, weight, keep, epsilon = operands
+        spread = square = blend(square, gg, weight)
         if centered:
             mean = extras[-1] = blend(extras[-1], g, weight)
             spread = square - mean * mean
@@ -96,37 +99,39 @@ def rmsprop(has_momentum: bool, centered: bool) -> Update:
         return w - step, square, *extras
 
     name = "Centered" * centered + "RMSProp" + "WithMomentum" * has_momentum
-    return Update(name, rule, slots=1 + has_momentum + centered, cost=18)
+    return Adaptive(name, rule, slots=1 + has_momentum + centered, cost=18)
 
 
-def _adagrad(w: Number, total: Number, g: Number, rate: Number, epsilon: Number) -> New:
-    total = total + g * g
+def _adagrad(w: Number, total: Number, g: Number, gg: Number, rate: Number, epsilon: Number) -> New:
+    total = total + gg
     return w - rate * g / sqrt(total + epsilon), total
 
 
-def _adadelta(w: Number, square: Number, steps: Number, g: Number, *scalars: Number) -> New:
+def _adadelta(
+    w: Number, square: Number, steps: Number, g: Number, gg: Number, *scalars: Number
+) -> New:
     rate, weight, epsilon = scalars
-    square = blend(square, g * g, weight)
-    step = sqrt(steps + epsilon) * g / sqrt(square + epsilon)
-    return w - rate * step, square, blend(steps, step * step, weight)
+    square = blend(square, gg, weight)
+    ratio = (steps + epsilon) / (square + epsilon)
+    return w - rate * sqrt(ratio) * g, square, blend(steps, ratio * gg, weight)
 
 
-def _ftrl(w: Number, total: Number, linear: Number, g: Number, *scalars: Number) -> New:
+def _ftrl(w: Number, total: Number, linear: Number, g: Number, gg: Number, *scalars: Number) -> New:
     rate, rate_power, l1, l2, shrinkage, beta = scalars
-    before, total = power(total, -rate_power), total + g * g
+    before, total = power(total, -rate_power), total + gg
     after = power(total, -rate_power)
     linear = linear + (g + 2 * shrinkage * w - (after - before) / rate * w)
     excess = minimum(maximum(linear, -l1), l1) - linear
     return excess / ((after + beta) / rate + 2 * l2), total, linear
 
 
-ADAGRAD = Update("Adagrad", _adagrad, slots=1, cost=14)
-ADADELTA = Update("Adadelta", _adadelta, slots=2, cost=28)
-FTRL = Update("Ftrl", _ftrl, slots=2, cost=180)
+ADAGRAD = Adaptive("Adagrad", _adagrad, slots=1, cost=14)
+ADADELTA = Adaptive("Adadelta", _adadelta, slots=2, cost=28)
+FTRL = Adaptive("Ftrl", _ftrl, slots=2, cost=180)
 
 # These two have the same form, though they follow no gradient.
 MOVING_AVERAGE = Update("MovingAverage", lambda average, x, weight: (blend(average, x, weight),))
-WEIGHT_DECAY = Update("WeightDecay", lambda w, decay, rate: (w - w * decay * rate,), gradient=False)
+WEIGHT_DECAY = Update("WeightDecay", lambda w, decay, rate: (w - w * decay * rate,), gradients=0)
 
 
 def _unbiased(rate: Vector, power_1: Vector, power_2: Vector) -> Vector:

@@ -21,7 +21,8 @@ from ..core.trace import Trace
 from ..core.variable import Variable
 from ..dtypes import DType
 from ..module import Trackable
-from ..ops.gathering import IndexedSlices
+from ..ops.gathering import IndexedSlices, add_by_index
+from ..ops.joining import size_along
 from ..ops.logic import cast
 from .ops import Update
 
@@ -205,8 +206,7 @@ class Updater(Trackable):
         pairs = [(g, x) for g, x in zip(gradients, variables) if g is not None]
         if not pairs:
             raise no_gradients(variables)
-        keeps = IndexedSlices if self._by_rows else ()
-        converted = [g if isinstance(g, keeps) else as_tensor(g, x.dtype) for g, x in pairs]
+        converted = [g if type(g) is IndexedSlices else as_tensor(g, x.dtype) for g, x in pairs]
         return converted, [variable for _, variable in pairs]
 
     def _step(self, gradients: list[Any], variables: list[Variable]) -> None:
@@ -242,7 +242,15 @@ class Updater(Trackable):
     def _update_all(self, gradients: list[Any], variables: list[Variable], rate: Any) -> None:
         rate = scalar(rate, working_dtype(variables))
         scalars = like(rate, *self._scalars(rate, variables))
-        rule, slot_names = self._rule(), self._slot_values()
+        slot_names = self._slot_values()
         for gradient, variable in zip(gradients, variables):
             state = [variable, *(self._slot_index[id(variable), name] for name in slot_names)]
-            rule(state, gradient, [cast(x, variable.dtype) for x in scalars])
+            rule, operands = self._rule_for(gradient)
+            if type(gradient) is IndexedSlices and not self._by_rows:
+                count = size_along(variable.read_value(), 0)
+                operands = [add_by_index(x.values, x.indices, count) for x in operands]
+            rule(state, operands, [cast(x, variable.dtype) for x in scalars])
+
+    def _rule_for(self, gradient: Any) -> tuple[Update, list[Any]]:
+        """The update for this gradient, and what it takes in the gradient's place."""
+        return self._rule(), [gradient]

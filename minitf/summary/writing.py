@@ -12,7 +12,7 @@ import os
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -201,8 +201,8 @@ def graph(graph_data: Graph) -> bool:
     return _write_graphs({"": graph_data}, 0)
 
 
-def _write_graphs(graphs: dict[str, Graph], step: Any) -> bool:
-    file = _defaults.writer and _defaults.writer.file
+def _write_graphs(graphs: Mapping[str, Graph], step: Any) -> bool:
+    file = _defaults.writer.file if _defaults.writer else None
     if file is not None:
         file.add(step, graph_def=encoding.graph_def(graphs))
     return file is not None

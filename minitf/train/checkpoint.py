@@ -31,8 +31,8 @@ class Checkpoint(Trackable):
         for name, part in {**named, **({} if root is None else {"root": root})}.items():
             if not isinstance(part, Variable | Trackable) and not nest.is_nested(part):
                 raise ValueError(
-                    f"A checkpoint cannot save `{name}`, which is {part!r:.60}. It takes variables, "
-                    "modules, layers, models, optimizers, and lists and dicts of them."
+                    f"A checkpoint cannot save `{name}`, which is {part!r:.60}. It takes "
+                    "variables, modules, layers, models, optimizers, and lists and dicts of them."
                 )
         if not isinstance(root, Trackable | None):
             raise ValueError("A checkpoint's root is an object. Give anything else a keyword.")

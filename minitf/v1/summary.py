@@ -1,4 +1,4 @@
-"""TensorFlow 1's summaries: ops that give bytes, which the program fetches and hands to a writer."""
+"""TensorFlow 1's summaries: ops that give bytes, for the program to fetch and hand to a writer."""
 
 import os
 import re
