@@ -1,4 +1,4 @@
-"""`fit`, `evaluate` and `predict`: a feed of batches, a step that is one native plan, and a loop."""
+"""`fit`, `evaluate` and `predict`: a feed of batches, a step that is a native plan, a loop."""
 
 import functools
 from collections.abc import Callable, Container
@@ -59,7 +59,7 @@ class Trainer(Compilable):
     history: History | None = None
     stop_training = stop_evaluating = stop_predicting = False
 
-    def _parts(self) -> tuple[int, int]:
+    def _parts_count(self) -> tuple[int, int]:
         """How many inputs and outputs the model declares."""
         inputs, outputs = (getattr(self, name, None) or () for name in ("inputs", "output_names"))
         return len(inputs), len(outputs)
@@ -70,7 +70,7 @@ class Trainer(Compilable):
 
     def _checked_feed(self, mode: str, data: Any, *args: Any) -> Feed:
         """A feed whose shapes fit the model, and whose labels do if they can all be seen now."""
-        feed = feeds.feed_of(data, self._parts(), *args)
+        feed = feeds.feed_of(data, self._parts_count(), *args)
         class_counts = self._rehearse(mode, feed.layout, feed.sample())
         if class_counts and isinstance(feed, feeds.ArrayFeed):
             check_labels(feeds.unpack_x_y_sample_weight(feed.data)[1], class_counts)
@@ -106,7 +106,7 @@ class Trainer(Compilable):
             validation_freq = range(0, epochs + 1, every)
         data, held_out = (x, y, sample_weight), None
         if validation_split and validation_data is None:
-            data, validation_data = feeds.split_off(data, self._parts(), validation_split)
+            data, validation_data = feeds.split_off(data, self._parts_count(), validation_split)
         feed = self._checked_feed("train", data, batch_size, limit, shuffle, class_weight)
         if validation_data is not None:
             held_out = self._checked_feed(
@@ -184,7 +184,7 @@ class Trainer(Compilable):
         callbacks: Any = None,
     ) -> Any:
         limit = _limit(steps, "steps")
-        feed = feeds.feed_of((x, None, None), self._parts(), batch_size, limit)
+        feed = feeds.feed_of((x, None, None), self._parts_count(), batch_size, limit)
         params = {"verbose": verbose, "epochs": 1, "steps": limit or feed.steps}
         listeners = CallbackList(callbacks, model=self, **params)
         if self.stop_predicting:
@@ -201,7 +201,7 @@ class Trainer(Compilable):
         return nest.map_structure(_joined, *results)
 
     def _on_batch(self, mode: str, data: Any, class_weight: Any = None) -> Any:
-        data = feeds.checked_arrays(data, self._parts(), class_weight)
+        data = feeds.checked_arrays(data, self._parts_count(), class_weight)
         return self._step(mode, Layout(data)).run(feeds.flat(data))
 
     @_outside_graphs

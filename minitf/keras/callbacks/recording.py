@@ -64,7 +64,7 @@ class TensorBoard(Callback):
         self._writers: dict[str, Any] = {}
         self._batches = 0
         if update_freq != "epoch":
-            self.on_batch_end = self._after_batch
+            vars(self)["on_batch_end"] = self._after_batch
 
     def _writing(self, run: str) -> Any:
         if run not in self._writers:

@@ -123,7 +123,7 @@ class ModelCheckpoint(Monitoring):
         self.save_freq, self.period = save_freq, period
         self._epoch = self._since_saving = 0
         if save_freq != "epoch":
-            self.on_batch_end = self._after_batch
+            vars(self)["on_batch_end"] = self._after_batch  # only now do batches cost anything
 
     def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
         self._epoch = epoch

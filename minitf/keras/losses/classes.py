@@ -1,5 +1,6 @@
 """A loss object is a loss function with its options, and a way to reduce a batch to one number."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -45,12 +46,12 @@ class Loss(Settings):
         given = self.call(self._labels(y_true), self._converted(y_pred))
         each = tf.cast(given, self.dtype)
         masks = [x for x in map(notes.mask_of, (y_pred, given)) if x is not None]
-        mask = tf.logical_and(*masks) if len(masks) == 2 else next(iter(masks), None)
+        mask = functools.reduce(tf.logical_and, masks) if masks else None
         weight = masked(sample_weight, mask, self.dtype)
         if weight is not None:
             each, weight = leading_axes_matched(each, weight)
             each *= weight
-        if self.reduction in (None, Reduction.NONE) or each.ndim == 0:
+        if self.reduction in (None, Reduction.NONE) or each.spec.shape in ((), (0,)):
             return each
         total = tf.reduce_sum(each)
         if self.reduction == Reduction.SUM:

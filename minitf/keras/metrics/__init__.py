@@ -47,6 +47,7 @@ from .means import (
     sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy,
 )
+from .regression import R2Score
 
 _CLASSES = subclasses(globals(), Metric)
 _SCORES = {name: x for name, x in globals().items() if name.endswith(("accuracy", "similarity"))}

@@ -147,12 +147,12 @@ class Mean(Metric):
 class MeanMetricWrapper(Mean):
     """The mean of `fn(y_true, y_pred)` over all samples so far."""
 
-    default_name = None
+    default_name: str | None = None
 
     def __init__(
         self, fn: Callable[..., Any], name: str | None = None, dtype: Any = None, **options: Any
     ) -> None:
-        own_name = getattr(fn, "__name__", None) or getattr(fn, "name", None)
+        own_name = getattr(fn, "__name__", "").strip("<>") or getattr(fn, "name", None)
         super().__init__(name or self.default_name or own_name, dtype)
         self.fn, self.options = fn, options
 

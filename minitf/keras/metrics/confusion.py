@@ -144,7 +144,7 @@ class Recall(_Rate):
 class AUC(_AtThresholds):
     """The area under the ROC or the precision-recall curve, sampled at even thresholds."""
 
-    HEIGHTS = {
+    HEIGHTS: dict[str, Any] = {
         "interpolation": lambda left, right: (left + right) / 2,
         "minoring": tf.minimum,
         "majoring": tf.maximum,
@@ -237,7 +237,7 @@ class F1Score(_Counts):
     def result(self) -> Tensor:
         if not self._state:
             return tf.zeros([], self.dtype)
-        hits, misses = self.true_positives, self.false_positives + self.false_negatives
+        hits, misses = self.true_positives.value(), self.false_positives + self.false_negatives
         if self.average == "micro":
             hits, misses = tf.reduce_sum(hits), tf.reduce_sum(misses)
         scores = _share(2 * hits, misses)

@@ -53,7 +53,7 @@ def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
 
 
 class _BuiltIn(MeanMetricWrapper):
-    """Its function's options follow `name` and `dtype`, by keyword or in the order of `defaults`."""
+    """The function's options follow `name` and `dtype`, in the order of `defaults`."""
 
     function: ClassVar[Callable[..., Tensor]]
     defaults: ClassVar[dict[str, Any]] = {}

@@ -1,4 +1,4 @@
-"""`compile`, and what one step of training, testing or predicting does. Subclasses may override it."""
+"""`compile`, and one step of training, testing or predicting, which a subclass may override."""
 
 import functools
 import inspect
@@ -28,7 +28,7 @@ HINTS |= {"sample_weight_mode", "experimental_steps_per_execution"}
 
 
 class Training:
-    """All that training adds to a model, in one object that the model does not search for weights."""
+    """All that training adds to a model, in one object that is not searched for weights."""
 
     def __init__(self) -> None:
         self.steps = Steps()
@@ -206,6 +206,8 @@ class Compilable:
                 counts.update(training.loss.class_counts(outputs := self._outputs_of(y_pred)))
                 if context.graph:
                     training.loss(outputs, y, weight)
+                    if not self._overrides("compute_metrics"):
+                        self.compiled_metrics.update_state(y, y_pred, weight)
 
         specs = list(map(spec_of, batch))
         key = (layout.key, *[(spec.dtype, spec.shape[1:]) for spec in specs])
@@ -243,7 +245,7 @@ class Compilable:
         return steps[mode, layout.key]
 
     def _logs_after(self, returned: Any) -> Logs:
-        """The metrics so far, in their own order; or what a custom step returned, if that is more."""
+        """The metrics so far, or what a custom step returned if that has other entries."""
         logs = as_logs(self.get_metrics_result())
         if returned is None:
             return logs

@@ -104,7 +104,7 @@ def _weighted_by_class(y: Any, weight: Any, class_weight: Any) -> np.ndarray:
 
 
 def checked_arrays(data: Any, parts: tuple[int, int], class_weight: Any = None) -> Any:
-    """x, y and sample_weight as arrays with equally many rows. `parts` counts inputs and outputs."""
+    """The data as arrays with equally many rows. `parts` counts the inputs and the outputs."""
     given = unpack_x_y_sample_weight(data)
     x, y, weight = arrays = list(map(_as_arrays, given, ARGUMENTS, (*parts, parts[1])))
     counts = [(name, a.shape[:1]) for name, part in zip(ARGUMENTS, arrays) for a in flat(part)]
@@ -216,7 +216,7 @@ class StreamFeed(Feed):
     def _as_batch(self, element: Any) -> Batch:
         if self._is_plain:  # a dataset's elements are all alike, and a plan checks their shapes
             first = element[0].array.shape[:1]
-            if first and all([x.array.shape[:1] == first for x in element]):
+            if first and all(x.array.shape[:1] == first for x in element):
                 return element
         data = checked_arrays(element, self._parts, self._class_weight)
         if hasattr(self._source, "cardinality") and self._class_weight is None:

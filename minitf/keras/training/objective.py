@@ -11,6 +11,7 @@ from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ...errors import ShapeError
 from ...kernels import index
+from ...ops.joining import size_along
 from ...ops.logic import cast
 from .. import losses, metrics
 from ..config import floatx
@@ -107,7 +108,8 @@ class CompiledLoss:
                     f"do not fit the loss {loss.name}: {error}"
                 ) from None
             if len(names) > 1:
-                self.trackers.setdefault(name, Mean(f"{name}_loss")).update_state(value)
+                tracker = self.trackers.setdefault(name, Mean(f"{name}_loss"))
+                tracker.update_state(value, size_along(y_pred, 0))
             terms.append(value if factor is None else value * factor)
         return terms
 
@@ -198,7 +200,8 @@ class CompiledMetrics(Metric):
         return [variable for metric in self.metrics for variable in metric.variables]
 
     def _build(self, outputs: Outputs, labels: list[Any]) -> None:
-        names, members = outputs.names, {}
+        names = outputs.names
+        members: dict[str, tuple[int, bool, Metric]] = {}
         for is_weighted, argument in (False, "metrics"), (True, "weighted_metrics"):
             each = _metrics_per_output(self._given[is_weighted], names, argument)
             for number in sorted(range(len(names)), key=names.__getitem__):  # as Keras 3 lists them

@@ -1,0 +1,380 @@
+"""What `fit` promises beyond Keras's numbers, which the conformance cases hold it to."""
+
+import copy
+import signal
+import time
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import minitf as tf
+from minitf import keras
+from minitf.compiler.settings import Plans
+from minitf.keras import callbacks, layers
+
+RNG = np.random.default_rng(0)
+X = RNG.normal(size=(20, 3)).astype("float32")
+Y = X @ np.array([[1.0], [-2.0], [0.5]], "float32")
+LABELS = X.argmax(1)
+QUIET = {"verbose": 0, "shuffle": False}
+
+
+def regressor(optimizer="sgd", kind=keras.Model, **options):
+    keras.utils.set_random_seed(0)
+    x = keras.Input((3,))
+    model = kind(x, layers.Dense(1, name="out")(layers.Dense(4, name="hidden")(x)))
+    model.compile(optimizer, "mse", **options)
+    return model
+
+
+def classifier():
+    keras.utils.set_random_seed(0)
+    parts = [keras.Input((3,)), layers.BatchNormalization(), layers.Dense(3, "softmax")]
+    model = keras.Sequential(parts)
+    model.compile("adam", "sparse_categorical_crossentropy", ["accuracy"])
+    return model
+
+
+def same(first, second):
+    return all(np.array_equal(a, b) for a, b in zip(first, second, strict=True))
+
+
+class Batches(keras.utils.Sequence):
+    epochs_ended = 0
+
+    def __len__(self):
+        return 3
+
+    def __getitem__(self, index):
+        return X[8 * index : 8 * index + 8], Y[8 * index : 8 * index + 8]
+
+    def on_epoch_end(self):
+        self.epochs_ended += 1
+
+
+FORMS = {
+    "lists": lambda: (X.tolist(), Y.tolist()),
+    "float64": lambda: (X.astype("float64"), Y[:, 0].astype("float64")),
+    "strided and big-endian": lambda: (np.asfortranarray(X), Y.astype(">f4")),
+    "pandas": lambda: (pd.DataFrame(X, index=range(20, 0, -1)), pd.Series(Y[:, 0])),
+    "tensors": lambda: (tf.constant(X), tf.constant(Y)),
+    "in lists": lambda: ([X], [Y]),
+    "by name": lambda: (X, {"out": Y}),
+    "dataset": lambda: (tf.data.Dataset.from_tensor_slices((X.astype("float64"), Y)).batch(8),),
+    "generator": lambda: (iter(Batches()),),
+    "sequence": lambda: (Batches(),),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_of_data_trains_alike(form):
+    expected, model = regressor(), regressor()
+    expected.fit(X, Y, batch_size=8, **QUIET)
+    model.fit(*FORMS[form](), batch_size=8, **QUIET)
+    assert same(model.get_weights(), expected.get_weights())
+
+
+def test_a_sequence_is_told_of_each_epoch():
+    batches = Batches()
+    regressor().fit_generator(batches, epochs=2, verbose=0, workers=2)
+    assert batches.epochs_ended == 2
+
+
+def test_a_generator_that_runs_out_ends_the_fit():
+    with pytest.warns(UserWarning, match="ran out of data"):
+        history = regressor().fit(iter(Batches()), epochs=5, steps_per_epoch=2, verbose=0)
+    assert history.epoch == [0, 1]
+
+
+@pytest.mark.parametrize("batch_size", [7, 300, 5000])
+def test_shuffling_keeps_rows_together_and_uses_each_once(batch_size):
+    seen = []
+
+    class Spy(keras.Model):
+        def train_step(self, data):
+            seen.append(np.stack([data[0].numpy()[:, -1], data[1].numpy()], 1))
+            return {}
+
+    spy, numbers = Spy(), np.arange(1000.0)
+    spy.compile(run_eagerly=True)
+    spy.fit(numbers[:, None] * np.ones(200), numbers, batch_size, epochs=2, verbose=0)
+    first, second = np.split(np.concatenate(seen), 2)
+    assert (first[:, 0] == first[:, 1]).all() and not np.array_equal(first, second)
+    assert sorted(first[:, 0]) == sorted(second[:, 0]) == list(numbers)
+
+
+def test_the_seed_repeats_a_shuffled_fit():
+    def losses(seed):
+        model = regressor()
+        tf.random.set_seed(seed)
+        return model.fit(X, Y, 4, verbose=0).history["loss"]
+
+    assert losses(1) == losses(1) != losses(2)
+
+
+def test_a_step_is_one_native_plan_without_results_and_is_made_once():
+    model = classifier()
+    model.fit(X, LABELS, 5, verbose=0)
+    (step,) = [x for x in model._training.steps.current(model).values() if hasattr(x, "run")]
+    (trace,) = step._traces.values()
+    (plan,) = trace.program.plans.values()
+    assert plan.direct and not trace.outputs
+    made = Plans.made
+    model.fit(X, LABELS, 5, epochs=3, verbose=0)
+    assert Plans.made == made
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"y": LABELS[:19]}, "`x` has 20, `y` has 19"),
+        ({"sample_weight": np.ones(3)}, "`sample_weight` has 3"),
+        ({"y": np.append(LABELS[:19], 3)}, r"`y` has the label 3, .* \[0, 3\)"),
+        ({"y": np.append(LABELS[:19], -1)}, "`y` has the label -1"),
+        ({"y": np.eye(3)[LABELS]}, "`y` of shape"),
+        ({"y": None}, "needs labels"),
+        ({"x": X[:, :2]}, 'layer "?.?sequential|batch_normalization'),
+        ({"x": [[1, 2, 3], [4]]}, "`x` must be numbers"),
+        ({"x": X[:0], "y": LABELS[:0]}, "at least one"),
+        ({"validation_data": (X, LABELS + 1)}, "`y` has the label 3"),
+        ({"validation_data": (X[:, :2], LABELS)}, "sequential|batch_normalization"),
+        ({"validation_split": 0.99}, "leaves one side empty"),
+        ({"batch_size": 0}, "`batch_size`"),
+        ({"x": tf.data.Dataset.from_tensors((X, LABELS)).repeat(), "y": None}, "steps_per_epoch"),
+    ],
+)
+def test_bad_data_is_refused_before_any_weight_changes(arguments, message):
+    model = classifier()
+    before = model.get_weights()
+    with pytest.raises(ValueError, match=message):
+        model.fit(**{"x": X, "y": LABELS, "batch_size": 5, **QUIET, **arguments})
+    assert same(model.get_weights(), before)
+
+
+def test_a_bad_label_in_a_later_batch_does_not_even_move_batch_statistics():
+    model, expected = classifier(), classifier()
+    expected.train_on_batch(X[:5], LABELS[:5])
+    with pytest.raises(tf.errors.InvalidArgumentError, match="`y` has the label"):
+        model.fit(iter([(X[:5], LABELS[:5]), (X[5:10], LABELS[5:10] + 3)]), verbose=0)
+    assert same(model.get_weights(), expected.get_weights())
+
+
+def moved(model, train):
+    before = model.get_weights()
+    train()
+    return [not np.array_equal(a, b) for a, b in zip(before, model.get_weights())]
+
+
+def test_freezing_is_never_ignored_and_both_steps_are_kept():
+    model = regressor("adam")
+    for turn in range(3):
+        made = Plans.made
+        for trainable in False, True:
+            model.get_layer("hidden").trainable = trainable
+            assert moved(model, lambda: model.train_on_batch(X, Y)) == [trainable] * 2 + [True] * 2
+        assert turn < 2 or Plans.made == made
+    model.weights[-1].trainable = False
+    assert moved(model, lambda: model.train_on_batch(X, Y)) == [True, True, True, False]
+
+
+def test_a_callback_may_freeze_a_layer_between_batches():
+    model, expected = regressor(), regressor()
+    expected.train_on_batch(X[:5], Y[:5])
+    hidden = model.get_layer("hidden")
+    freeze = callbacks.LambdaCallback(on_batch_end=lambda *_: setattr(hidden, "trainable", False))
+    model.fit(X, Y, 5, callbacks=[freeze], **QUIET)
+    assert same(hidden.get_weights(), expected.get_weights()[:2])
+
+
+def test_new_rates_settings_and_compiles_take_effect():
+    model = regressor(keras.optimizers.SGD(0.01, momentum=0.9))
+
+    def train():
+        model.fit(X, Y, **QUIET)
+
+    assert all(moved(model, train))
+    model.optimizer.learning_rate = 0.0
+    assert all(moved(model, train))  # by momentum alone
+    model.optimizer.momentum = 0.0
+    assert not any(moved(model, train))
+    model.compile("sgd", "mae")
+    error = np.abs(model.predict(X, verbose=0) - Y).mean()
+    assert model.evaluate(X, Y, verbose=0) == pytest.approx(error)
+    assert all(moved(model, train))
+
+
+class Branching(keras.Model):
+    def __init__(self):
+        super().__init__()
+        self.dense = layers.Dense(1, kernel_initializer="zeros")
+
+    def call(self, x):
+        return self.dense(x) if tf.reduce_sum(x) > 0 else 2 * self.dense(x)
+
+
+def test_a_model_that_branches_on_a_tensor_trains():
+    model, expected = Branching(), Branching()
+    model.compile("sgd", "mse")
+    expected.compile("sgd", "mse", run_eagerly=True)
+    with pytest.warns(UserWarning, match="eagerly"):
+        history = model.fit(X, Y, 4, 3, **QUIET).history
+        assert np.array_equal(model.predict(X, 4, 0), np.vstack([model(x) for x in np.split(X, 5)]))
+    assert history == expected.fit(X, Y, 4, 3, **QUIET).history
+    assert history["loss"][-1] < history["loss"][0]
+
+
+class KerasTwoStep(keras.Model):
+    def train_step(self, data):
+        x, y = data
+        with tf.GradientTape() as tape:
+            y_pred = self(x, training=True)
+            loss = self.compiled_loss(y, y_pred, regularization_losses=self.losses)
+        self.optimizer.apply_gradients(zip(tape.gradient(loss, self.weights), self.weights))
+        self.compiled_metrics.update_state(y, y_pred)
+        return {metric.name: metric.result() for metric in self.metrics}
+
+
+class KerasThreeStep(keras.Model):
+    def train_step(self, data):
+        x, y = data
+        with tf.GradientTape() as tape:
+            y_pred = self(x, training=True)
+            loss = self.compute_loss(y=y, y_pred=y_pred)
+        self.optimizer.apply(tape.gradient(loss, self.weights), self.weights)
+        for metric in self.metrics:
+            metric.update_state(*[loss] if metric.name == "loss" else [y, y_pred])
+        return {metric.name: metric.result() for metric in self.metrics}
+
+
+@pytest.mark.parametrize("kind", [KerasTwoStep, KerasThreeStep])
+def test_a_custom_step_in_either_style_matches_the_built_in(kind):
+    got = regressor(kind=kind, metrics=["mae"]).fit(X, Y, 5, 2, **QUIET).history
+    expected = regressor(metrics=["mae"]).fit(X, Y, 5, 2, **QUIET).history
+    assert got == {name: pytest.approx(values) for name, values in expected.items()}
+
+
+def test_a_model_s_own_metrics_and_loss_are_used_and_reset_each_epoch():
+    class Counting(keras.Sequential):
+        def compute_loss(self, x=None, y=None, y_pred=None, sample_weight=None):
+            self.rows.update_state(tf.ones_like(y))
+            return 0 * tf.reduce_sum(y_pred) + 7
+
+    model = Counting([layers.Dense(1)])
+    model.rows = keras.metrics.Sum("rows")
+    model.compile("sgd")
+    assert model.fit(X, Y, 8, 2, **QUIET).history == {"loss": [7, 7], "rows": [20, 20]}
+    assert len(model.weights) == 2
+
+
+def test_ctrl_c_stops_a_long_fit_and_leaves_a_usable_model():
+    model = regressor()
+    model.fit(X, Y, 1, verbose=0)
+    before = signal.signal(signal.SIGALRM, signal.default_int_handler)
+    start = time.monotonic()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.1)
+            model.fit(X, Y, 1, epochs=10**9, verbose=0)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, before)
+    assert time.monotonic() - start < 1.1 and tf.executing_eagerly()
+    assert model.fit(X, Y, 1, verbose=0).history["loss"][0] < 1e-3
+
+
+def test_eight_threads_predict_on_one_model_that_is_not_built_yet():
+    model = keras.Sequential([layers.Dense(4, "tanh"), layers.Dense(2)])
+    counts = [1 + turn % 8 for turn in range(200)]
+    with ThreadPoolExecutor(8) as pool:
+        results = list(pool.map(lambda rows: model.predict(X[:rows], 3, verbose=0), counts))
+    expected = model(X).numpy()
+    for rows, result in zip(counts, results):
+        np.testing.assert_allclose(result, expected[:rows], rtol=1e-5, atol=1e-6)
+
+
+def test_predictions_belong_to_the_caller():
+    model, x = keras.Sequential([layers.Activation("linear")]), X.copy()
+    model.predict(x, verbose=0)[:] = 0
+    first = model.predict_on_batch(x)
+    model.predict_on_batch(-x)
+    assert np.array_equal(x, X) and np.array_equal(first, X)
+
+
+def test_a_copy_trains_its_own_weights():
+    model = regressor("adam", metrics=["mae"])
+    model.fit(X, Y, **QUIET)
+    twin = copy.deepcopy(model)
+    assert not any(moved(model, lambda: twin.fit(X, Y, **QUIET)))
+    model.fit(X, Y, **QUIET)
+    assert same(model.get_weights(), twin.get_weights())
+
+
+def test_compile_survives_its_config():
+    model, twin = regressor(), regressor()
+    loss, scores = keras.losses.Huber(0.5), ["mae", keras.metrics.AUC(9), keras.losses.mse]
+    model.compile(keras.optimizers.Adam(0.1), loss, metrics=scores)
+    twin.compile_from_config(model.get_compile_config())
+    assert twin.fit(X, Y, 5, **QUIET).history == model.fit(X, Y, 5, **QUIET).history
+
+
+def test_what_keras_2_programs_write():
+    model = classifier()
+    history = model.fit(X, LABELS, nb_epoch=2, validation_split=0.2, verbose=0).history
+    assert history["val_acc"] == history.get("val_acc") == history["val_accuracy"]
+    assert len(history["acc"]) == 2 and model.metrics_names == ["loss", "accuracy"]
+    assert np.array_equal(model.predict_classes(X), model.predict_proba(X).argmax(1))
+    assert keras.utils.np_utils.to_categorical([1], 3).tolist() == [[0, 1, 0]]
+
+
+def test_fit_works_on_the_1x_door_with_its_optimizers():
+    import minitf.v1 as v1
+
+    expected = regressor().fit(X, Y, 5, 2, **QUIET).history
+    with v1.Graph().as_default(), v1.Session():
+        for optimizer in v1.train.GradientDescentOptimizer(0.01), v1.keras.optimizers.SGD(0.01):
+            model = v1.keras.Sequential([layers.Dense(4, input_dim=3), layers.Dense(1)])
+            model.compile(optimizer, lambda y, y_pred: v1.losses.mean_squared_error(y, y_pred))
+            model.set_weights(START)
+            assert model.fit(X, Y, 5, 2, **QUIET).history["loss"] == pytest.approx(expected["loss"])
+            assert model.predict(X, verbose=0).shape == (20, 1)
+
+
+START = regressor().get_weights()
+
+
+def test_a_frozen_model_warns_and_stays():
+    model = regressor()
+    model.trainable = False
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        assert not any(moved(model, lambda: model.fit(X, Y, **QUIET)))
+    assert "trainable weights" in str(caught[0].message)
+
+
+def test_a_count_does_not_stall():
+    mean = keras.metrics.Mean()
+    mean(0.0, sample_weight=2**24)
+    for _ in range(8):
+        mean(1.0)
+    assert mean.count.numpy() == 2**24 + 8
+
+
+def test_a_custom_metric_in_keras_2_s_spelling():
+    class Largest(keras.metrics.Metric):
+        def __init__(self):
+            super().__init__(name="largest")
+            self.value = self.add_weight("value", initializer="zeros")
+
+        def update_state(self, y_true, y_pred, sample_weight=None):
+            self.value.assign(tf.maximum(self.value, tf.reduce_max(y_true)))
+
+        def result(self):
+            return self.value
+
+        def reset_states(self):
+            super().reset_states()
+            self.value.assign(-100.0)
+
+    assert regressor(metrics=[Largest()]).evaluate(X, Y - 50, verbose=0)[1] == (Y - 50).max()
