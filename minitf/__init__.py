@@ -5,9 +5,10 @@ This module and the namespaces beside it (math, nn, linalg...) only give things 
 # ruff: noqa: F401
 
 import importlib as _importlib
+from types import SimpleNamespace as _Namespace
 from typing import Any as _Any
 
-from . import dtypes, errors, linalg, math, nest, nn, random
+from . import bitwise, dtypes, errors, linalg, math, nest, nn, random
 from . import missing as _missing
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
@@ -37,6 +38,8 @@ from .dtypes import (
     uint64,
     variant,
 )
+from .module import Module
+from .ops import assignment as _assignment
 from .ops import operators as _operators
 from .ops.arrays import (
     broadcast_dynamic_shape,
@@ -53,8 +56,13 @@ from .ops.arrays import (
     strided_slice,
     tile,
 )
+from .ops.assertions import Assert, assert_equal, assert_greater, assert_less, assert_rank
+from .ops.colors import saturate_cast
 from .ops.contraction import einsum, tensordot
+from .ops.control import case, cond, control_dependencies, group, no_op, switch_case
 from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
+from .ops.cumulative import cumsum
+from .ops.custom import custom_gradient, numpy_function, py_function
 from .ops.gathering import IndexedSlices, gather, one_hot
 from .ops.joining import concat, split, stack, unstack
 from .ops.logic import (
@@ -69,6 +77,7 @@ from .ops.logic import (
     logical_or,
     not_equal,
 )
+from .ops.loops import while_loop
 from .ops.masking import boolean_mask, dynamic_partition, repeat, unique, unique_with_counts, where
 from .ops.math import (
     abs,
@@ -96,6 +105,8 @@ from .ops.math import (
 )
 from .ops.math import divide as truediv
 from .ops.matmul import matmul
+from .ops.matrices import eye
+from .ops.printing import print
 from .ops.reductions import (
     argmax,
     argmin,
@@ -108,6 +119,18 @@ from .ops.reductions import (
     reduce_sum,
     size,
 )
+from .ops.representation import bitcast, complex
+from .ops.scattering import (
+    gather_nd,
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+)
+from .ops.scopes import device, name_scope
+from .ops.segments import dynamic_stitch, histogram_fixed_width, histogram_fixed_width_bins
 from .ops.shape import (
     broadcast_to,
     expand_dims,
@@ -119,17 +142,44 @@ from .ops.shape import (
     stop_gradient,
     transpose,
 )
-from .ops.sizes import ensure_shape
+from .ops.sizes import ensure_shape, get_static_value
 from .ops.sorting import argsort, searchsorted, sort
-from .ops.special import acos, acosh, asin, asinh, atan, atan2, atanh, cos, cosh, sin, sinh, tan
+from .ops.special import (
+    acos,
+    acosh,
+    asin,
+    asinh,
+    atan,
+    atan2,
+    atanh,
+    cos,
+    cosh,
+    scalar_mul,
+    sin,
+    sinh,
+    tan,
+)
 from .ops.statistics import clip_by_global_norm, clip_by_norm, norm, reduce_logsumexp
+from .ops.sweeps import foldl, foldr, map_fn, scan, vectorized_map
+from .ops.tensor_array import TensorArray
 from .shapes import TensorShape, TensorSpec
 
 __version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
+version = _Namespace(VERSION=__version__)
 newaxis = None
 
 # Loaded on first use, to keep `import minitf` quick: each name, and its module or "module:name".
 _LAZY = {
+    "autograph": "autograph",
+    "config": "config",
+    "debugging": "debugging",
+    "image": "image",
+    "io": "io",
+    "strings": "strings",
+    "test": "test",
+    "Graph": "v1.graph:Graph",
+    "as_string": "strings:as_string",
+    "get_logger": "config:get_logger",
     "compat": "compat",
     "data": "data",
     "initializers": "initializers",

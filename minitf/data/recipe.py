@@ -1,4 +1,4 @@
-"""What every dataset is underneath: a function that starts a stream of chunks, and facts about it."""
+"""A dataset underneath: a function that starts a stream of chunks, and facts about it."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from ..core.context import context, outermost_graph
 from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
 from ..errors import InvalidArgumentError
-from . import structure
+from ..ops.routines import VARIANT, boxed
 from .chunks import Chunks, elements_of
 from .functions import ElementFunction
 from .iterator import Iterator, NumpyIterator, leave_tracing
@@ -120,9 +120,9 @@ class Recipe:
         """The dataset as a tensor, which can be a leaf of an element."""
 
         def work(run: Run) -> list[np.ndarray]:
-            return [structure.boxed(functools.partial(self._start, run))]
+            return [boxed(functools.partial(self._start, run))]
 
-        return compute(work, self.captures, [structure.VARIANT])[0]
+        return compute(work, self.captures, [VARIANT])[0]
 
     @classmethod
     def _from_variant(cls, variant: Tensor, element_spec: Any) -> Self:

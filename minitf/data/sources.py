@@ -16,6 +16,7 @@ import numpy as np
 from .. import dtypes, nest, shapes
 from ..core.convert import as_tensor, to_array
 from ..errors import InvalidArgumentError, NotFoundError, UnimplementedError
+from ..ops.routines import boxed
 from ..shapes import TensorSpec
 from . import stages, structure
 from .chunks import Chunks, Element, elements_of, single, slices_of
@@ -135,7 +136,7 @@ def _generated(value: Any, spec: Any) -> Element:
     for array, x in zip(element, nest.flatten(spec)):
         if not shapes.compatible(array.shape, x.shape.sizes):
             raise InvalidArgumentError(
-                f"The generator yielded an element of shape {array.shape}, where {x.shape} was declared"
+                f"The generator yielded shape {array.shape}, where {x.shape} was declared"
             )
     return element
 
@@ -162,7 +163,7 @@ def lines_of(
 
     def start(run: Run) -> Chunks:
         names = (name for (names,) in elements_of(filenames._start(run)) for name in names.flat)
-        files = (structure.boxed(functools.partial(_read_lines, opener, name)) for name in names)
+        files = (boxed(functools.partial(_read_lines, opener, name)) for name in names)
         return stages.interleave((single([file]) for file in files), cycle, 1)
 
     return start, filenames

@@ -12,7 +12,8 @@ from ..core.apply import apply
 from ..core.context import context
 from ..core.tensor import Tensor, wrap
 from ..errors import DataLossError
-from ..ops.sampling import BITS, PERMUTE
+from ..ops.distributions import BITS, PERMUTE
+from ..ops.routines import boxed
 from ..ops.seeds import STATE, Seeds, first_state
 from .chunks import (
     Chunk,
@@ -28,7 +29,6 @@ from .chunks import (
     single,
     slices_of,
 )
-from .structure import boxed
 
 Function = Callable[[Element], Element]
 COUNTED_AT_ONCE = 1 << 16

@@ -12,13 +12,12 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, nest
+from .. import nest
 from ..compiler.ir import Spec
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, wrap
+from ..ops.routines import VARIANT
 from ..shapes import TensorShape, TensorSpec
-
-VARIANT = Spec(dtypes.variant, ())
 
 
 @dataclasses.dataclass(repr=False)
@@ -28,12 +27,6 @@ class DatasetSpec:
 
     def __repr__(self) -> str:
         return f"DatasetSpec({self.element_spec!r}, {TensorShape(self.dataset_shape)!r})"
-
-
-def boxed(thing: Any) -> np.ndarray:
-    box = np.empty((), object)
-    box[()] = thing
-    return box
 
 
 def normalised(value: Any) -> Any:

@@ -14,7 +14,7 @@ from ..core.convert import as_tensor, is_tensor, static
 from ..core.tensor import Tensor
 from ..core.variable import Variable
 from ..kernels.random import BLOCKS_PER_VALUE
-from . import sampling
+from . import distributions
 from .creation import zeros_like
 from .joining import stack, unstack
 from .seeds import ADVANCE, first_state
@@ -92,7 +92,9 @@ class Generator:
         dtype: Any = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
-        return sampling.normal(sampling.NORMAL, self._stream, shape, mean, stddev, dtype, name)
+        return distributions.normal(
+            distributions.NORMAL, self._stream, shape, mean, stddev, dtype, name
+        )
 
     def truncated_normal(
         self,
@@ -102,8 +104,8 @@ class Generator:
         dtype: Any = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
-        op = sampling.TRUNCATED_NORMAL
-        return sampling.normal(op, self._stream, shape, mean, stddev, dtype, name)
+        op = distributions.TRUNCATED_NORMAL
+        return distributions.normal(op, self._stream, shape, mean, stddev, dtype, name)
 
     def uniform(
         self,
@@ -115,12 +117,12 @@ class Generator:
     ) -> Tensor:
         if minval is None and maxval is None:
             return self.uniform_full_int(shape, dtype, name)
-        return sampling.uniform(self._stream, shape, minval, maxval, dtype, name)
+        return distributions.uniform(self._stream, shape, minval, maxval, dtype, name)
 
     def uniform_full_int(
         self, shape: Any, dtype: Any = dtypes.uint64, name: str | None = None
     ) -> Tensor:
-        return named(sampling.full_integers(self._stream, shape, dtype), name)
+        return named(distributions.full_integers(self._stream, shape, dtype), name)
 
     def binomial(
         self,
@@ -130,7 +132,9 @@ class Generator:
         dtype: Any = dtypes.int32,
         name: str | None = None,
     ) -> Tensor:
-        x = sampling.with_parameters(sampling.BINOMIAL, self._stream, shape, dtype, counts, probs)
+        x = distributions.with_parameters(
+            distributions.BINOMIAL, self._stream, shape, dtype, counts, probs
+        )
         return named(x, name)
 
     def make_seeds(self, count: int = 1) -> Tensor:

@@ -5,7 +5,7 @@ from typing import Any
 from .. import dtypes
 from ..core.convert import as_tensor, convert_to_tensor
 from ..core.tensor import Tensor
-from . import sampling
+from . import distributions
 from .seeds import seeded, set_seed
 from .shape import named
 
@@ -30,7 +30,7 @@ def uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    return sampling.uniform(seeded(seed, minval, maxval), shape, minval, maxval, dtype, name)
+    return distributions.uniform(seeded(seed, minval, maxval), shape, minval, maxval, dtype, name)
 
 
 def normal(
@@ -42,7 +42,7 @@ def normal(
     name: str | None = None,
 ) -> Tensor:
     stream = seeded(seed, mean, stddev)
-    return sampling.normal(sampling.NORMAL, stream, shape, mean, stddev, dtype, name)
+    return distributions.normal(distributions.NORMAL, stream, shape, mean, stddev, dtype, name)
 
 
 def truncated_normal(
@@ -55,12 +55,14 @@ def truncated_normal(
 ) -> Tensor:
     """Normal values, drawn again if they are two standard deviations or more from the mean."""
     stream = seeded(seed, mean, stddev)
-    return sampling.normal(sampling.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name)
+    return distributions.normal(
+        distributions.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name
+    )
 
 
 def shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
     value = as_tensor(value)
-    return sampling.shuffle(seeded(seed, value), value, name)
+    return distributions.shuffle(seeded(seed, value), value, name)
 
 
 def categorical(
@@ -71,7 +73,7 @@ def categorical(
     name: str | None = None,
 ) -> Tensor:
     logits = as_tensor(logits)
-    return sampling.categorical(seeded(seed, logits), logits, num_samples, dtype, name)
+    return distributions.categorical(seeded(seed, logits), logits, num_samples, dtype, name)
 
 
 def gamma(
@@ -84,8 +86,8 @@ def gamma(
 ) -> Tensor:
     """`shape` samples for each alpha and beta."""
     alpha = convert_to_tensor(alpha, dtype)
-    shape = sampling.extended(shape, alpha if beta is None else alpha + beta)
-    return named(sampling.gamma(seeded(seed, alpha, beta), shape, alpha, beta, dtype), name)
+    shape = distributions.extended(shape, alpha if beta is None else alpha + beta)
+    return named(distributions.gamma(seeded(seed, alpha, beta), shape, alpha, beta, dtype), name)
 
 
 def poisson(
@@ -97,9 +99,10 @@ def poisson(
 ) -> Tensor:
     """`shape` samples for each rate."""
     lam = as_tensor(lam)
-    shape = sampling.extended(shape, lam)
+    shape = distributions.extended(shape, lam)
     return named(
-        sampling.with_parameters(sampling.POISSON, seeded(seed, lam), shape, dtype, lam), name
+        distributions.with_parameters(distributions.POISSON, seeded(seed, lam), shape, dtype, lam),
+        name,
     )
 
 
@@ -108,4 +111,4 @@ def dropout(
 ) -> Tensor:
     """Zero each value with probability `rate`, and scale the rest so that the mean stays."""
     x = as_tensor(x)
-    return sampling.dropout(seeded(seed, x, rate), x, rate, noise_shape, name)
+    return distributions.dropout(seeded(seed, x, rate), x, rate, noise_shape, name)

@@ -11,7 +11,7 @@ from ..core.tensor import Tensor
 from ..errors import ShapeError, UnimplementedError
 from ..kernels.random import philox
 from ..shapes import compatible
-from . import rules, sampling
+from . import distributions, rules
 from .joining import concat, stack
 from .logic import cast
 from .seeds import Stream
@@ -38,7 +38,7 @@ def _stream(seed: Any, alg: Any = None) -> Stream:
     else:
         state = concat([cast(seed, dtypes.int64), [SCRAMBLING_KEY]], 0)
         state.set_shape([3])
-        mixed = apply(sampling.BITS, state, shape=(2,), dtype=dtypes.int64)
+        mixed = apply(distributions.BITS, state, shape=(2,), dtype=dtypes.int64)
         state = stack([0, mixed[1], mixed[0]])
     return lambda kind, shape, per_value: state
 
@@ -53,8 +53,8 @@ def stateless_uniform(
     alg: Any = "auto_select",
 ) -> Tensor:
     if minval is None and maxval is None:
-        return named(sampling.full_integers(_stream(seed, alg), shape, dtype), name)
-    return sampling.uniform(_stream(seed, alg), shape, minval, maxval, dtype, name)
+        return named(distributions.full_integers(_stream(seed, alg), shape, dtype), name)
+    return distributions.uniform(_stream(seed, alg), shape, minval, maxval, dtype, name)
 
 
 def stateless_normal(
@@ -66,7 +66,9 @@ def stateless_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Tensor:
-    return sampling.normal(sampling.NORMAL, _stream(seed, alg), shape, mean, stddev, dtype, name)
+    return distributions.normal(
+        distributions.NORMAL, _stream(seed, alg), shape, mean, stddev, dtype, name
+    )
 
 
 def stateless_truncated_normal(
@@ -79,13 +81,15 @@ def stateless_truncated_normal(
     alg: Any = "auto_select",
 ) -> Tensor:
     stream = _stream(seed, alg)
-    return sampling.normal(sampling.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name)
+    return distributions.normal(
+        distributions.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name
+    )
 
 
 def stateless_categorical(
     logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
 ) -> Tensor:
-    return sampling.categorical(_stream(seed), logits, num_samples, dtype, name)
+    return distributions.categorical(_stream(seed), logits, num_samples, dtype, name)
 
 
 def stateless_binomial(
@@ -97,14 +101,18 @@ def stateless_binomial(
     name: str | None = None,
 ) -> Tensor:
     stream = _stream(seed)
-    x = sampling.with_parameters(sampling.BINOMIAL, stream, shape, output_dtype, counts, probs)
+    x = distributions.with_parameters(
+        distributions.BINOMIAL, stream, shape, output_dtype, counts, probs
+    )
     return named(x, name)
 
 
 def stateless_poisson(
     shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Tensor:
-    return named(sampling.with_parameters(sampling.POISSON, _stream(seed), shape, dtype, lam), name)
+    return named(
+        distributions.with_parameters(distributions.POISSON, _stream(seed), shape, dtype, lam), name
+    )
 
 
 def stateless_gamma(
@@ -115,13 +123,13 @@ def stateless_gamma(
     dtype: Any = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
-    return named(sampling.gamma(_stream(seed), shape, alpha, beta, dtype), name)
+    return named(distributions.gamma(_stream(seed), shape, alpha, beta, dtype), name)
 
 
 def stateless_shuffle(
     tensor: Any, seed: Any, alg: Any = "auto_select", name: str | None = None
 ) -> Tensor:
-    return sampling.shuffle(_stream(seed, alg), tensor, name)
+    return distributions.shuffle(_stream(seed, alg), tensor, name)
 
 
 def stateless_dropout(
@@ -132,15 +140,15 @@ def stateless_dropout(
     noise_shape: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    return sampling.dropout(_stream(seed, rng_alg), x, rate, noise_shape, name)
+    return distributions.dropout(_stream(seed, rng_alg), x, rate, noise_shape, name)
 
 
 def split(seed: Any, num: int = 2, alg: Any = "auto_select") -> Tensor:
     """`num` new seeds from one."""
-    return sampling.full_integers(_stream(seed, alg), [num, 2], as_tensor(seed).dtype)
+    return distributions.full_integers(_stream(seed, alg), [num, 2], as_tensor(seed).dtype)
 
 
 def fold_in(seed: Any, data: Any, alg: Any = "auto_select") -> Tensor:
     """A new seed from one and an integer."""
     data = as_tensor(data)
-    return stack([sampling.full_integers(_stream(seed, alg), [], data.dtype), data])
+    return stack([distributions.full_integers(_stream(seed, alg), [], data.dtype), data])

@@ -26,6 +26,7 @@ from ..data.chunks import elements_of
 from ..data.iterator import next_element
 from ..data.running import Run, compute
 from ..errors import FailedPreconditionError, NotFoundError
+from ..ops.routines import boxed
 from .graph import _implied_graph
 from .shapes import TensorShape
 
@@ -79,7 +80,7 @@ class Iterator:
         with _building():
             if context.graph is None:
                 raise RuntimeError("This iterator needs a graph. In eager code, use iter(dataset).")
-            state = Variable.hidden(wrap(dtypes.variant, structure.boxed(None)), "iterator")
+            state = Variable.hidden(wrap(dtypes.variant, boxed(None)), "iterator")
         variables = [x for x in one_shot.captures if x.is_variable] if one_shot else []
 
         def find(run: Run) -> _Place:
@@ -155,7 +156,7 @@ class Iterator:
 
     def string_handle(self, name: str | None = None) -> Tensor:
         def work(run: Run) -> list[np.ndarray]:
-            return [structure.boxed(self._find(run).handle)]
+            return [boxed(self._find(run).handle)]
 
         return self._node(work, [Spec(dtypes.string, ())], name or "IteratorToStringHandle")[0]
 
