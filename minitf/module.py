@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import re
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 from . import nest
-from .core.context import context
 from .core.variable import Variable
+from .ops.scopes import name_scope
 
 
 class Trackable:
@@ -61,17 +61,8 @@ class Module(Trackable):
         self._name = name
 
     @property
-    @contextlib.contextmanager
-    def name_scope(self) -> Iterator[str]:
-        graph, scope = context.graph, f"{self.name}/"
-        if graph is None:
-            yield scope
-            return
-        outer, graph.scope = graph.scope, scope
-        try:
-            yield scope
-        finally:
-            graph.scope = outer
+    def name_scope(self) -> AbstractContextManager[str]:
+        return name_scope(f"{self.name}/")
 
     @classmethod
     def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:

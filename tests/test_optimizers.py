@@ -102,6 +102,26 @@ def test_a_rate_function_runs_at_every_eager_step():
     assert float(w) == 7
 
 
+def test_an_edited_schedule_is_obeyed():
+    schedule, w = optimizers.schedules.InverseTimeDecay(1.0, 1, 0.0), tf.Variable(0.0)
+    optimizer = optimizers.SGD(schedule)
+    for rate in (1.0, 1.0, 4.0):
+        schedule.initial_learning_rate = rate
+        optimizer.apply([tf.constant(-1.0)], [w])
+    assert float(w) == 6
+
+
+def test_a_keras_optimizer_in_a_session():
+    with v1.Graph().as_default(), v1.Session() as session:
+        w = v1.Variable(START)
+        step = step_for(optimizers.Adam(0.1), w)()
+        session.run(v1.global_variables_initializer())
+        for _ in range(5):
+            session.run(step)
+        result = session.run(w)
+    np.testing.assert_array_equal(result, descend(optimizers.Adam(0.1), tf.Variable(START)))
+
+
 def test_old_spellings():
     optimizer, w = optimizers.SGD(lr=1, decay=1.0), tf.Variable(0.0)
     for _ in range(2):

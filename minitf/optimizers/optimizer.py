@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import re
 import warnings
@@ -11,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from .. import dtypes
-from ..core.context import init_scope
+from ..core.context import context, init_scope
 from ..core.convert import as_tensor
 from ..core.tape import GradientTape
 from ..core.tensor import Tensor
@@ -24,7 +25,7 @@ from ..ops.math import clip_by_value
 from ..ops.statistics import clip_by_global_norm, clip_by_norm
 from . import rules, schedules
 from .ops import Adaptive, Update
-from .updater import Updater, beside, names_of, scalar, taped_gradients
+from .updater import Updater, beside, names_of, scalar, taped_gradients, updates_as_one
 
 # Keras's options that minitf lacks, each with the value that leaves it off.
 UNSUPPORTED = {"use_ema": False, "loss_scale_factor": None, "gradient_accumulation_steps": None}
@@ -70,7 +71,7 @@ class Optimizer(Updater):
         self._trainable_variables: list[Variable] = []
         self._own_variables: list[Variable] = []  # those that are not slots
         self._undecayed: tuple[list[Variable], list[str]] = [], []
-        with init_scope():
+        with context.using(graph=None):  # Keras trains eagerly, even in a 1.x program
             self.iterations = Variable(0, False, name="iteration", dtype=dtypes.int64)
         self._learning_rate: Any = None
         self.learning_rate = learning_rate if lr is None else lr
@@ -99,7 +100,7 @@ class Optimizer(Updater):
         elif np.ndim(rate) != 0 or np.asarray(rate).dtype.kind not in "fiu":
             raise ValueError(f"A learning rate is a number, a schedule or a function, not {rate!r}")
         else:
-            with init_scope():
+            with context.using(graph=None):
                 self._learning_rate = Variable(float(rate), False, name="learning_rate")
 
     lr = learning_rate
@@ -111,7 +112,7 @@ class Optimizer(Updater):
         return rate
 
     def _rate_is_computed(self) -> bool:
-        return callable(self._learning_rate)
+        return callable(self._learning_rate) and not schedules.is_built_in(self._learning_rate)
 
     @property
     def variables(self) -> Variables:
@@ -188,9 +189,13 @@ class Optimizer(Updater):
 
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
-    ) -> Variable:
-        self.apply(*(tuple(zip(*grads_and_vars)) or ((), ())))
-        return self.iterations
+    ) -> Any:
+        """Returns the count of steps; or in a session's graph, the operation that takes one."""
+        gradients, variables = tuple(zip(*grads_and_vars)) or ((), ())
+        if self._repeat(gradients, variables):
+            return self.iterations
+        update = functools.partial(self._apply, gradients, variables)
+        return updates_as_one(update, variables, name or self.name) or self.iterations
 
     def apply(
         self, grads: Sequence[Any], trainable_variables: Sequence[Variable] | None = None
@@ -198,8 +203,10 @@ class Optimizer(Updater):
         variables = (
             self._trainable_variables if trainable_variables is None else trainable_variables
         )
-        if self._repeat(grads, variables):
-            return
+        if not self._repeat(grads, variables):
+            self._apply(grads, variables)
+
+    def _apply(self, grads: Sequence[Any], variables: Sequence[Variable]) -> None:
         if len(variables) == 0:
             raise ValueError(
                 "There are no variables to train. A model has none until it is built or called, "
@@ -208,13 +215,13 @@ class Optimizer(Updater):
         gradients, trained = self._with_gradients(grads, variables)
         if len(trained) < len(variables):
             missing = names_of(x for g, x in zip(grads, variables) if g is None)
-            warnings.warn(f"Gradients do not exist for variables {missing}", stacklevel=3)
+            warnings.warn(f"Gradients do not exist for variables {missing}", stacklevel=1)
         if not set(map(id, variables)) <= set(map(id, self._trainable_variables)):
             self.build([*{id(x): x for x in (*self._trainable_variables, *variables)}.values()])
         self._add_missing_slots(trained)  # a setting such as `momentum` may have been changed
         self._step(gradients, trained)
 
-    def minimize(self, loss: Any, var_list: Any, tape: GradientTape | None = None) -> Variable:
+    def minimize(self, loss: Any, var_list: Any, tape: GradientTape | None = None) -> Any:
         """One step down `loss`: a function, or a tensor computed under `tape`."""
         return self.apply_gradients(self.compute_gradients(loss, var_list, tape))
 

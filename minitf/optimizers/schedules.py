@@ -16,6 +16,8 @@ from ..ops.logic import cast, equal, select
 from ..ops.math import ceil, floor, log, maximum, minimum, pow
 from ..ops.special import cos
 
+edits = 0  # counts changes to the schedules below, which put a traced step out of date
+
 
 class LearningRateSchedule:
     def __call__(self, step: Any) -> Any:
@@ -31,6 +33,11 @@ class LearningRateSchedule:
 
 @dataclasses.dataclass(eq=False)
 class _BuiltIn(LearningRateSchedule):
+    def __setattr__(self, name: str, value: Any) -> None:
+        global edits
+        edits += name in vars(self)
+        super().__setattr__(name, value)
+
     def get_config(self) -> dict[str, Any]:
         return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
 
@@ -163,9 +170,17 @@ class CosineDecayRestarts(_BuiltIn):
 
 
 _CLASSES = [
-    *(CosineDecay, CosineDecayRestarts, ExponentialDecay),
-    *(InverseTimeDecay, PiecewiseConstantDecay, PolynomialDecay),
+    CosineDecay,
+    CosineDecayRestarts,
+    ExponentialDecay,
+    InverseTimeDecay,
+    PiecewiseConstantDecay,
+    PolynomialDecay,
 ]
+
+
+def is_built_in(schedule: Any) -> bool:
+    return type(schedule) in _CLASSES
 
 
 def described(thing: Any, module: str) -> dict[str, Any]:

@@ -6,15 +6,16 @@ Eager steps are traced too, the first time, and from then on are a single call i
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .. import dtypes, nest
+from ..compiler.ir import Spec
 from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph
 from ..core.convert import as_tensor
-from ..core.graph import NO_OP
+from ..core.graph import NO_OP, ancestors
 from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..core.trace import Trace
@@ -24,6 +25,7 @@ from ..module import Trackable
 from ..ops.gathering import IndexedSlices, add_by_index
 from ..ops.joining import size_along
 from ..ops.logic import cast
+from . import schedules
 from .ops import Update
 
 MAX_TRACES = 64  # different lists of variables, for one optimizer
@@ -107,10 +109,29 @@ def updates_as_one(update: Callable[[], None], operands: Sequence[Any], name: st
         start = len(graph.nodes)
         update()
         writes = [node for node in graph.nodes[start:] if node.op.writes]
-        initializers = {id(node.inputs[0].initializer) for node in writes}
-        with graph.control_dependencies(node for node in writes if id(node) not in initializers):
+        # Slots that were made just now have writes of their own, which are for the initializer.
+        initial = set(ancestors(filter(None, (node.inputs[0].initializer for node in writes))))
+        with graph.control_dependencies(node for node in writes if node not in initial):
             apply(NO_OP, name=name)
     return graph.nodes[-1]
+
+
+class _TracedStep(NamedTuple):
+    trace: Trace
+    specs: list[Any]  # of the operands
+    schedule_edits: int
+    is_whole: bool  # whether there is nothing for Python to do around it
+
+
+def _operands_of(gradient: Any) -> list[Tensor]:
+    return [gradient.values, gradient.indices] if type(gradient) is IndexedSlices else [gradient]
+
+
+def _specs_of(gradient: Any) -> list[Spec]:
+    """One trace serves any number of slices."""
+    if type(gradient) is IndexedSlices:
+        return [Spec(x.dtype, (None, *x.array.shape[1:])) for x in _operands_of(gradient)]
+    return [gradient.spec]
 
 
 class Updater(Trackable):
@@ -124,7 +145,7 @@ class Updater(Trackable):
     def __init__(self) -> None:
         self._slots: list[tuple[Variable, str, Variable]] = []
         self._slot_index: dict[tuple[int, str], Variable] = {}
-        self._traces: dict[tuple[int, ...], tuple[Trace, Sequence[Variable], bool]] = {}
+        self._traces: dict[tuple[int, ...], _TracedStep] = {}  # by the ids of their variables
 
     def __setattr__(self, name: str, value: Any) -> None:
         before = vars(self).get(name, self)
@@ -183,8 +204,8 @@ class Updater(Trackable):
         known = self._traces.get(tuple(map(id, variables)))
         if known is None or context.graph is not None:
             return False
-        trace, _, needs_python = known
-        if needs_python:
+        trace, _, schedule_edits, is_whole = known
+        if not is_whole or schedule_edits != schedules.edits:
             return False
         try:
             return trace.program.plans.latest(*trace.captures, *gradients) is not None
@@ -210,9 +231,8 @@ class Updater(Trackable):
         return converted, [variable for _, variable in pairs]
 
     def _step(self, gradients: list[Any], variables: list[Variable]) -> None:
-        is_eager = context.graph is None and all(type(g) is Tensor for g in gradients)
         with context.using(tapes=()):
-            if is_eager and self._is_traceable:
+            if context.graph is None and self._is_traceable:
                 self._step_by_trace(gradients, variables)
             else:
                 self._update_all(gradients, variables, self._rate())
@@ -220,24 +240,28 @@ class Updater(Trackable):
                 if variable.constraint is not None:
                     variable.assign(variable.constraint(variable.read_value()))
 
-    def _step_by_trace(self, gradients: list[Tensor], variables: list[Variable]) -> None:
-        count, key = len(gradients), tuple(map(id, variables))
-        is_computed = self._rate_is_computed()
-        operands = [*gradients, as_tensor(self._rate())] if is_computed else gradients
+    def _step_by_trace(self, gradients: list[Any], variables: list[Variable]) -> None:
+        rates = [as_tensor(self._rate())] if self._rate_is_computed() else []
 
-        def body(*given: Tensor) -> None:
-            rate = given[count] if is_computed else self._rate()
-            self._update_all(list(given[:count]), variables, rate)
+        def body(*operands: Tensor) -> None:
+            take = iter(operands).__next__
+            traced = [
+                IndexedSlices(take(), take(), g.dense_shape) if type(g) is IndexedSlices else take()
+                for g in gradients
+            ]
+            self._update_all(traced, variables, take() if rates else self._rate())
 
-        trace, _, _ = self._traces.get(key, (None, None, None))
-        specs = [x.spec for x in operands]
-        if trace is None or specs != [x.spec for x in trace.graph.parameters]:
-            trace = Trace(body, specs)
+        # The trace holds its variables, so their ids cannot pass to others.
+        key, specs = tuple(map(id, variables)), list(map(_specs_of, gradients + rates))
+        known = self._traces.get(key)
+        if known is None or (known.specs, known.schedule_edits) != (specs, schedules.edits):
             if len(self._traces) >= MAX_TRACES:
                 self._traces.clear()
-            needs_python = is_computed or any(x.constraint is not None for x in variables)
-            self._traces[key] = trace, variables, needs_python  # holding them keeps their ids
-        trace(*operands)
+            is_whole = not rates and all(len(parts) == 1 for parts in specs)
+            is_whole = is_whole and all(x.constraint is None for x in variables)
+            trace = Trace(body, nest.flatten(specs))
+            known = self._traces[key] = _TracedStep(trace, specs, schedules.edits, is_whole)
+        known.trace(*[x for operand in gradients + rates for x in _operands_of(operand)])
 
     def _update_all(self, gradients: list[Any], variables: list[Variable], rate: Any) -> None:
         rate = scalar(rate, working_dtype(variables))

@@ -27,6 +27,7 @@ from ..core.graph import Graph
 from ..core.tensor import Tensor
 from ..core.trace import Trace
 from ..errors import DTypeError, ShapeError
+from ..ops.scopes import eager_scope
 from . import encoding
 from .events import EventFile
 
@@ -136,7 +137,7 @@ def _write(encoder: Encoder, name: str, data: Any, step: Any, description: str |
     step = _defaults.step if step is None else step
     if step is None:
         raise ValueError("No step set: pass step=, or call tf.summary.experimental.set_step")
-    tag = (context.graph.scope if context.graph else "") + name
+    tag = (context.graph.scope if context.graph else eager_scope()) + name
 
     def encode(array: np.ndarray) -> dict[str, Any]:
         value = encoder(tag, array)

@@ -108,14 +108,18 @@ class Optimizer(Updater):
             raise ValueError("No variables provided.")
         given, variables = zip(*pairs)
 
-        def update() -> None:
-            if not self._repeat(given, variables):
-                converted, trained = self._with_gradients(given, variables)
-                self._add_missing_slots(trained)
-                self._step(converted, trained)
+        def count() -> None:
             if global_step is not None:
                 rules.count(global_step)
 
+        def update() -> None:
+            converted, trained = self._with_gradients(given, variables)
+            self._add_missing_slots(trained)
+            self._step(converted, trained)
+            count()
+
+        if self._repeat(given, variables):
+            return count()
         operands = [*variables, *(getattr(g, "values", g) for g in given)]
         return updates_as_one(update, operands, name or self._name)
 
