@@ -3,6 +3,7 @@
 
 from . import missing as _missing
 from .ops.activations import log_sigmoid, softplus, softsign
+from .ops.cumulative import cumprod, cumsum
 from .ops.logic import (
     equal,
     greater,
@@ -48,6 +49,7 @@ from .ops.math import (
     subtract,
     tanh,
 )
+from .ops.math import add_n as accumulate_n
 from .ops.math import divide as truediv
 from .ops.math import floormod as mod
 from .ops.network import l2_normalize
@@ -61,6 +63,22 @@ from .ops.reductions import (
     reduce_min,
     reduce_prod,
     reduce_sum,
+)
+from .ops.representation import angle, conj, imag, real
+from .ops.segments import (
+    bincount,
+    confusion_matrix,
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_sum,
+    unsorted_segment_max,
+    unsorted_segment_mean,
+    unsorted_segment_min,
+    unsorted_segment_prod,
+    unsorted_segment_sqrt_n,
+    unsorted_segment_sum,
 )
 from .ops.softmax import log_softmax, softmax
 from .ops.sorting import in_top_k, invert_permutation, top_k
@@ -81,8 +99,10 @@ from .ops.special import (
     lgamma,
     multiply_no_nan,
     polygamma,
+    polyval,
     reciprocal_no_nan,
     rint,
+    scalar_mul,
     sin,
     sinh,
     tan,

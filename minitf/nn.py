@@ -16,6 +16,17 @@ from .ops.activations import (
     swish,
 )
 from .ops.convolution import conv1d, conv1d_transpose, conv2d, conv2d_transpose
+from .ops.filtering import (
+    atrous_conv2d,
+    atrous_conv2d_transpose,
+    conv3d,
+    convolution,
+    depth_to_space,
+    depthwise_conv2d,
+    pool,
+    separable_conv2d,
+    space_to_depth,
+)
 from .ops.math import sigmoid, tanh
 from .ops.network import (
     batch_normalization,
@@ -31,6 +42,7 @@ from .ops.network import (
 from .ops.network import local_response_normalization as lrn
 from .ops.pooling import avg_pool, avg_pool1d, avg_pool2d, max_pool, max_pool1d, max_pool2d
 from .ops.random import dropout
+from .ops.sampling import nce_loss, sampled_softmax_loss
 from .ops.softmax import (
     log_softmax,
     softmax,

@@ -34,7 +34,7 @@ def exactly(x: Tensor, axis: int, start: Size, size: Size, user: str) -> Tensor:
     if all(type(number) is int for number in (start, size, length)):
         if not 0 <= start <= start + size <= length:
             raise ShapeError(
-                f"{user}: axis {axis} has size {length}, so it has no {size} entries from {start} on"
+                f"{user}: axis {axis} has size {length}, so no {size} entries from {start} on"
             )
         return x if size == length else x[along(axis, builtins.slice(start, start + size))]
     return gather(x, creation.range(size) + start, axis=axis)

@@ -18,7 +18,7 @@ from .gathering import check_array, check_indices, gather
 from .joining import size_along
 from .logic import cast, select
 from .shape import broadcast_to, expand_dims, named, reshape
-from .sizes import axis_of, integers, of_rank, product, rank_of, sizes_of
+from .sizes import axis_of, integers, merge_axes, of_rank, rank_of, sizes_of
 
 
 def _coordinates_spec(condition: Spec) -> Spec:
@@ -51,15 +51,6 @@ def _kept_spec(x: Spec, mask: Spec, axis: int) -> Spec:
 
 
 MASK_POSITIONS = Op("MaskPositions", _kept_spec, lambda x, mask, axis: np.flatnonzero(mask))
-
-
-def merge_axes(x: Tensor, axis: int, count: int, user: str) -> Tensor:
-    """`x` with `count` axes made into one."""
-    if count == 1:
-        return x
-    sizes = sizes_of(x, user)
-    sizes[axis : axis + count] = [product(sizes[axis : axis + count])]
-    return reshape(x, sizes)
 
 
 def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_mask") -> Tensor:

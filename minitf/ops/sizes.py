@@ -11,13 +11,13 @@ from typing import Any
 from .. import dtypes, shapes
 from ..compiler.ir import Spec
 from ..core.apply import apply
-from ..core.convert import as_tensor, static, static_now
+from ..core.convert import as_tensor, is_tensor, static, static_now
 from ..core.tensor import Tensor
 from ..errors import DTypeError, ShapeError
 from . import rules
 from .joining import size_along, unstack
 from .logic import cast
-from .shape import transpose, view_op
+from .shape import reshape, transpose, view_op
 
 Size = Any  # an int, or a scalar int32 tensor
 
@@ -102,3 +102,23 @@ def move_axis(x: Tensor, source: int, target: int) -> Tensor:
     order = list(range(rank_of(x, "Moving an axis")))
     order.insert(rules.one_axis(target, x.ndim), order.pop(rules.one_axis(source, x.ndim)))
     return permuted(x, order)
+
+
+def merge_axes(x: Tensor, axis: int, count: int, user: str) -> Tensor:
+    """`x` with `count` axes made into one."""
+    if count == 1:
+        return x
+    sizes = sizes_of(x, user)
+    sizes[axis : axis + count] = [product(sizes[axis : axis + count])]
+    return reshape(x, sizes)
+
+
+def get_static_value(tensor: Any, partial: bool = False) -> Any:
+    """The tensor's value if it is known without running a graph, else None."""
+    if not isinstance(tensor, Tensor):
+        return None if is_tensor(tensor) else tensor
+    if tensor.array is not None:
+        return tensor.numpy()
+    known = tensor.node.known_value()
+    known = tensor.node.hint if known is None and partial else known
+    return None if known is None else known.copy()[()]

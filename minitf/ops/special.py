@@ -1,7 +1,7 @@
 """Trigonometry and the special functions. In a derivative, g is the gradient of the result."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +12,11 @@ from ..errors import UnimplementedError
 from ..kernels.functions import exp as vector_exp
 from ..kernels.functions import from_libm, polynomial
 from ..kernels.lanes import Vector, intrinsic, where
+from .creation import zeros_like
 from .elementwise import Derivative, Unary, binary, pair, unary
+from .gathering import IndexedSlices
 from .logic import equal, select
-from .math import divide_no_nan, exp, log, log1p, reciprocal, round, rsqrt, square
+from .math import divide_no_nan, exp, log, log1p, multiply, reciprocal, round, rsqrt, square
 from .reductions import reduce_sum
 from .shape import named
 
@@ -167,3 +169,20 @@ def _times(function: Unary, harmless: float) -> Callable[..., Tensor]:
 
 
 xlogy, xlog1py, xdivy = _times(log, 1), _times(log1p, 0), _times(reciprocal, 1)
+
+
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    if as_tensor(scalar).ndim:
+        raise ValueError(f"scalar_mul takes a scalar first, not {as_tensor(scalar).spec}")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(multiply(scalar, x.values, name), x.indices, x.dense_shape)
+    return multiply(scalar, as_tensor(x), name)
+
+
+def polyval(coeffs: Sequence[Any], x: Any, name: str | None = None) -> Tensor:
+    """By Horner's rule, from the highest power down."""
+    x = as_tensor(x)
+    total = zeros_like(x)
+    for coefficient in coeffs:
+        total = total * x + coefficient
+    return named(total, name)

@@ -7,14 +7,16 @@ from typing import Any
 from .. import dtypes
 from ..core.convert import as_tensor, shape_of, static_now
 from ..core.tensor import Tensor
-from ..errors import ShapeError, UnimplementedError
+from ..errors import ShapeError
 from . import rules
 from .creation import zeros
+from .decompositions import svd
 from .gathering import IndexedSlices
 from .logic import cast, equal, is_finite, not_equal, select
 from .math import add_n, exp, log, maximum, minimum, sqrt, square, squared_difference
 from .reductions import reduce_max, reduce_mean, reduce_sum
-from .shape import named, reshape, stop_gradient
+from .shape import expand_dims, named, reshape, stop_gradient
+from .sizes import permuted, rank_of
 
 
 def moments(
@@ -97,7 +99,10 @@ def _matrix_norm(x: Tensor, ord: Any, axes: tuple[int, ...], keepdims: Any) -> T
     if ord in ("euclidean", "fro"):
         return reduce_euclidean_norm(x, axes, keepdims)
     if ord == 2:
-        raise UnimplementedError("norm: the spectral norm")
+        first, second = rules.some_axes(axes, rank_of(x, "norm"))
+        order = [axis for axis in range(x.ndim) if axis not in (first, second)] + [first, second]
+        largest = reduce_max(svd(permuted(x, order), compute_uv=False), -1)
+        return expand_dims(largest, [first, second]) if keepdims else largest
     if ord not in (1, math.inf):
         raise ValueError(f"A matrix norm's ord is 'fro', 'euclidean', 1, 2 or inf, not {ord!r}")
     return reduce_max(reduce_sum(abs(x), axes[ord != 1], keepdims=True), axes, keepdims)

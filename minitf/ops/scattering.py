@@ -1,0 +1,223 @@
+"""Writing rows by index, into a new tensor or a variable, and indices of several coordinates.
+
+Coordinates (i, j) into a tensor of shape (m, n, ...) are the row i n + j of m n rows, so one
+gather and one scatter serve every depth of index.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .. import dtypes, shapes
+from ..compiler.ir import Op, Spec
+from ..compiler.segment import private_array
+from ..core.apply import apply, per_input
+from ..core.convert import alike, as_tensor
+from ..core.tensor import Tensor
+from ..errors import ShapeError
+from ..kernels import functions, index, reduce
+from ..kernels.copy import copy
+from . import creation, rules
+from .gathering import check_array, check_indices, checked, gather
+from .logic import cast, equal, select
+from .shape import named
+from .sizes import merge_axes, product, rank_of, sizes_of
+
+
+def _index_spec(indices: Spec, limit: Any) -> Spec:
+    check_indices(indices)
+    return indices
+
+
+def _in_range(indices: np.ndarray, limit: int) -> np.ndarray:
+    check_array(indices, limit)
+    return indices
+
+
+IN_RANGE = Op(
+    "CheckIndices",
+    infer=_index_spec,
+    python=_in_range,
+    lower=lambda out, indices, limit: checked(indices, limit) + copy(out, indices),
+)
+
+
+def as_indices(indices: Any) -> Tensor:
+    indices = as_tensor(indices)
+    # An empty list has no dtype to speak of.
+    return cast(indices, dtypes.int32) if indices.spec.size == 0 else indices
+
+
+def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Tensor, int]:
+    """The rows that coordinates into the axes of `x` from `first` on name, and how many axes."""
+    coordinates, sizes = as_indices(coordinates), sizes_of(x, user)[first:]
+    check_indices(coordinates.spec)
+    depth = coordinates.spec.shape[-1] if rank_of(coordinates, user) else None
+    if depth is None or depth > len(sizes):
+        raise ShapeError(
+            f"{user}: the last axis of the indices holds coordinates into {x.spec}, so its size "
+            f"must be known and at most {len(sizes)}, unlike in {coordinates.spec}"
+        )
+    rows = creation.zeros(sizes_of(coordinates, user)[:-1], dtypes.int64)
+    for axis, size in enumerate(sizes[:depth]):
+        coordinate = apply(IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=size)
+        rows = rows * cast(size, dtypes.int64) + coordinate
+    return rows, depth
+
+
+def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
+    x = as_tensor(params)
+    rows, depth = row_numbers(x, indices, "GatherNd", batch_dims)
+    table = merge_axes(x, batch_dims, depth, "GatherNd")
+    return gather(table, rows, axis=batch_dims, batch_dims=batch_dims, name=name or "GatherNd")
+
+
+def _scattered(table: Spec, rows: Spec, updates: Spec, depth: int, kinds: str) -> Spec:
+    check_indices(rows)
+    rules.common_dtype([table, updates], kinds)
+    if table.shape is not None and len(table.shape) < depth:
+        raise ShapeError("a scalar has no rows")
+    if table.shape is not None and rows.shape is not None:
+        wanted = rows.shape + table.shape[depth:]
+        if not shapes.compatible(wanted, updates.shape):
+            raise ShapeError(f"for these indices the updates must have shape {wanted}")
+    return table
+
+
+class Scatter(NamedTuple):
+    """One way to combine rows with updates. The ops' `depth` is how many axes count as rows."""
+
+    copying: Op
+    in_place: Op
+
+    def __call__(self, table: Tensor, rows: Tensor, updates: Tensor, depth: int = 1) -> Tensor:
+        return apply(self.copying, table, rows, updates, depth=depth)
+
+
+def _scatter(
+    name: str, combine: Any, at: Callable[..., None], *derivatives: Any, kinds: str = rules.NUMBERS
+) -> Scatter:
+    """`combine` is for kernels and `at` for NumPy. The derivatives are by table and by updates."""
+
+    def python(table: np.ndarray, rows: np.ndarray, updates: np.ndarray, depth: int) -> Any:
+        result = table.reshape((product(table.shape[:depth]), *table.shape[depth:])).copy()
+        check_array(rows, len(result))
+        at(result, rows.ravel(), updates.reshape((rows.size, *result.shape[1:])))
+        return result.reshape(table.shape)
+
+    def lower(table: Any, rows: Any, updates: Any, depth: int) -> Any:
+        check = checked(rows, product(table.shape[:depth]))
+        return check + index.scatter(combine, table, rows, updates)
+
+    def check_in_place(*specs: Spec, depth: int) -> tuple[()]:
+        _scattered(specs[0], specs[1], specs[2], depth, kinds)
+        return ()
+
+    def python_in_place(variable: Any, *arrays: Any, depth: int) -> None:
+        result = python(variable.now(), arrays[0], arrays[1], depth)
+        variable.array = private_array(Spec(variable.dtype, result.shape), result)
+
+    copying = Op(
+        f"TensorScatter{name}",
+        infer=lambda table, rows, updates, depth: _scattered(table, rows, updates, depth, kinds),
+        python=python,
+        lower=lambda out, table, *rest, depth: copy(out, table) + lower(out, *rest, depth=depth),
+        gradient=per_input(derivatives[0], None, derivatives[1]) if derivatives else None,
+    )
+    return Scatter(copying, Op(f"Scatter{name}", check_in_place, python_in_place, lower, writes=1))
+
+
+def _rows_of(x: Tensor, rows: Tensor, depth: int) -> Tensor:
+    return gather(merge_axes(x, 0, depth, "A scatter's gradient"), rows)
+
+
+def _replace(row: Any, update: Any) -> Any:
+    return update
+
+
+def _winner_derivatives() -> tuple[Any, Any]:
+    """For a maximum or a minimum: all that equal the result share its gradient."""
+
+    def shares(g: Tensor, y: Tensor, table: Tensor, rows: Tensor, new: Tensor, depth: int) -> Any:
+        old_won = cast(equal(table, y), g.dtype)
+        new_won = cast(equal(new, _rows_of(y, rows, depth)), g.dtype)
+        each = g / ADD(old_won, rows, new_won, depth)
+        return each * old_won, _rows_of(each, rows, depth) * new_won
+
+    return (
+        lambda *a, depth: shares(*a, depth=depth)[0],
+        lambda *a, depth: shares(*a, depth=depth)[1],
+    )
+
+
+def _factor_derivative(
+    g: Tensor, y: Tensor, table: Tensor, rows: Tensor, factors: Tensor, depth: int
+) -> Tensor:
+    """The product of a row's other factors, without dividing by a zero."""
+    is_zero = cast(equal(factors, 0), g.dtype)
+    nonzero = factors + is_zero
+    other_zeros = _rows_of(ADD(creation.zeros_like(y), rows, is_zero, depth), rows, depth) - is_zero
+    others = _rows_of(g * MULTIPLY(table, rows, nonzero, depth), rows, depth) / nonzero
+    return select(other_zeros < 1, others, 0)
+
+
+# A derivative takes the gradient g, the result y, the table, the rows and the updates.
+UPDATE = _scatter(
+    "Update",
+    _replace,
+    operator.setitem,
+    lambda g, y, table, rows, new, depth: UPDATE(g, rows, creation.zeros_like(new), depth),
+    lambda g, y, table, rows, new, depth: _rows_of(g, rows, depth),
+    kinds=rules.ANYTHING,
+)
+ADD = _scatter(
+    "Add",
+    reduce.add,
+    np.add.at,
+    lambda g, y, table, rows, new, depth: g,
+    lambda g, y, table, rows, new, depth: _rows_of(g, rows, depth),
+)
+SUBTRACT = _scatter(
+    "Sub",
+    operator.sub,
+    np.subtract.at,
+    lambda g, y, table, rows, new, depth: g,
+    lambda g, y, table, rows, new, depth: -_rows_of(g, rows, depth),
+)
+MULTIPLY = _scatter(
+    "Mul",
+    operator.mul,
+    np.multiply.at,
+    lambda g, y, table, rows, new, depth: MULTIPLY(g, rows, new, depth),
+    _factor_derivative,
+)
+DIVIDE = _scatter("Div", operator.truediv, np.divide.at, kinds=rules.FLOATS)
+MAXIMUM = _scatter(
+    "Max", functions.maximum, np.maximum.at, *_winner_derivatives(), kinds=rules.REALS
+)
+MINIMUM = _scatter(
+    "Min", functions.minimum, np.minimum.at, *_winner_derivatives(), kinds=rules.REALS
+)
+
+
+def _by_coordinates(scatter: Scatter) -> Callable[..., Tensor]:
+    def function(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        x, updates = alike(tensor, updates)
+        rows, depth = row_numbers(x, indices, scatter.copying.name)
+        return named(scatter(x, rows, updates, depth), name)
+
+    return function
+
+
+tensor_scatter_nd_update = _by_coordinates(UPDATE)
+tensor_scatter_nd_add, tensor_scatter_nd_sub = _by_coordinates(ADD), _by_coordinates(SUBTRACT)
+tensor_scatter_nd_max, tensor_scatter_nd_min = _by_coordinates(MAXIMUM), _by_coordinates(MINIMUM)
+
+
+def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+    """Zeros, to which the updates are added."""
+    updates = as_tensor(updates)
+    write = tensor_scatter_nd_add if updates.dtype.is_numeric else tensor_scatter_nd_update
+    return write(creation.zeros(shape, updates.dtype), indices, updates, name)
