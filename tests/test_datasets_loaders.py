@@ -9,6 +9,7 @@ import tarfile
 import numpy as np
 import pytest
 
+import minitf.v1 as tf
 from minitf import datasets
 from minitf.datasets import input_data
 from minitf.datasets.idx import MNIST_FILES
@@ -182,3 +183,10 @@ def test_batches_without_shuffling():
     data = seven_examples()
     batches = [data.next_batch(n, shuffle=False)[1].tolist() for n in (5, 4)]
     assert batches == [[0, 1, 2, 3, 4], [5, 6, 0, 1]]
+
+
+def test_the_graphs_seed_decides_the_batches():
+    with tf.Graph().as_default():
+        tf.set_random_seed(777)
+        data = seven_examples(dtype=tf.uint8)
+    assert data.next_batch(7)[1].tolist() == [2, 0, 5, 6, 4, 1, 3]

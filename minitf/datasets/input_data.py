@@ -12,6 +12,7 @@ import numpy as np
 from minitf.datasets import cache, mnist
 from minitf.datasets.arrays import TrainAndTest
 from minitf.datasets.idx import MNIST_FILES, read_idx, read_mnist_layout
+from minitf.v1.graph import get_default_graph
 
 __all__ = ["DataSet", "Datasets", "dense_to_one_hot", "read_data_sets"]
 
@@ -172,6 +173,7 @@ def _find(folder: Path, name: str) -> Path | None:
 
 def _seed_numpy(seed: int | None) -> None:
     """As in TensorFlow, `seed`, or else the graph's, becomes the seed of `numpy.random`."""
+    seed = get_default_graph().seed if seed is None else seed
     if seed is not None:
         np.random.seed(seed % (2**31 - 1))
 

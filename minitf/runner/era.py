@@ -9,14 +9,14 @@ import ast
 import warnings
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import reduce
 from importlib import import_module
 from pathlib import Path
 
-from minitf.runner.imports import DOORS
+from minitf.runner.imports import DOORS, NAMESPACES
 
 Name = tuple[str, ...]  # `tf.nn.relu` is ("nn", "relu"), whatever alias the program gave `tf`.
 
+_IN_BOTH_ERAS = {"compat", "keras", "python"}
 _OLD_KEYWORDS = {"keep_prob", "keep_dims", "reduction_indices", "dimension", "squeeze_dims"}
 _GRAPH_WORDS = {"Session", "InteractiveSession", "MonitoredTrainingSession", "placeholder"}
 
@@ -55,18 +55,16 @@ def detect_era(sources: Iterable[str | bytes], folder: Path) -> int:
 
 def _lead_of_1x(usage: _Usage) -> int:
     """How many more signs there are of 1.x than of 2.x."""
-    names = [name for name in usage.names if name[:1] not in (("compat",), ("keras",))]
-    not_in_2x = [name for name in names if not _door_has(2, name)]
-    if not not_in_2x and not usage.old_arguments:
-        return 0 if not names or all(_door_has(1, name) for name in names) else -1
-    only_1x = sum(name[0] == "contrib" or _door_has(1, name) for name in not_in_2x)
-    only_2x = sum(name not in not_in_2x and not _door_has(1, name) for name in names)
-    return only_1x + usage.old_arguments - only_2x
+    names = [name for name in usage.names if name and name[0] not in _IN_BOTH_ERAS]
+    return usage.old_arguments + sum(_door_has(1, name) - _door_has(2, name) for name in names)
 
 
 def _door_has(era: int, name: Name) -> bool:
+    found = import_module(DOORS[era])
     try:
-        reduce(getattr, name, import_module(DOORS[era]))
+        for attribute in name:
+            if isinstance(found, NAMESPACES):  # Asking `flags.FLAGS` for more would have effects.
+                found = getattr(found, attribute)
     except (AttributeError, NotImplementedError, ImportError):
         return False
     return True
@@ -85,6 +83,7 @@ def _usage(trees: Iterable[ast.Module]) -> _Usage:
     nodes = [node for tree in trees for node in ast.walk(tree)]
     usage = _Usage()
     aliases: dict[str, Name] = {}
+    assigned: set[Name] = set()
 
     def resolve(node: ast.AST) -> Name | None:
         if isinstance(node, ast.Attribute):
@@ -106,11 +105,14 @@ def _usage(trees: Iterable[ast.Module]) -> _Usage:
                 usage.calls_numpy |= attribute == "numpy"
                 if name := resolve(node):
                     usage.names.add(name)
+            case ast.Attribute(ctx=ast.Store()) if name := resolve(node):
+                assigned.add(name)  # After `tf.log = tf.math.log`, `tf.log` is the program's own.
             case ast.Call(func=ast.Name(id=function)) if aliases.get("*") == ():
                 if function in _GRAPH_WORDS:  # Other bare names may be the program's own.
                     usage.names.add((function,))
             case ast.Call(func=callee) if (name := resolve(callee)) and name[0] != "compat":
                 usage.old_arguments |= _has_old_arguments(name, node)
+    usage.names -= assigned
     return usage
 
 

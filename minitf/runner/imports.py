@@ -16,6 +16,7 @@ from typing import Any
 DOORS = {1: "minitf.v1", 2: "minitf"}
 VERSIONS = {1: "1.15.5", 2: "2.22.1"}  # The releases whose answers the tests hold.
 ROOTS = ("tensorflow", "keras")
+NAMESPACES = (ModuleType, SimpleNamespace)
 
 
 def install(era: int = 2) -> None:
@@ -63,6 +64,8 @@ class _Importer(MetaPathFinder, Loader):
         if name == "tensorflow":
             return self._view(import_module(DOORS[self.era]), name)
         parent, _, attribute = name.rpartition(".")
+        if name == "tensorflow.python":  # 2.x has no such attribute, yet it can be imported.
+            parent = "tensorflow.compat.v1"
         try:
             return getattr(import_module(parent or "tensorflow"), attribute)
         except AttributeError as error:
@@ -78,7 +81,7 @@ class _Importer(MetaPathFinder, Loader):
             if attribute == "__all__" and not hasattr(target, "__all__"):
                 return [public for public in dir(target) if not public.startswith("_")]
             value = getattr(target, attribute)
-            if isinstance(value, ModuleType | SimpleNamespace):
+            if isinstance(value, NAMESPACES):
                 value = self._view(value, f"{name}.{attribute}")
             setattr(view, attribute, value)  # The next use costs what any attribute does.
             return value
@@ -90,9 +93,10 @@ class _Importer(MetaPathFinder, Loader):
             __package__=name,
             __spec__=ModuleSpec(name, None, is_package=True),
         )
-        if getattr(target, "__name__", None) in DOORS.values():
+        door = getattr(target, "__name__", "").replace(".compat", "")
+        if door in DOORS.values():  # Through `compat` too, the version is the era's.
             version = VERSIONS[self.era]
             vars(view).update(__version__=version, version=SimpleNamespace(VERSION=version))
-            if target.__name__ == DOORS[1]:
+            if door == DOORS[1]:
                 vars(view).update(VERSION=version)
         return view
