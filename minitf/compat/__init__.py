@@ -12,7 +12,11 @@ __all__ = ["as_bytes", "as_str", "as_str_any", "as_text", "path_to_str", "v1", "
 
 
 def as_bytes(bytes_or_text: bytes | bytearray | str, encoding: str = "utf-8") -> bytes:
-    return bytes_or_text.encode(encoding) if isinstance(bytes_or_text, str) else bytes(memoryview(bytes_or_text))
+    return (
+        bytes_or_text.encode(encoding)
+        if isinstance(bytes_or_text, str)
+        else bytes(memoryview(bytes_or_text))
+    )
 
 
 def as_text(bytes_or_text: bytes | str, encoding: str = "utf-8") -> str:

@@ -16,6 +16,6 @@ if TYPE_CHECKING:
 
 
 __version__ = VERSION = "1.15.5"
-enable_eager_execution = enable_eager_execution_as_in_v1
+enable_eager_execution = enable_v2_behavior = enable_eager_execution_as_in_v1
 
 open_door(sys.modules[__name__], building_in_graph)

@@ -1,4 +1,4 @@
-"""What only a graph has: placeholders, nodes that just run others, and gradients as more nodes."""
+"""What only a graph has: placeholders, and gradients as more nodes."""
 
 from typing import Any
 
@@ -8,17 +8,17 @@ from ..core.apply import graph_of
 from ..core.autodiff import backpropagate, or_zeros
 from ..core.context import context
 from ..core.convert import as_tensor, convert_to_tensor
-from ..core.graph import NO_OP, PLACEHOLDER, Operation, ancestors
+from ..core.graph import PLACEHOLDER, Operation, ancestors
 from ..core.tensor import Tensor
+from ..ops.control import control_dependencies, group, no_op
 from ..ops.joining import stack, unstack
 from ..ops.shape import identity, reshape, shape
-from .graph import control_dependencies, name_scope
+from .graph import name_scope
 
 __all__ = [
-    "gradients",
     "group",
+    "gradients",
     "hessians",
-    "no_op",
     "placeholder",
     "placeholder_with_default",
     "tables_initializer",
@@ -44,23 +44,6 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
     if result.array is None:  # whatever is known of the default need not hold for what is fed
         result.spec, result.node.hint = Spec(default.dtype, declared), None
     return result
-
-
-def group(*inputs: Any, name: str | None = None) -> Operation | None:
-    """One node that runs them all. Eager ops have run already."""
-    items = nest.flatten(inputs)
-    graph = context.graph or graph_of(items)
-    if graph is None:
-        return None
-    if any(item is None for item in items) and not graph.is_function:
-        raise TypeError("tf.group takes tensors and operations, and was given None")
-    with graph.control_dependencies(items):
-        graph.add(NO_OP, (), {}, name or "group_deps")
-    return graph.nodes[-1]
-
-
-def no_op(name: str | None = None) -> Operation | None:
-    return group(name=name or "NoOp")
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation | None:
@@ -89,7 +72,7 @@ def gradients(
     unconnected_gradients: Any = "none",
 ) -> list[Any]:
     sources = _listed(xs)
-    graph = context.graph
+    graph = context.graph or graph_of(_listed(ys))
     if graph is None:
         raise RuntimeError("tf.gradients needs a graph. In eager code use tf.GradientTape.")
     targets = list(map(convert_to_tensor, _listed(ys)))
@@ -100,7 +83,6 @@ def gradients(
             raise ValueError(f"Passed {len(given)} grad_ys for {len(targets)} ys")
         seeds = [g if g is None else as_tensor(g, y.dtype) for g, y in zip(given, targets)]
     stops = {id(as_tensor(x)) for x in _listed(stop_gradients) if not x.is_variable}
-    graph = graph if graph.is_function else graph_of(targets) or graph
     with graph.as_default(), name_scope(name):
         found = backpropagate(ancestors(targets, controls=False), targets, sources, seeds, stops)
         return or_zeros(found, sources, unconnected_gradients)

@@ -8,40 +8,17 @@ keywords, and goes through the door's `wrap`, which is where `minitf.v1` enters 
 from __future__ import annotations
 
 import functools
-import inspect
-import pkgutil
 from collections.abc import Callable, Iterator
 from importlib import import_module
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from .names import MOVED, OLD_KEYWORDS, ONLY_IN_V2, SOURCES, refusal
+from ..missing import out_of_scope
+from .names import ALIASES, ELSEWHERE, ONLY_IN_V2, SOURCES
+from .signatures import with_old_signature
 
 Wrap = Callable[[Any], Any]
-
-
-def with_old_keywords(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Accept `keep_dims` for `keepdims`, and so on, where the function has only the new name."""
-    parameters = inspect.signature(function).parameters
-    renames = {
-        old: new
-        for old, candidates in OLD_KEYWORDS.items()
-        for new in reversed(candidates.split())
-        if old not in parameters and new in parameters
-    }
-    if not renames:
-        return function
-
-    @functools.wraps(function)
-    def renaming(*args: Any, **kwargs: Any) -> Any:
-        for old in renames.keys() & kwargs.keys():
-            if (value := kwargs.pop(old)) is not None:
-                if kwargs.get(renames[old]) is not None:
-                    raise ValueError(f"Cannot specify both '{renames[old]}' and '{old}'")
-                kwargs[renames[old]] = value
-        return function(*args, **kwargs)
-
-    return renaming
+_LISTED = (*SOURCES, *ALIASES, *ELSEWHERE)
 
 
 def _names_of(source: Any) -> list[str]:
@@ -59,8 +36,7 @@ class Namespace(ModuleType):
     def _sources(self) -> Iterator[Any]:
         if self._twin is not None:
             yield self._twin
-        for source in SOURCES.get(self._path, "").split():
-            yield import_module(source, __package__) if source[0] == "." else _locate(source)
+        yield from map(_locate, SOURCES.get(self._path, "").split())
 
     def _child(self, path: str, twin: Any = None) -> Namespace:
         child = Namespace(f"{self._root.__name__}.{path}")
@@ -69,28 +45,28 @@ class Namespace(ModuleType):
 
     def _find(self, name: str) -> Any:
         path = f"{self._path}.{name}".lstrip(".")
-        if path in MOVED:
-            target = MOVED[path]
-            if target.startswith("tf."):
-                return functools.reduce(getattr, target.split(".")[1:], self._root)
-            return _locate(target) if ":" in target else self._dressed(_locate(target), path)
-        if any(f"{key}.".startswith(f"{path}.") for key in (*SOURCES, *MOVED)):
+        if path in ALIASES:
+            return functools.reduce(getattr, filter(None, ALIASES[path].split(".")), self._root)
+        if path in ELSEWHERE:
+            value = _locate(ELSEWHERE[path])
+            return value if isinstance(value, ModuleType) else self._dressed(value, path)
+        if path in SOURCES:
             return self._child(path)
-        if path not in ONLY_IN_V2:
-            for source in self._sources():
-                if name in _names_of(source):
-                    return self._dressed(getattr(source, name), path)
-        raise AttributeError(refusal(path))
+        for source in self._sources() if path not in ONLY_IN_V2 else ():
+            if name in _names_of(source):
+                return self._dressed(getattr(source, name), path)
+        if any(key.startswith(f"{path}.") for key in _LISTED):
+            return self._child(path)
+        raise AttributeError(_refusal(path))
 
     def _dressed(self, value: Any, path: str) -> Any:
         if isinstance(value, ModuleType | SimpleNamespace):
             return self._child(path, value)
-        return self._root._wrap(
-            with_old_keywords(value) if isinstance(value, FunctionType) else value
-        )
+        is_function = isinstance(value, FunctionType)
+        return self._root._wrap(with_old_signature(value, path) if is_function else value)
 
     def __getattr__(self, name: str) -> Any:
-        if name[0] == "_" and name not in MOVED:
+        if name[0] == "_":
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
         value = vars(self)[name] = self._find(name)
         return value
@@ -102,18 +78,27 @@ class Namespace(ModuleType):
 
     def __dir__(self) -> list[str]:
         prefix = f"{self._path}.".lstrip(".")
-        listed = [key for key in (*SOURCES, *MOVED) if key and key.startswith(prefix)]
+        listed = [key for key in _LISTED if key and key.startswith(prefix)]
         names = {key.removeprefix(prefix).partition(".")[0] for key in listed}
         names.update(name for source in self._sources() for name in _names_of(source))
         return sorted(name for name in names if prefix + name not in ONLY_IN_V2)
 
 
 def _locate(target: str) -> Any:
-    """What a dotted name stands for, through modules and then attributes."""
-    try:
-        return pkgutil.resolve_name(target)
-    except ImportError as error:
-        raise AttributeError(str(error)) from error
+    """A module, or "module:name". One that starts with a dot is in this package."""
+    module, _, name = target.partition(":")
+    return functools.reduce(getattr, name.split(), import_module(module, __package__))
+
+
+def _refusal(path: str) -> str:
+    """A part that is left out may still have a name or two, so its other names answer for it."""
+    parts = path.split(".")
+    for length in range(len(parts), 0, -1):
+        if sentence := out_of_scope(prefix := ".".join(parts[:length])):
+            return sentence.replace(f"tf.{prefix};", f"tf.{path};")
+    if path in ONLY_IN_V2:
+        return f"tf.{path} is TensorFlow 2. To use it, `import minitf as tf`."
+    return f"minitf has no tf.{path}."
 
 
 def open_door(module: ModuleType, wrap: Wrap) -> None:

@@ -9,16 +9,17 @@ from __future__ import annotations
 import contextlib
 import functools
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
-from .. import nest
 from ..core import graph as core
+from ..core.apply import graph_of
 from ..core.context import Context, context, outermost_graph
 from ..core.graph import Operation
-from ..core.tensor import TensorLike
+from ..core.tensor import Tensor, TensorLike
 from ..core.variable import Variable
+from ..ops.scopes import scope_in
 from .shapes import TensorShape
 
 __all__ = [
@@ -28,7 +29,6 @@ __all__ = [
     "add_to_collection",
     "add_to_collections",
     "colocate_with",
-    "control_dependencies",
     "device",
     "disable_eager_execution",
     "disable_v2_behavior",
@@ -64,12 +64,26 @@ class Graph(core.Graph):
         super().__init__()
         self._collections: dict[Any, list[Any]] = {}
         self._variables: dict[str, Variable] = {}
+        self._guests: dict[int, Variable] = {}
         self.finalized = False
 
     def add(self, op: Any, inputs: Any, attrs: dict[str, Any], name: str | None) -> Any:
         if self.finalized:
             raise RuntimeError("Graph is finalized and cannot be modified.")
+        for x in inputs:
+            if x.is_variable and x.graph is None and id(x) not in self._guests:
+                self._welcome(x)
         return super().add(op, inputs, attrs, name)
+
+    def _welcome(self, variable: Any) -> None:
+        """List an eager variable, such as a Keras model's, so that it is trained and saved with
+        the graph's own. To initialize it is to go back to the value that it has now."""
+        self._guests[id(variable)] = variable
+        with self.as_default(), self.name_scope(None), self.control_dependencies(None):
+            variable.name = f"{self.unique_name(variable.name.removesuffix(':0'))}:0"
+            variable.assign(variable.numpy())
+        variable.initializer, variable.hashable = self.nodes[-1], True
+        self.adopt(variable)
 
     def finalize(self) -> None:
         self.finalized = True
@@ -131,11 +145,15 @@ class Graph(core.Graph):
             return obj
         return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
 
+    def as_graph_def(self) -> Graph:
+        """Graphs are never serialised here, and tf.summary takes the graph itself."""
+        return self
+
     def get_name_scope(self) -> str:
         return self.scope.rstrip("/")
 
     def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
-        return _name_scope(self, name)
+        return scope_in(self, name)
 
     def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
         return device(device_name_or_function)
@@ -144,6 +162,7 @@ class Graph(core.Graph):
 class _Default:
     graph = Graph()
     is_implied = True  # on the minitf.v1 door, until enable_eager_execution
+    has_rival = False  # whether tf.compat.v1, which implies no graph, is in use too
 
 
 def get_default_graph() -> Any:
@@ -152,17 +171,30 @@ def get_default_graph() -> Any:
 
 
 def graph_in_use() -> Any:
-    """The active graph, else the default one if the 1.x door has built in it, else None.
-
-    It is for the methods of classes that both doors share, when no operand names a graph.
-    """
-    return _implied_graph() if _Default.graph.nodes else context.graph
+    """The graph for a method of a class that both doors share, when no operand names one."""
+    return context.graph if _Default.has_rival and not _Default.graph.nodes else implied_graph()
 
 
-def _implied_graph() -> Any:
+def in_active_mode(value: Any) -> Any:
+    """A name as tf.compat.v1 gives it: unchanged, so it is eager unless a graph is active."""
+    _Default.has_rival = True
+    return value
+
+
+def implied_graph() -> Any:
     # Code that has asked for eager execution, as Keras and py_func do, has set `graph` to None.
     is_open = _Default.is_implied and "graph" not in vars(context)
     return _Default.graph if is_open else context.graph
+
+
+_implied_graph = implied_graph
+
+
+def _graph_for(args: tuple[Any, ...], kwargs: dict[str, Any], default: Graph) -> Any:
+    """Operands that belong to another graph, or are eager as inside a Keras layer, stay there."""
+    given = [x for arg in args for x in (arg if type(arg) in (list, tuple) else (arg,))]
+    is_eager = any(isinstance(x, Tensor) for x in given)
+    return graph_of([*given, *kwargs.values()]) or (None if is_eager else default)
 
 
 def outside_graph(function: Any) -> Any:
@@ -174,7 +206,7 @@ def outside_graph(function: Any) -> Any:
 def building_in_graph(value: Any) -> Any:
     """A function, or Variable, as the 1.x door gives it: it builds in the default graph."""
     if isinstance(value, type) and issubclass(value, Variable):
-        members = {"__init__": building_in_graph(value.__init__), "__module__": value.__module__}
+        members = {"_home": staticmethod(implied_graph), "__module__": value.__module__}
         return type(value.__name__, (value,), members)
     if not isinstance(value, FunctionType) or hasattr(value, "stays_outside_graph"):
         return value
@@ -182,10 +214,10 @@ def building_in_graph(value: Any) -> Any:
 
     @functools.wraps(function)
     def building(*args: Any, **kwargs: Any) -> Any:
-        graph = _implied_graph()
+        graph = implied_graph()
         if graph is context.graph:
             return function(*args, **kwargs)
-        with context.using(graph=graph):
+        with context.using(graph=_graph_for(args, kwargs, graph)):
             return function(*args, **kwargs)
 
     return building
@@ -245,34 +277,11 @@ def get_collection_ref(key: Any) -> list[Any]:
     return get_default_graph().get_collection_ref(key)
 
 
-@contextlib.contextmanager
-def _name_scope(graph: core.Graph, name: str | None) -> Iterator[str]:
-    if name and not re.fullmatch(r"[\w.\-/>]+", name, re.ASCII):
-        raise ValueError(f"{name!r} is not a valid scope name")
-    before = graph.scope
-    # No name means the root, and one that ends in a slash is a scope that is entered again.
-    graph.scope = (name or "") if not name or name[-1] == "/" else f"{graph.unique_name(name)}/"
-    try:
-        yield graph.scope
-    finally:
-        graph.scope = before
-
-
 def name_scope(
     name: str | None, default_name: str | None = None, values: Any = None
 ) -> contextlib.AbstractContextManager[str]:
     # An eager scope names nothing, so it must not use up the default graph's names.
-    return _name_scope(context.graph or core.Graph(), default_name if name is None else name)
-
-
-def control_dependencies(
-    control_inputs: Iterable[Any] | None,
-) -> contextlib.AbstractContextManager[None]:
-    if context.graph is None:
-        return contextlib.nullcontext()
-    return context.graph.control_dependencies(
-        None if control_inputs is None else nest.flatten(list(control_inputs))
-    )
+    return scope_in(context.graph or core.Graph(), default_name if name is None else name)
 
 
 def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
@@ -280,5 +289,7 @@ def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[No
     return contextlib.nullcontext()
 
 
-def colocate_with(op: Any, ignore_existing: bool = False) -> contextlib.AbstractContextManager[None]:
+def colocate_with(
+    op: Any, ignore_existing: bool = False
+) -> contextlib.AbstractContextManager[None]:
     return contextlib.nullcontext()

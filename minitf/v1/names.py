@@ -1,34 +1,156 @@
-"""Where each 1.x name comes from."""
+"""Where each 1.x name comes from. A module that starts with a dot is in this package."""
 
-# For each namespace, the modules that are asked in turn. One that starts with a dot is in v1/.
+# For each namespace, the modules that are asked in turn. Any other one is its 2.x twin's.
 SOURCES = {
-    "": ".graph .session .building .variables .shapes minitf",
-    "train": ".optimizers .saver minitf.train",
-    "summary": ".summary",
+    "": ".graph .session .building .variables .scopes .shapes .arrays .flow minitf",
+    "app.flags": ".flags",
+    "compat": "minitf.compat",
+    "contrib.eager": ".contrib.eager",
+    "contrib.framework": ".contrib.framework",
+    "contrib.layers": ".contrib.layers",
+    "contrib.rnn": ".cells .rnn",
+    "contrib.slim": ".contrib.layers .contrib.framework",
     "data": ".data minitf.data",
-}
-
-# Names that 2.x keeps elsewhere. "tf." leads back through the door; a colon hands a thing over bare.
-MOVED = {
-    "log": "minitf.ops.math.log",
-    "initialize_all_variables": "tf.global_variables_initializer",
-    "keras": "minitf:keras",
-    "examples.tutorials.mnist.input_data": "minitf.datasets.input_data:",
-}
-
-ONLY_IN_V2 = {"optimizers", "random.set_seed"}
-
-# An old keyword, and what 2.x may call it.
-OLD_KEYWORDS = {
-    "reduction_indices": "axis",
-    "keep_dims": "keepdims",
-    "dim": "axis",
-    "dimension": "axis",
-    "squeeze_dims": "axis",
-    "filter": "filters",
-    "value": "input",
+    "image": ".image minitf.image",
+    "initializers": ".initializers",
+    "layers": ".layers",
+    "logging": ".logging",
+    "losses": ".losses",
+    "metrics": ".metrics",
+    "nn": ".nn minitf.nn",
+    "nn.rnn_cell": ".cells",
+    "python.framework.ops": ".graph",
+    "summary": ".summary",
+    "train": ".optimizers .saver minitf.train",
 }
 
 
-def refusal(path: str) -> str:
-    return f"minitf.v1 has no tf.{path}"
+def _within(target: str, names: str, namespace: str = "") -> dict[str, str]:
+    """For each of the names, `namespace.name` leads to `target` followed by the name."""
+    return {f"{namespace}.{name}".lstrip("."): target + name for name in names.split()}
+
+
+def _renamed(pairs: str) -> dict[str, str]:
+    return {old: new for old, _, new in (pair.partition("=") for pair in pairs.split())}
+
+
+_MNIST = "minitf.datasets.input_data"
+
+# Single things, as "module:name"; or whole modules, which are handed over as they are.
+ELSEWHERE = {
+    "app.run": ".flags:run",
+    "compat.v2": "minitf",
+    "contrib.factorization.KMeans": ".contrib.factorization:KMeans",
+    "contrib.learn.datasets.mnist": _MNIST,
+    "contrib.legacy_seq2seq.sequence_loss_by_example": ".contrib.seq2seq:sequence_loss_by_example",
+    "contrib.rnn.stack_bidirectional_dynamic_rnn": ".rnn:stack_bidirectional_dynamic_rnn",
+    "contrib.seq2seq.sequence_loss": ".contrib.seq2seq:sequence_loss",
+    "contrib.summary": "minitf.summary",
+    "examples.tutorials.mnist.input_data": _MNIST,
+    "keras": "minitf.keras",
+    "nn.softmax_cross_entropy_with_logits_v2": "minitf.nn:softmax_cross_entropy_with_logits",
+    "python.client.device_lib.list_local_devices": ".session:list_local_devices",
+    "random.multinomial": "minitf.random:categorical",
+    "random.set_random_seed": "minitf.random:set_seed",
+    "where_v2": "minitf:where",
+    **_within(".summary:", "Summary HistogramProto Event"),
+    **_within(
+        ".cells:", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper", "contrib.rnn"
+    ),
+    **_within(
+        ".rnn:", "dynamic_rnn static_rnn bidirectional_dynamic_rnn static_bidirectional_rnn", "nn"
+    ),
+}
+
+# Second names for what the same door has under another path.
+ALIASES = {
+    **_within(
+        "math.",
+        """accumulate_n bincount ceil confusion_matrix conj count_nonzero cumprod digamma erf erfc
+        expm1 floordiv floormod imag invert_permutation is_finite is_inf is_nan lgamma log log1p
+        log_sigmoid logical_xor mod real reciprocal rint rsqrt segment_max segment_mean segment_min
+        segment_prod segment_sum squared_difference unsorted_segment_max unsorted_segment_mean
+        unsorted_segment_min unsorted_segment_prod unsorted_segment_sqrt_n unsorted_segment_sum""",
+    ),
+    **_within("linalg.", "cholesky cholesky_solve cross global_norm matrix_transpose qr svd trace"),
+    **_within(
+        "debugging.",
+        """assert_greater_equal assert_less_equal assert_near assert_negative assert_non_negative
+        assert_non_positive assert_none_equal assert_positive check_numerics""",
+    ),
+    **_within("io.", "decode_csv decode_raw read_file write_file"),
+    **_within("nn.", "depth_to_space space_to_depth"),
+    **_within("random.", "multinomial set_random_seed truncated_normal"),
+    **_within("strings.", "reduce_join regex_replace substr"),
+    **{
+        f"random_{name}": f"random.{name}"
+        for name in ["gamma", "normal", "poisson", "shuffle", "uniform"]
+    },
+    **{
+        f"{name}_initializer": f"initializers.{name}"
+        for name in ["constant", "glorot_normal", "glorot_uniform", "ones", "orthogonal", "random_normal", "random_uniform", "truncated_normal", "uniform_unit_scaling", "variance_scaling", "zeros"]
+    },
+    **_renamed(
+        """arg_max=argmax arg_min=argmin div_no_nan=math.divide_no_nan floor_div=math.floordiv
+        lin_space=linspace random_crop=image.random_crop reverse_v2=reverse OpError=errors.OpError
+        tensor_scatter_add=tensor_scatter_nd_add tensor_scatter_update=tensor_scatter_nd_update
+        string_join=strings.join string_strip=strings.strip string_to_number=strings.to_number
+
+        diag=linalg.tensor_diag diag_part=linalg.tensor_diag_part matrix_band_part=linalg.band_part
+        matrix_determinant=linalg.det matrix_diag=linalg.diag matrix_diag_part=linalg.diag_part
+        matrix_inverse=linalg.inv matrix_set_diag=linalg.set_diag matrix_solve=linalg.solve
+        matrix_solve_ls=linalg.lstsq matrix_triangular_solve=linalg.triangular_solve
+        self_adjoint_eig=linalg.eigh self_adjoint_eigvals=linalg.eigvalsh
+        linalg.transpose=linalg.matrix_transpose
+
+        all_variables=global_variables initialize_all_tables=tables_initializer
+        initialize_all_variables=global_variables_initializer
+        initialize_local_variables=local_variables_initializer
+        initialize_variables=variables_initializer initializers.variables=variables_initializer
+        initializers.global_variables=global_variables_initializer
+        initializers.local_variables=local_variables_initializer
+
+        image.resize_image_with_crop_or_pad=image.resize_with_crop_or_pad
+        image.transpose_image=image.transpose nn.max_pool_v2=nn.max_pool nn.avg_pool_v2=nn.avg_pool
+        nn.log_uniform_candidate_sampler=random.log_uniform_candidate_sampler
+        nn.uniform_candidate_sampler=random.uniform_candidate_sampler
+
+        gfile.Copy=io.gfile.copy gfile.DeleteRecursively=io.gfile.rmtree gfile.Exists=io.gfile.exists
+        gfile.FastGFile=io.gfile.GFile gfile.GFile=io.gfile.GFile gfile.Open=io.gfile.GFile
+        gfile.Glob=io.gfile.glob gfile.IsDirectory=io.gfile.isdir gfile.MkDir=io.gfile.mkdir
+        gfile.ListDirectory=io.gfile.listdir gfile.MakeDirs=io.gfile.makedirs
+        gfile.Remove=io.gfile.remove gfile.Rename=io.gfile.rename gfile.Walk=io.gfile.walk
+        flags=app.flags compat.v1=
+
+        contrib.data=data contrib.keras=keras contrib.framework.nest=nest
+        contrib.framework.get_or_create_global_step=train.get_or_create_global_step
+        contrib.learn.python.learn=contrib.learn contrib.slim.losses=losses
+        contrib.eager.defun=function contrib.eager.metrics=keras.metrics
+        contrib.eager.Checkpoint=train.Checkpoint contrib.eager.in_eager_mode=executing_eagerly
+        contrib.rnn.LayerRNNCell=nn.rnn_cell.RNNCell contrib.rnn.GRUBlockCell=nn.rnn_cell.GRUCell
+
+        python.client.session= python.framework.constant_op= python.framework.dtypes=dtypes
+        python.framework.errors=errors python.framework.errors_impl=errors
+        python.framework.random_seed= python.framework.tensor_shape= python.keras=keras
+        python.layers.base=layers python.layers.core=layers python.ops.array_ops=
+        python.ops.clip_ops= python.ops.control_flow_ops= python.ops.embedding_ops=nn
+        python.ops.init_ops= python.ops.math_ops= python.ops.nn=nn python.ops.nn_ops=nn
+        python.ops.random_ops= python.ops.rnn=nn python.ops.rnn_cell=nn.rnn_cell
+        python.ops.rnn_cell_impl=nn.rnn_cell python.ops.state_ops= python.ops.variable_scope=
+        python.ops.variables= python.platform.app=app python.platform.flags=app.flags
+        python.platform.gfile=gfile python.platform.tf_logging=logging python.util.nest=nest
+        python.training.optimizer=train python.eager.context="""
+    ),
+    **_within(
+        "",
+        "GradientTape Variable custom_gradient enable_eager_execution executing_eagerly",
+        "contrib.eager",
+    ),
+    **_within(
+        "",
+        "IndexedSlices Tensor control_dependencies convert_to_tensor init_scope",
+        "python.framework.ops",
+    ),
+}
+
+ONLY_IN_V2 = {"optimizers", "random.set_seed", "image.resize_with_pad", "v1"}

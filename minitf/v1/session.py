@@ -64,12 +64,19 @@ class Session(core.Session):
         self._scopes.close()
         self.close()
 
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
+
     def make_callable(self, fetches: Any, feed_list: Any = None) -> Callable[..., Any]:
         return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
 
     def list_devices(self) -> list[SimpleNamespace]:
-        name = "/job:localhost/replica:0/task:0/device:CPU:0"
-        return [SimpleNamespace(name=name, device_type="CPU")]
+        return list_local_devices()
+
+
+def list_local_devices() -> list[SimpleNamespace]:
+    return [SimpleNamespace(name="/device:CPU:0", device_type="CPU")]
 
 
 class InteractiveSession(Session):

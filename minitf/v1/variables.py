@@ -5,12 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
+from .. import dtypes
+from ..compiler.ir import Op, Spec
 from ..core import variable as core
+from ..core.apply import apply
 from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.graph import Operation
+from ..core.tensor import Tensor
+from ..ops.control import group
+from ..ops.creation import constant
+from ..ops.gathering import IndexedSlices
+from ..ops.joining import stack
+from ..ops.masking import boolean_mask
 from ..ops.shape import named
-from .building import group
 from .graph import GraphKeys, get_collection
 
 __all__ = [
@@ -24,6 +34,18 @@ __all__ = [
     "local_variables_initializer",
     "model_variables",
     "moving_average_variables",
+    "is_variable_initialized",
+    "report_uninitialized_variables",
+    "scatter_add",
+    "scatter_div",
+    "scatter_max",
+    "scatter_min",
+    "scatter_mul",
+    "scatter_nd_add",
+    "scatter_nd_sub",
+    "scatter_nd_update",
+    "scatter_sub",
+    "scatter_update",
     "trainable_variables",
     "variables_initializer",
 ]
@@ -57,9 +79,15 @@ class Variable(core.Variable, metaclass=_AnyVariable):
         if not isinstance(collections, list | tuple | set | None):
             raise ValueError(f"collections must be a list, tuple or set, not {collections!r}")
         self.collections = collections
-        super().__init__(
-            initial_value, trainable, validate_shape, None, name, dtype, constraint, shape=shape
-        )
+        with context.using(graph=self._home()):
+            super().__init__(
+                initial_value, trainable, validate_shape, None, name, dtype, constraint, shape=shape
+            )
+
+    @staticmethod
+    def _home() -> Any:
+        """The graph to join. The 1.x door has a subclass, for which there is always one."""
+        return context.graph
 
     def load(self, value: Any, session: Any = None) -> None:
         """Set a session's value without adding to its graph."""
@@ -134,3 +162,41 @@ def assign_add(ref: Any, value: Any, use_locking: Any = None, name: str | None =
 
 def assign_sub(ref: Any, value: Any, use_locking: Any = None, name: str | None = None) -> Any:
     return _result(_variable(ref).assign_sub(value), name, "AssignSub")
+
+
+def _scattering(method: str) -> Callable[..., Any]:
+    def scatter(
+        ref: Any, indices: Any, updates: Any, use_locking: Any = None, name: str | None = None
+    ) -> Any:
+        by_rows = IndexedSlices(as_tensor(updates, ref.dtype), as_tensor(indices))
+        operands = (indices, updates) if "_nd_" in method else (by_rows,)
+        return _result(getattr(_variable(ref), method)(*operands), name, method)
+
+    return scatter
+
+
+scatter_update, scatter_add, scatter_sub, scatter_mul, scatter_div, scatter_min, scatter_max = (
+    _scattering(f"scatter_{how}") for how in ("update", "add", "sub", "mul", "div", "min", "max")
+)
+scatter_nd_update, scatter_nd_add, scatter_nd_sub = (
+    _scattering(f"scatter_nd_{how}") for how in ("update", "add", "sub")
+)
+
+IS_INITIALIZED = Op(
+    "IsVariableInitialized",
+    infer=lambda variable: Spec(dtypes.bool, ()),
+    python=lambda variable: np.array(variable.array is not None),
+    effect=True,
+)
+
+
+def is_variable_initialized(variable: Any) -> Tensor:
+    return apply(IS_INITIALIZED, _variable(variable))
+
+
+def report_uninitialized_variables(var_list: Any = None, name: str | None = None) -> Tensor:
+    variables = [*global_variables(), *local_variables()] if var_list is None else var_list
+    names = constant([x.name.removesuffix(":0") for x in variables], dtypes.string)
+    if not variables:
+        return names
+    return boolean_mask(names, ~stack(list(map(is_variable_initialized, variables))), name=name)

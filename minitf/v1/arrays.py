@@ -1,0 +1,83 @@
+"""Ops on tensors that only 1.x has, or that meant something else then."""
+
+from collections.abc import Callable
+from typing import Any
+
+import minitf as tf
+
+from ..core.convert import as_tensor, static_now
+from ..core.tensor import Tensor
+from ..errors import ShapeError
+from ..ops.elementwise import pair
+from ..shapes import compatible
+
+__all__ = [
+    "batch_gather",
+    "clip_by_average_norm",
+    "constant",
+    "div",
+    "to_double",
+    "to_float",
+    "to_int32",
+    "to_int64",
+    "where",
+]
+
+
+def constant(
+    value: Any,
+    dtype: Any = None,
+    shape: Any = None,
+    name: str | None = "Const",
+    verify_shape: bool = False,
+) -> Tensor:
+    if verify_shape and shape is not None:
+        given, wanted = as_tensor(value).spec.shape, tf.TensorShape(static_now(shape, "a shape"))
+        if wanted != given:
+            raise TypeError(f"Expected Tensor's shape: {wanted}, got {given}.")
+    return tf.constant(value, dtype, shape, name)
+
+
+def div(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """Python 2's division: integers round down."""
+    x, y = pair(x, y)
+    return (tf.math.floordiv if x.dtype.is_integer else tf.realdiv)(x, y, name or "div")
+
+
+def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+    """Nothing broadcasts, and a vector of conditions chooses whole rows."""
+    if x is None or y is None:
+        return tf.where(condition, x, y, name)
+    condition, (x, y) = as_tensor(condition, tf.bool), pair(x, y)
+    by_rows = condition.ndim == 1 and (x.ndim or 0) > 1
+    expected = () if condition.ndim == 0 else x.spec.shape[:1] if by_rows else x.spec.shape
+    if not compatible(x.spec.shape, y.spec.shape) or not compatible(condition.spec.shape, expected):
+        raise ShapeError(
+            f"where needs x and y of one shape, and a condition for each value or each row, "
+            f"not {condition.spec}, {x.spec} and {y.spec}. tf.where_v2 broadcasts."
+        )
+    if by_rows:
+        condition = tf.reshape(condition, [-1] + [1] * (x.ndim - 1))
+    return tf.where(condition, x, y, name)
+
+
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+    indices = as_tensor(indices)
+    return tf.gather(params, indices, batch_dims=indices.ndim - 1, name=name)
+
+
+def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
+    t = as_tensor(t)
+    return tf.clip_by_norm(t, clip_norm * tf.cast(tf.size(t), t.dtype), name=name)
+
+
+def _casting(dtype: tf.DType) -> Callable[..., Tensor]:
+    def convert(x: Any, name: str | None = None) -> Tensor:
+        return tf.cast(x, dtype, name)
+
+    return convert
+
+
+to_float, to_double, to_int32, to_int64 = map(
+    _casting, (tf.float32, tf.float64, tf.int32, tf.int64)
+)

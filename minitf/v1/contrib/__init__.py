@@ -1,0 +1,1 @@
+"""The much-used parts of `tf.contrib`. v1/names.py gives them their public paths."""

@@ -1,0 +1,343 @@
+"""`tf.contrib.layers`, also known as slim: tf.layers under other names and defaults."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import minitf as tf
+
+from ... import initializers as shared
+from ...core.context import context
+from ...core.tensor import Tensor
+from ..graph import GraphKeys, add_to_collections, get_collection
+from ..layers import BatchNormalization, Conv2D, Conv2DTranspose, Dense, Dropout, Flatten, Layer
+from ..scopes import variable_scope
+from .framework import add_arg_scope, model_variable
+
+__all__ = [
+    "apply_regularization",
+    "avg_pool2d",
+    "batch_norm",
+    "conv2d",
+    "conv2d_transpose",
+    "convolution2d",
+    "convolution2d_transpose",
+    "dropout",
+    "embed_sequence",
+    "flatten",
+    "fully_connected",
+    "l1_l2_regularizer",
+    "l1_regularizer",
+    "l2_regularizer",
+    "layer_norm",
+    "linear",
+    "max_pool2d",
+    "one_hot_encoding",
+    "repeat",
+    "softmax",
+    "stack",
+    "sum_regularizer",
+    "variance_scaling_initializer",
+    "xavier_initializer",
+    "xavier_initializer_conv2d",
+]
+
+Regularizer = Callable[[Any], Tensor | None]
+_FORMATS = {None: "channels_last", "NHWC": "channels_last", "NCHW": "channels_first"}
+
+
+def variance_scaling_initializer(
+    factor: float = 2.0,
+    mode: str = "FAN_IN",
+    uniform: bool = False,
+    seed: int | None = None,
+    dtype: Any = None,
+) -> shared.Initializer:
+    if uniform:
+        return shared.VarianceScaling(factor, mode, "uniform", seed, dtype=dtype)
+    # contrib makes up for the truncation by a round 1.3, in place of the exact factor.
+    scale = factor * 1.3 * shared.TRUNCATED_STDDEV**2
+    return shared.VarianceScaling(scale, mode, "truncated_normal", seed, dtype=dtype)
+
+
+def xavier_initializer(
+    uniform: bool = True, seed: int | None = None, dtype: Any = None
+) -> shared.Initializer:
+    return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
+
+
+xavier_initializer_conv2d = xavier_initializer
+
+
+def _regularizer(scale: Any, size: Callable[[Any], Tensor]) -> Regularizer:
+    if not tf.is_tensor(scale) and scale < 0:
+        raise ValueError(f"A regularizer's scale cannot be negative, as {scale} is")
+    is_off = not tf.is_tensor(scale) and scale == 0
+    return lambda weights: None if is_off else size(weights) * scale
+
+
+def l1_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    return _regularizer(scale, lambda weights: tf.reduce_sum(tf.abs(weights)))
+
+
+def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    return _regularizer(scale, tf.nn.l2_loss)
+
+
+def _total(terms: Any) -> Tensor | None:
+    present = [term for term in terms if term is not None]
+    return tf.add_n(present) if present else None
+
+
+def sum_regularizer(regularizer_list: Sequence[Any], scope: str | None = None) -> Regularizer:
+    return lambda weights: _total(each(weights) for each in regularizer_list if each)
+
+
+def l1_l2_regularizer(
+    scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None
+) -> Regularizer:
+    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)])
+
+
+def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:
+    weights_list = weights_list or get_collection(GraphKeys.WEIGHTS)
+    if not weights_list:
+        raise ValueError("No weights to regularize.")
+    total = _total(map(regularizer, weights_list))
+    total = tf.constant(0.0) if total is None else total
+    add_to_collections(GraphKeys.REGULARIZATION_LOSSES, total)
+    return total
+
+
+def _model_scope(scope: Any, default_name: str, reuse: Any, collections: Any) -> Any:
+    """A scope whose variables are model variables, with contrib's names."""
+
+    def getter(get: Callable[..., Any], name: str, **options: Any) -> Any:
+        prefix, slash, last = name.rpartition("/")
+        last = {"kernel": "weights", "bias": "biases"}.get(last, last)
+        extra = collections.get(last) if isinstance(collections, dict) else collections
+        keys = [*(extra or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
+        return get(prefix + slash + last, **options | {"collections": keys})
+
+    return variable_scope(scope, default_name, reuse=reuse, custom_getter=getter)
+
+
+def _finished(outputs: Tensor, activation_fn: Any, collections: Any) -> Tensor:
+    outputs = activation_fn(outputs) if activation_fn else outputs
+    add_to_collections(collections or (), outputs)
+    return outputs
+
+
+def _weighted(
+    make: Callable[..., Layer],
+    default_name: str,
+    inputs: Any,
+    activation_fn: Any = tf.nn.relu,
+    normalizer_fn: Any = None,
+    normalizer_params: dict[str, Any] | None = None,
+    weights_initializer: Any = shared.GlorotUniform,
+    weights_regularizer: Any = None,
+    biases_initializer: Any = shared.Zeros,
+    biases_regularizer: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    """What the layers with a kernel share. A normalizer has a shift of its own, so no bias."""
+    with _model_scope(scope, default_name, reuse, variables_collections) as own_scope:
+        layer = make(
+            use_bias=normalizer_fn is None and biases_initializer is not None,
+            kernel_initializer=weights_initializer,
+            kernel_regularizer=weights_regularizer,
+            bias_initializer=biases_initializer,
+            bias_regularizer=biases_regularizer,
+            trainable=trainable,
+            _scope=own_scope,
+        )
+        outputs = layer(tf.convert_to_tensor(inputs))
+        if normalizer_fn is not None:
+            outputs = normalizer_fn(outputs, **normalizer_params or {})
+        return _finished(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def fully_connected(
+    inputs: Any, num_outputs: int, activation_fn: Any = tf.nn.relu, **options: Any
+) -> Tensor:
+    make = functools.partial(Dense, num_outputs)
+    return _weighted(make, "fully_connected", inputs, activation_fn, **options)
+
+
+@add_arg_scope
+def linear(inputs: Any, num_outputs: int, **options: Any) -> Tensor:
+    return fully_connected(inputs, num_outputs, None, **options)
+
+
+def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
+    def convolution(
+        inputs: Any,
+        num_outputs: int,
+        kernel_size: Any,
+        stride: Any = 1,
+        padding: str = "SAME",
+        data_format: str | None = None,
+        rate: Any = 1,
+        **options: Any,
+    ) -> Tensor:
+        window = kernel_size, stride, padding.lower(), _FORMATS[data_format]
+        make = functools.partial(kind, num_outputs, *window, dilation_rate=rate)
+        return _weighted(make, default_name, inputs, **options)
+
+    return add_arg_scope(convolution)
+
+
+conv2d = convolution2d = _convolution(Conv2D, "Conv")
+conv2d_transpose = _convolution(Conv2DTranspose, "Conv2d_transpose")
+convolution2d_transpose = conv2d_transpose
+
+
+def _pooling(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def pooling(
+        inputs: Any,
+        kernel_size: Any,
+        stride: Any = 2,
+        padding: str = "VALID",
+        data_format: str = "NHWC",
+        outputs_collections: Any = None,
+        scope: str | None = None,
+    ) -> Tensor:
+        outputs = pool(inputs, kernel_size, stride, padding.upper(), data_format, scope)
+        return _finished(outputs, None, outputs_collections)
+
+    return add_arg_scope(pooling)
+
+
+max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d), _pooling(tf.nn.avg_pool2d)
+
+
+@add_arg_scope
+def flatten(inputs: Any, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
+    return _finished(Flatten(scope or "Flatten")(inputs), None, outputs_collections)
+
+
+@add_arg_scope
+def dropout(
+    inputs: Any,
+    keep_prob: Any = 0.5,
+    noise_shape: Any = None,
+    is_training: Any = True,
+    outputs_collections: Any = None,
+    scope: str | None = None,
+    seed: int | None = None,
+) -> Tensor:
+    outputs = Dropout(1 - keep_prob, noise_shape, seed, name=scope)(inputs, training=is_training)
+    return _finished(outputs, None, outputs_collections)
+
+
+@add_arg_scope
+def batch_norm(
+    inputs: Any,
+    decay: float = 0.999,
+    center: bool = True,
+    scale: bool = False,
+    epsilon: float = 0.001,
+    activation_fn: Any = None,
+    param_initializers: dict[str, Any] | None = None,
+    param_regularizers: dict[str, Any] | None = None,
+    updates_collections: Any = GraphKeys.UPDATE_OPS,
+    is_training: Any = True,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    fused: bool | None = None,
+    data_format: str = "NHWC",
+    scope: Any = None,
+) -> Tensor:
+    options = {f"{key}_initializer": x for key, x in (param_initializers or {}).items()}
+    options |= {f"{key}_regularizer": x for key, x in (param_regularizers or {}).items()}
+    axis = -1 if data_format == "NHWC" else 1
+    with _model_scope(scope, "BatchNorm", reuse, variables_collections) as own_scope:
+        options.update(trainable=trainable, fused=fused, _scope=own_scope)
+        layer = BatchNormalization(axis, decay, epsilon, center, scale, **options)
+        outputs = layer(tf.convert_to_tensor(inputs), training=is_training)
+        for update in layer.updates:  # the layer has listed them under UPDATE_OPS
+            context.graph.get_collection_ref(GraphKeys.UPDATE_OPS).remove(update)
+            add_to_collections(updates_collections or (), update)
+        with tf.control_dependencies(layer.updates if updates_collections is None else ()):
+            return _finished(tf.identity(outputs), activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def layer_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    activation_fn: Any = None,
+    reuse: Any = None,
+    variables_collections: Any = None,
+    outputs_collections: Any = None,
+    trainable: bool = True,
+    begin_norm_axis: int = 1,
+    begin_params_axis: int = -1,
+    scope: Any = None,
+) -> Tensor:
+    x = tf.convert_to_tensor(inputs)
+    shape = x.spec.shape[begin_params_axis:]
+    with _model_scope(scope, "LayerNorm", reuse, variables_collections):
+        weight = functools.partial(model_variable, shape=shape, dtype=x.dtype, trainable=trainable)
+        beta = weight("beta", initializer=shared.Zeros) if center else None
+        gamma = weight("gamma", initializer=shared.Ones) if scale else None
+        mean, variance = tf.nn.moments(x, list(range(x.ndim))[begin_norm_axis:], keepdims=True)
+        outputs = tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
+        return _finished(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def softmax(logits: Any, scope: str | None = None) -> Tensor:
+    return tf.nn.softmax(logits, name=scope)
+
+
+@add_arg_scope
+def one_hot_encoding(
+    labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0, scope: Any = None
+) -> Tensor:
+    return tf.one_hot(labels, num_classes, on_value, off_value, name=scope)
+
+
+def embed_sequence(
+    ids: Any,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+    reuse: Any = None,
+) -> Tensor:
+    with variable_scope(scope, "EmbedSequence", None, initializer, regularizer, reuse=reuse):
+        table = model_variable("embeddings", [vocab_size, embed_dim], trainable=trainable)
+        return tf.nn.embedding_lookup(table, ids)
+
+
+def _chain(inputs: Any, layer: Any, arguments: Any, kind: str, options: dict[str, Any]) -> Tensor:
+    scope = options.pop("scope", None)
+    label = scope or getattr(layer, "__name__", kind.lower())
+    with variable_scope(scope, kind):
+        for number, args in enumerate(arguments, 1):
+            inputs = layer(inputs, *args, scope=f"{label}_{number}", **options)
+    return inputs
+
+
+def repeat(inputs: Any, repetitions: int, layer: Any, *args: Any, **kwargs: Any) -> Tensor:
+    """A layer function several times over, each time with weights of its own."""
+    return _chain(inputs, layer, [args] * repetitions, "Repeat", kwargs)
+
+
+def stack(inputs: Any, layer: Any, stack_args: Sequence[Any], **kwargs: Any) -> Tensor:
+    """As `repeat`, with other arguments each time."""
+    arguments = [args if isinstance(args, list | tuple) else [args] for args in stack_args]
+    return _chain(inputs, layer, arguments, "Stack", kwargs)

@@ -1,0 +1,259 @@
+"""`tf.layers`: Keras's layers, whose weights come from `get_variable`, and functions to call them.
+
+A layer takes a variable scope when it is first called, and returns to it for every later call.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+
+import minitf as tf
+
+from .. import nest
+from ..core.apply import graph_of
+from ..core.context import context, outermost_graph
+from ..core.tensor import Tensor
+from ..keras import layers as keras
+from ..keras.backend import in_train_phase, settled
+from ..module import snake_case
+from .graph import graph_in_use, name_scope
+from .nn import bessel_factor
+from .scopes import get_variable, variable_scope
+
+__all__ = [
+    "AveragePooling1D",
+    "AveragePooling2D",
+    "BatchNormalization",
+    "Conv1D",
+    "Conv2D",
+    "Conv2DTranspose",
+    "Dense",
+    "Dropout",
+    "Flatten",
+    "InputSpec",
+    "Layer",
+    "MaxPooling1D",
+    "MaxPooling2D",
+    "SeparableConv2D",
+    "average_pooling1d",
+    "average_pooling2d",
+    "batch_normalization",
+    "conv1d",
+    "conv2d",
+    "conv2d_transpose",
+    "dense",
+    "dropout",
+    "flatten",
+    "max_pooling1d",
+    "max_pooling2d",
+    "separable_conv2d",
+]
+
+InputSpec = keras.InputSpec
+
+
+def _in_own_graph(method: Callable[..., Any]) -> Callable[..., Any]:
+    """Keras builds eagerly, but these layers' weights belong to the graph that calls them."""
+
+    @functools.wraps(method)
+    def building(self: Layer, *args: Any, **kwargs: Any) -> Any:
+        with context.using(graph=self._graph or context.graph):
+            return method(self, *args, **kwargs)
+
+    return building
+
+
+class Layer(keras.Layer):
+    positional: ClassVar[str] = "trainable name dtype"  # the order of arguments in 1.x
+    defaults: ClassVar[dict[str, Any]] = {}  # where they differ from Keras's
+    base_name: ClassVar[str | None] = None
+    _graph: Any = None
+    _scope: Any = None
+    _given_scope: Any = None
+    _reuse: Any = None
+    _was_called = False
+    _follows_input = True  # in its dtype
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        if "build" in vars(cls):
+            cls.build = _in_own_graph(cls.build)  # type: ignore[method-assign]
+        super().__init_subclass__(**kwargs)
+
+    def __init__(self, *args: Any, _scope: Any = None, _reuse: Any = None, **kwargs: Any) -> None:
+        kwargs = self.defaults | self.by_name(args, kwargs)
+        self._given_scope, self._reuse = _scope, _reuse
+        self._follows_input = kwargs.get("dtype") is None
+        name = getattr(kwargs.get("name"), "name", kwargs.get("name"))
+        kwargs["name"] = name or self.base_name or snake_case(type(self).__name__)
+        super().__init__(**kwargs)
+
+    @classmethod
+    def by_name(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        names = cls.positional.split()
+        if len(args) > len(names):
+            raise TypeError(f"{cls.__name__} takes only {', '.join(names)} by position")
+        return dict(**dict(zip(names, args)), **kwargs)
+
+    def _in_own_scope(self, scope: Any = None) -> contextlib.AbstractContextManager[Any]:
+        if self._scope is None:
+            scope = scope or self._given_scope or (self.name if self._reuse else None)
+            with variable_scope(scope, self.name) as self._scope:
+                pass
+        reuse = True if self._was_called else self._reuse
+        return variable_scope(self._scope, reuse=reuse, auxiliary_name_scope=False)
+
+    @property
+    def scope_name(self) -> str:
+        if self._scope is None:
+            raise ValueError(f"Layer {self.name!r} has no scope until it is called")
+        return self._scope.name
+
+    def __call__(self, *args: Any, scope: Any = None, **kwargs: Any) -> Any:
+        leaves = nest.flatten([args, kwargs])
+        dtype = getattr(leaves[0], "dtype", None) if leaves else None
+        if self._follows_input and not self.built and dtype in (tf.float16, tf.float32, tf.float64):
+            self._record.dtype = tf.as_dtype(dtype)
+        has_tensor = any(map(tf.is_tensor, leaves))
+        graph = context.graph or graph_of(leaves) or (None if has_tensor else graph_in_use())
+        with context.using(graph=graph), self._in_own_scope(scope):
+            self._graph = outermost_graph()
+            if args and isinstance(args[0], np.ndarray):
+                args = (tf.convert_to_tensor(args[0]), *args[1:])
+            with name_scope(self._scope.original_name_scope):
+                outputs = super().__call__(*args, **kwargs)
+        self._was_called = True
+        return outputs
+
+    @_in_own_graph
+    def add_weight(
+        self,
+        name: str,
+        shape: Any = (),
+        dtype: Any = None,
+        initializer: Any = None,
+        regularizer: Any = None,
+        trainable: bool | None = None,
+        constraint: Any = None,
+    ) -> Any:
+        is_learned = trainable is None or trainable
+        with self._in_own_scope():
+            weight = get_variable(
+                name,
+                shape,
+                dtype or self.dtype,
+                initializer,
+                regularizer,
+                is_learned and self.trainable,
+                constraint=constraint,
+            )
+        vars(weight).update(regularizer=regularizer, is_learned=is_learned, path=weight.name[:-2])
+        self._own_weights.append(weight)
+        self.note_growth()
+        return weight
+
+    add_variable = add_weight  # type: ignore[assignment]
+
+
+class Dense(Layer, keras.Dense):
+    positional = "units activation use_bias kernel_initializer bias_initializer"
+    defaults = {"kernel_initializer": None}  # so that the scope's initializer applies
+
+
+class _Convolution(Layer):
+    positional = (
+        "filters kernel_size strides padding data_format dilation_rate activation use_bias "
+        "kernel_initializer bias_initializer"
+    )
+    defaults = {"kernel_initializer": None}
+
+
+class Conv1D(_Convolution, keras.Conv1D):
+    base_name = "conv1d"
+
+
+class Conv2D(_Convolution, keras.Conv2D):
+    base_name = "conv2d"
+
+
+class Conv2DTranspose(_Convolution, keras.Conv2DTranspose):
+    positional = _Convolution.positional.replace("dilation_rate", "")
+    base_name = "conv2d_transpose"
+
+
+class SeparableConv2D(Layer, keras.SeparableConv2D):
+    positional = (
+        "filters kernel_size strides padding data_format dilation_rate depth_multiplier activation"
+    )
+    defaults = {"depthwise_initializer": None, "pointwise_initializer": None}
+    base_name = "separable_conv2d"
+
+
+class _Pooling(Layer):
+    positional = "pool_size strides padding data_format name"
+
+
+class MaxPooling1D(_Pooling, keras.MaxPooling1D):
+    base_name = "max_pooling1d"
+
+
+class MaxPooling2D(_Pooling, keras.MaxPooling2D):
+    base_name = "max_pooling2d"
+
+
+class AveragePooling1D(_Pooling, keras.AveragePooling1D):
+    base_name = "average_pooling1d"
+
+
+class AveragePooling2D(_Pooling, keras.AveragePooling2D):
+    base_name = "average_pooling2d"
+
+
+class Flatten(Layer, keras.Flatten):
+    positional = "name data_format"
+    _casts_integers = False
+
+
+class Dropout(Layer, keras.Dropout):
+    positional = "rate noise_shape seed training name"
+    defaults = {"rate": 0.5}
+
+
+class BatchNormalization(Layer, keras.BatchNormalization):
+    positional = "axis momentum epsilon center scale beta_initializer gamma_initializer"
+
+    def __init__(self, *args: Any, fused: bool | None = None, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fused = fused is not False
+
+    def call(self, inputs: Tensor, training: Any = False, mask: Any = None) -> Tensor:
+        outputs = super().call(inputs, training, mask)
+        is_fused = self.fused and inputs.ndim == 4 and self.axis in (-1, 1, 3)
+        if is_fused and self.trainable and settled(training) is not False:
+            # For images, 1.x moves towards the unbiased variance, which is a little larger.
+            variance = tf.stop_gradient(self._batch_moments(inputs, mask)[1])
+            extra = variance * (bessel_factor(inputs, variance) - 1) * (1 - self.momentum)
+            extra = in_train_phase(extra, tf.zeros_like(extra), training)
+            self.add_update(self.moving_variance.assign_add(extra))
+        return outputs
+
+
+def _as_function(kind: type[Layer]) -> Callable[..., Tensor]:
+    def function(inputs: Any, *args: Any, reuse: Any = None, **kwargs: Any) -> Tensor:
+        options = kind.by_name(args, kwargs)
+        how = {"training": options.pop("training", False)}
+        layer = kind(_scope=options.get("name"), _reuse=reuse, **options)
+        return layer(tf.convert_to_tensor(inputs), **how)
+
+    return function
+
+
+dense, flatten, dropout = map(_as_function, (Dense, Flatten, Dropout))
+conv1d, conv2d, conv2d_transpose = map(_as_function, (Conv1D, Conv2D, Conv2DTranspose))
+separable_conv2d, batch_normalization = map(_as_function, (SeparableConv2D, BatchNormalization))
+max_pooling1d, max_pooling2d = map(_as_function, (MaxPooling1D, MaxPooling2D))
+average_pooling1d, average_pooling2d = map(_as_function, (AveragePooling1D, AveragePooling2D))

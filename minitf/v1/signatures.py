@@ -1,0 +1,87 @@
+"""Many functions changed only their keywords, or the order of their arguments, between the eras."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+# An old keyword, and what 2.x may call it.
+OLD_KEYWORDS = {
+    "batch_dim": "batch_axis",
+    "dilation_rate": "dilations",
+    "dim": "axis",
+    "dimension": "axis",
+    "filter": "filters",
+    "fn1": "true_fn",
+    "fn2": "false_fn",
+    "input_tensor": "input",
+    "keep_dims": "keepdims",
+    "output_dtype": "dtype",
+    "preferred_dtype": "dtype_hint",
+    "rate": "dilations",
+    "reduction_indices": "axis",
+    "seq_dim": "seq_axis",
+    "squeeze_dims": "axis",
+    "targets": "labels",
+    "tensor": "input",
+    "value": "input",
+}
+# These chose among ways to reach the same result.
+HINTS = {"optimize", "partition_strategy", "use_cudnn_on_gpu", "validate_indices"}
+
+_SAMPLED = "weights biases labels inputs num_sampled num_classes num_true sampled_values"
+_CONVOLUTION = "input filters {} padding use_cudnn_on_gpu data_format"
+
+# The 1.x order of arguments, where 2.x has another.
+OLD_ORDER = {
+    path: order.split()
+    for paths, order in {
+        "argmax argmin math.argmax math.argmin": "input axis name dimension output_type",
+        "boolean_mask": "tensor mask name axis",
+        "convert_to_tensor": "value dtype name dtype_hint",
+        "gather": "params indices validate_indices name axis batch_dims",
+        "gather_nd": "params indices name batch_dims",
+        "math.confusion_matrix": "labels predictions num_classes dtype name weights",
+        "math.in_top_k nn.in_top_k": "predictions targets k name",
+        "nn.conv1d": _CONVOLUTION.format("stride") + " name",
+        "nn.conv2d": _CONVOLUTION.format("strides") + " dilations name",
+        "nn.conv2d_transpose": "input filters output_shape strides padding data_format name",
+        "nn.convolution": "input filters padding strides dilations name data_format",
+        "nn.crelu": "features name axis",
+        "nn.depthwise_conv2d": "input filter strides padding dilations name data_format",
+        "nn.embedding_lookup": "params ids partition_strategy name validate_indices max_norm",
+        "nn.moments": "x axes shift name keepdims",
+        "nn.nce_loss nn.sampled_softmax_loss": f"{_SAMPLED} remove_accidental_hits partition_strategy",
+        "nn.separable_conv2d": "input depthwise_filter pointwise_filter strides padding dilations",
+        "pad": "tensor paddings mode name constant_values",
+        "random.poisson": "lam shape dtype seed name",
+        "random.multinomial": "logits num_samples seed name dtype",
+        "shape size": "input name out_type",
+        "transpose": "a perm name conjugate",
+    }.items()
+    for path in paths.split()
+}
+
+
+def with_old_signature(function: Callable[..., Any], path: str) -> Callable[..., Any]:
+    """The function at `tf.<path>`, taking its arguments as it did in 1.x."""
+    parameters = inspect.signature(function).parameters
+    renames = {o: n for o, n in OLD_KEYWORDS.items() if o not in parameters and n in parameters}
+    order, unwanted = OLD_ORDER.get(path), HINTS - parameters.keys()
+
+    @functools.wraps(function)
+    def adapted(*args: Any, **kwargs: Any) -> Any:
+        if order is not None:
+            if len(args) > len(order):
+                raise TypeError(f"tf.{path} takes only {', '.join(order)} by position")
+            args, kwargs = (), dict(**dict(zip(order, args)), **kwargs)
+        for hint in unwanted.intersection(kwargs):
+            del kwargs[hint]
+        for old in renames.keys() & kwargs.keys():
+            if (value := kwargs.pop(old)) is not None:
+                if kwargs.get(renames[old]) is not None:
+                    raise ValueError(f"Cannot specify both '{renames[old]}' and '{old}'")
+                kwargs[renames[old]] = value
+        return function(*args, **kwargs)
+
+    return adapted
