@@ -38,7 +38,7 @@ def grain(call: Call) -> float:
 class _Group:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self.items, self.traffic, self.grain = 0, 0, 0.0
+        self.items, self.traffic, self.grain, self.cost = 0, 0, 0.0, 0.0
         self.used: set[Storage] = set()
         self.written: set[Storage] = set()
         self.shared: set[Storage] = set()  # used by some call in another way than sliced
@@ -62,6 +62,7 @@ class _Group:
 
     def add(self, call: Call) -> None:
         self.calls.append(call)
+        self.cost += call.cost
         self.items = math.gcd(self.items, call.items)
         self.traffic, self.grain = max(self.traffic, traffic(call)), max(self.grain, grain(call))
         for operand in call.operands:
@@ -90,14 +91,19 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
             ready = max(ready, last_check)  # a run that fails has changed nothing after the check
         if call.error:
             ready = max(ready, last_update)
+        # Weights that are only being rearranged are wanted whole, by every block of a later group.
+        prepares = call.cost < PARALLEL and all(s in variables for s, writes in uses if not writes)
         if ready % 2 == 0 and groups[ready // 2].admits(call):
             time = ready
-        elif call.cost < CHEAP or call.error:
+        elif call.cost < CHEAP or call.error or prepares:
             time = ready | 1
         else:
-            if ready == 2 * len(groups) - 1 or not groups[-1].admits(call):
+            # Of the recent groups, the heaviest is likeliest to be where its result is needed.
+            recent = range(max((ready + 1) // 2, len(groups) - 3), len(groups))
+            willing = [index for index in recent if groups[index].admits(call)]
+            if not willing:
                 groups.append(_Group())
-            time = 2 * len(groups) - 2
+            time = 2 * max(willing or [len(groups) - 1], key=lambda index: groups[index].cost)
         (groups[time // 2].afterwards.append if time % 2 else groups[time // 2].add)(call)
         last_check = max(last_check, time) if call.error else last_check
         last_update = max(last_update, time) if is_update else last_update

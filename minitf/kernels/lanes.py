@@ -232,6 +232,20 @@ def interleave(rows: list[Vector]) -> list[Vector]:
     return rows
 
 
+def compress(vector: Vector, keep: Vector) -> Vector:
+    """The lanes to keep, moved to the front."""
+    name, rest = (
+        f"llvm.experimental.vector.compress.{vector.suffix}",
+        splat(0, vector.dtype, vector.lanes),
+    )
+    return Vector(call(name, vector.value.type, vector.value, keep.value, rest.value), vector.dtype)
+
+
+def count_true(flags: Vector) -> Vector:
+    bits = builder.bitcast(flags.value, ir.IntType(flags.lanes))
+    return intrinsic("ctpop", Vector(builder.zext(bits, llvm_type(INT64)), INT64))
+
+
 def _from_memory(value: ir.Value, dtype: np.dtype) -> Vector:
     return Vector(value, np.dtype(np.uint8)) != 0 if dtype == BOOL else Vector(value, dtype)
 

@@ -220,7 +220,7 @@ def product(
     vector_count = items * n / lanes if split == BY_COLUMNS else items * -(-n // lanes)
     cost = vector_count * max(m, 1 if split == BY_ROWS else height) * (k + 4) / 6
     # Every block of rows goes through all of B, which many rows must repay if B is large.
-    least_rows = 48 if k * n <= SMALL_B else ROW_BLOCK // 2
+    least_rows = 96 if k * n <= SMALL_B else ROW_BLOCK // 2
     grain = {BY_ROWS: -(-least_rows // m), BY_COLUMNS: -(-4 * width // n), BY_MATRICES: 1}[split]
     kernel = _matmul, height, vectors, lanes, b_strides[1] != 1
     return Call(kernel, items, arguments, cost, grain)

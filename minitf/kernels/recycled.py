@@ -24,7 +24,7 @@ _UNUSED = _references((0, np.empty(0), 0))
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """As `np.empty`. A result and all its views refer to its block, so one with no users is free."""
+    """As `np.empty`. A result and its views refer to its block, so one with no users is free."""
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > MAX_BYTES // 2:
         return np.empty(shape, dtype)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..compiler.ir import Op, Spec
+from ..compiler.ir import OPS, Op, Spec, Value
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of
 from ..core.tensor import Tensor
@@ -25,7 +25,9 @@ def _lower(mode: int) -> Callable[..., Any]:
         out: Buffer, x: Buffer, *forward: Buffer, size: Pair, sliding: Sliding, **_: Any
     ) -> Any:
         large, small = (out, x) if mode in (pooling.TO_MAX, pooling.TO_AVERAGE) else (x, out)
-        return pooling.pool(mode, large, small, sliding.window(large.shape, size), forward)
+        window = sliding.window(large.shape, size)
+        found, calls = pooling.positions(forward[0], forward[1], window) if forward else (None, [])
+        return calls + pooling.pool(mode, large, small, window, found)
 
     return lower
 
@@ -71,6 +73,16 @@ TO_AVERAGE: Op = Op(
     lower=_lower(pooling.TO_AVERAGE),
     gradient=per_input(lambda h, _, g, shape, **attrs: apply(AVERAGE_POOL, h, **attrs)),
 )
+
+
+def relu_gradient_before_pooling(emit: Callable[..., Value], relu: Value, g: Value) -> Value | None:
+    """A rewrite of relu's gradient behind a max pool. Only the maxima get any gradient, so it is
+    enough to look at their signs, and there are a quarter as many."""
+    node = g.node
+    if node is None or node.op is not TO_MAX or node.inputs[1] is not relu:
+        return None
+    incoming, _, maxima = node.inputs
+    return emit(TO_MAX, emit(OPS["ReluGrad"], maxima, incoming), relu, maxima, **node.attrs)
 
 
 def _pooling(op: Op, dimensions: int | None) -> Callable[..., Tensor]:
