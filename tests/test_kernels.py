@@ -110,12 +110,16 @@ def convolution(x, filters):
         ((20, 28, 28, 1), (5, 5, 1, 16)),
         ((17, 14, 14, 16), (5, 5, 16, 32)),
         ((33, 12, 9, 3), (3, 2, 3, 4)),
+        ((12, 20, 17, 32), (3, 2, 32, 16)),
         ((4, 8, 8, 40), (3, 3, 40, 70)),
     ],
 )
-def test_convolution_and_its_gradients(images, filters):
+@pytest.mark.parametrize("zeros", [False, True])
+def test_convolution_and_its_gradients(images, filters, zeros):
     x, w = noise(*images), noise(*filters)
     weights = noise(*images[:3], filters[3])
+    if zeros:  # mostly, and in all but the first images
+        weights[2:][weights[2:] < 1] = 0
 
     @tf.function
     def all_three(x, w):
@@ -132,6 +136,18 @@ def test_convolution_and_its_gradients(images, filters):
     scale = 1e-5 * np.linalg.norm(exact)
     assert abs(np.vdot(to_x, dx.astype(float)) - np.vdot(convolution(dx, w), weights)) < scale
     assert abs(np.vdot(to_w, dw.astype(float)) - np.vdot(convolution(x, dw), weights)) < scale
+
+
+def test_a_zero_gradient_that_meets_an_infinity_is_still_nan():
+    x, w = noise(2, 9, 9, 16), noise(3, 3, 16, 16)
+    x[1, 4, 4, 0] = w[1, 1, 2, 3] = np.inf
+    x, w = tf.constant(x), tf.constant(w)
+    with tf.GradientTape() as tape:
+        tape.watch([x, w])
+        y = tf.nn.conv2d(x, w, 1, "SAME")
+    to_x, to_w = tape.gradient(y, [x, w], tf.zeros_like(y))
+    assert np.isnan(to_x).all(axis=(0, 1, 2)).nonzero()[0].tolist() == [2]
+    assert np.isnan(to_w).all(axis=(0, 1, 3)).nonzero()[0].tolist() == [0]
 
 
 def test_all_of_the_above_on_a_cpu_with_narrow_vectors():

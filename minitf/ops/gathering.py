@@ -81,7 +81,16 @@ def _lower_gather(out: Buffer, params: Buffer, indices: Buffer, axis: int, batch
 def _gather_gradient(
     g: Tensor, y: Tensor, params: Tensor, indices: Tensor, axis: int, batch_dims: int
 ) -> Any:
-    whole = shape(params) if not params.spec.known else as_tensor(params.shape)
+    whole = (
+        shape(params) if not params.spec.known else as_tensor(np.array(params.spec.shape, np.int32))
+    )
+    if axis == 0 and params.spec.known:
+        values = reshape(
+            g, [-1 if indices.spec.size is None else indices.spec.size, *params.spec.shape[1:]]
+        )
+        return IndexedSlices(
+            values, indices if indices.ndim == 1 else reshape(indices, [-1]), whole
+        )
     if axis == 0:
         rows = reshape(indices, [-1])
         return IndexedSlices(reshape(g, concat([shape(rows), whole[1:]], 0)), rows, whole)
