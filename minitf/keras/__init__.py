@@ -1,5 +1,7 @@
 """`tf.keras`: layers, models and their training, as a thin layer on the public ops."""
 
+# ruff: noqa: F401
+from ..missing import refuser
 from . import (
     activations,
     backend,
@@ -21,3 +23,6 @@ from . import (
 from .layer import Layer
 from .layers import Input, InputSpec
 from .models import Model, Sequential
+
+__version__ = saving.KERAS_VERSION
+__getattr__ = refuser("keras")

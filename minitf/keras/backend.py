@@ -1,5 +1,6 @@
 """`keras.backend`: Keras 2's short names for TensorFlow's ops."""
 
+# ruff: noqa: F401
 import builtins
 from collections.abc import Callable
 from typing import Any
@@ -97,6 +98,10 @@ def ones(shape: Any, dtype: Any = None) -> Tensor:
     return tf.ones(shape, dtype or floatx())
 
 
+def eye(size: int, dtype: Any = None) -> Tensor:
+    return tf.eye(size, dtype=dtype or floatx())
+
+
 def get_value(x: Any) -> Any:
     if not tf.is_tensor(x):
         return x
@@ -125,6 +130,10 @@ def ndim(x: Any) -> int:
 
 def dtype(x: Any) -> str:
     return x.dtype.name
+
+
+def image_dim_ordering() -> str:
+    return "tf" if image_data_format() == "channels_last" else "th"
 
 
 def count_params(x: Any) -> int:

@@ -10,8 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .. import nest, shapes
-from ..core.context import context
+from ..core.context import context, init_scope
 from ..core.convert import as_tensor, is_tensor
+from ..core.function import Function
 from ..core.tensor import Tensor
 from ..dtypes import DType
 from ..errors import ShapeError
@@ -37,8 +38,13 @@ caller = Caller()
 
 
 def eagerly() -> contextlib.AbstractContextManager[None]:
-    """Outside any graph and tape. Weights always hold their values, even in a 1.x program."""
+    """Outside any graph and tape, even in a 1.x program."""
     return context.using(graph=None, tapes=())
+
+
+def weight_scope() -> contextlib.AbstractContextManager[None]:
+    """Weights belong to a session's graph only if their layer is being called on its tensors."""
+    return init_scope() if caller.is_inside or caller.building is not None else eagerly()
 
 
 class Form(NamedTuple):
@@ -49,6 +55,7 @@ class Form(NamedTuple):
     mask: int | None
     training_default: Any
     takes_any_keyword: bool
+    uncompiled: Callable[..., Any] | None = None  # the method itself, if it is a tf.function
 
 
 @functools.lru_cache(maxsize=1024)
@@ -67,7 +74,13 @@ def _form_of(function: Callable[..., Any], skipped: int) -> Form:
 
 def form_of(call: Any) -> Form:
     function = getattr(call, "__func__", call)
-    return _form_of(inspect.unwrap(function), 0 if function is call else 1)
+    body = inspect.unwrap(function)
+    form = _form_of(getattr(body, "__func__", body), 0 if function is call else 1)
+    return (
+        form._replace(uncompiled=function.python_function)
+        if isinstance(function, Function)
+        else form
+    )
 
 
 def as_inputs(inputs: Any, floats: DType | None, of_integers: bool = False) -> Any:
@@ -81,9 +94,9 @@ def as_inputs(inputs: Any, floats: DType | None, of_integers: bool = False) -> A
             return cast(x, floats) if x.dtype.is_floating or (of_integers and is_count) else x
         return as_tensor(x) if getattr(x, "is_variable", False) else x
 
-    if isinstance(inputs, list) and inputs:
-        if all(isinstance(leaf, int | float | np.number) for leaf in nest.flatten(inputs)):
-            return convert(as_tensor(inputs))
+    leaves = nest.flatten(inputs) if isinstance(inputs, list) else None
+    if leaves and all(isinstance(leaf, int | float | np.number) for leaf in leaves):
+        return convert(as_tensor(inputs))
     return nest.map_structure(convert, inputs)
 
 

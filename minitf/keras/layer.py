@@ -36,6 +36,7 @@ from .calling import (
     form_of,
     is_current,
     shapes_of,
+    weight_scope,
 )
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
@@ -69,13 +70,19 @@ class Record:
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy of a layer has not been used yet."""
-        return vars(self) | {"calls": [], "updates": [], "losses": ()}
+        return vars(self) | {
+            "calls": [],
+            "updates": [],
+            "losses": (),
+            "familiar": None,
+            "form": None,
+        }
 
 
 def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(build)
     def remembering(self: Layer, *args: Any, **kwargs: Any) -> Any:
-        with eagerly():
+        with weight_scope():
             result = build(self, *args, **kwargs)
         if self._record.input_shapes is None:
             self._record.input_shapes = as_shapes(next(iter((*args, *kwargs.values())), None))
@@ -168,9 +175,14 @@ class Layer(Module):
         return mask if self.supports_masking else None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if len(args) == 1 and type(args[0]) is Tensor and args[0].spec is self._record.familiar:
-            if context.graph is None and (not kwargs or kwargs.keys() == {"training"}):
-                return self._run(args, kwargs)
+        if (
+            len(args) == 1
+            and type(args[0]) is Tensor
+            and args[0].spec is self._record.familiar
+            and context.graph is None
+            and (not kwargs or kwargs.keys() == {"training"})
+        ):
+            return self._run(args, kwargs)
         form = self._record.form = form_of(self.call)
         if not args and form.first in kwargs:
             args = (kwargs.pop(form.first),)
@@ -232,8 +244,11 @@ class Layer(Module):
         training = self._settle_training(form, args, kwargs, inherited)
         mask = self._settle_mask(form, args, kwargs) if notes.masks or "mask" in kwargs else None
         caller.training, caller.is_inside = training, True
+        # Masks, losses and the inherited flag would not cross the edge of a tf.function.
+        is_inlined = form.uncompiled and (context.graph or context.tapes or training is True)
+        call = form.uncompiled if form.uncompiled and is_inlined else self.call
         try:
-            outputs = self.call(*args, **kwargs)
+            outputs = call(*args, **kwargs)
         except InvalidArgumentError as error:
             if str(error).startswith(("In layer ", "Input ")):
                 raise
@@ -299,12 +314,14 @@ class Layer(Module):
             )
         dtype = tf.as_dtype(dtype or self._record.dtype)
         make = initializers.get(initializer or ("glorot_uniform" if dtype.is_floating else "zeros"))
-        variable = self._new_variable(name, sizes, lambda: make(sizes, dtype=dtype), dtype)
-        variable.trainable = trainable is not False and self.trainable
-        variable.constraint = constraints.get(constraint)
-        vars(variable).update(
-            regularizer=regularizers.get(regularizer), is_learned=trainable is not False
+        is_learned = trainable is None or bool(trainable)
+        if caller.allowance < math.inf:  # a file is about to give it its value
+            make = initializers.Zeros()
+        variable = self._new_variable(
+            name, sizes, lambda: make(sizes, dtype=dtype), dtype, is_learned and self.trainable
         )
+        variable.constraint = constraints.get(constraint)
+        vars(variable).update(regularizer=regularizers.get(regularizer), is_learned=is_learned)
         self._own_weights.append(variable)
         self.note_growth()
         return variable
@@ -313,18 +330,21 @@ class Layer(Module):
 
     def add_state(self, name: str, sizes: tuple[int, ...]) -> Variable:
         """A variable of zeros that is not one of the weights."""
-        state = self._new_variable(name, sizes, lambda: tf.zeros(sizes, self.dtype), self.dtype)
-        state.trainable = False
-        return state
+        return self._new_variable(name, sizes, lambda: tf.zeros(sizes, self.dtype), None, False)
 
     def _new_variable(
-        self, name: str, sizes: tuple[int, ...], make: Callable[[], Any], dtype: Any
+        self,
+        name: str,
+        sizes: tuple[int, ...],
+        make: Callable[[], Any],
+        dtype: Any,
+        trainable: bool,
     ) -> Variable:
         caller.allowance -= math.prod(sizes)
         if caller.allowance < 0:
             raise ValueError(f"{self.name}/{name} has shape {sizes}, more than the file can hold")
-        with eagerly():
-            variable = Variable(make, name=f"{self.name}/{name}", dtype=dtype)
+        with weight_scope():
+            variable = Variable(make, trainable, name=f"{self.name}/{name}", dtype=dtype)
         vars(variable)["path"] = f"{self.name}/{name}"
         return variable
 
@@ -398,7 +418,7 @@ class Layer(Module):
         notes.note_change()
 
     def get_weights(self) -> list[np.ndarray]:
-        return [np.array(weight) for weight in self.weights]
+        return [np.array(w if w.graph is None else w.eval()) for w in self.weights]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
         assign_all(self.weights, weights, f"Layer {self.name!r}")
@@ -548,4 +568,7 @@ def assign_all(weights: Sequence[Variable], values: Sequence[Any], owner: str) -
             )
     with eagerly():
         for weight, array in zip(weights, arrays):
-            weight.assign(array)
+            if weight.graph is None:
+                weight.assign(array)
+            else:
+                weight.graph.session_for(None).run(weight.assign(array))

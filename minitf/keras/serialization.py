@@ -135,7 +135,8 @@ def resolve(identifier: Any, builtins: Mapping[str, Any], what: str) -> Any:
         name, config = identifier.get("class_name"), identifier.get("config", {})
         if name == "function":
             return lookup(config, builtins, what)
-        kind = name if isinstance(name, type) else custom_object(identifier.get("registered_name"))
+        kind: Any = custom_object(identifier.get("registered_name"))
+        kind = name if isinstance(name, type) else kind
         kind = kind or lookup(name, builtins, what)
         return kind.from_config(plain_values(config))
     found = lookup(identifier, builtins, what) if isinstance(identifier, str) else identifier

@@ -7,11 +7,10 @@ from .. import nest
 from ..core.tensor import Tensor
 from .joining import size_along, split, stack, unstack
 from .logic import select
-
-# from .loops import while_loop
+from .loops import while_loop
 from .math import sigmoid, tanh
 from .shape import expand_dims
-# from .tensor_array import TensorArray
+from .tensor_array import TensorArray
 
 Activation = Callable[[Any], Tensor]
 Step = Callable[[Any, Any], tuple[Any, Any]]  # from an input and a state to an output and a state

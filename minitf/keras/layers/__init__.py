@@ -1,5 +1,9 @@
 """`keras.layers`."""
 
+# ruff: noqa: F401
+import sys
+
+from ...missing import refuser
 from ..calling import InputSpec
 from ..layer import Layer
 from ..serialization import serialize, subclasses
@@ -90,3 +94,9 @@ GlobalAvgPool1D, GlobalAvgPool2D = GlobalAveragePooling1D, GlobalAveragePooling2
 CuDNNLSTM, CuDNNGRU = LSTM, GRU
 
 BY_NAME.update(subclasses(globals(), Layer))
+
+# Early programs import layers from these modules. Each of the names stands for the whole package.
+_OLD_MODULES = """advanced_activations convolutional core embeddings merge noise normalization
+    pooling recurrent wrappers"""
+globals().update(dict.fromkeys(_OLD_MODULES.split(), sys.modules[__name__]))
+__getattr__ = refuser("keras.layers")

@@ -83,8 +83,9 @@ class Builtin(Layer):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs = {self._old_names.get(name, name): value for name, value in kwargs.items()}
+        kind: type = type(self)
         try:
-            bound = _signature(type(self)).bind(*args, **kwargs)
+            bound = _signature(kind).bind(*args, **kwargs)
         except TypeError as error:
             raise TypeError(f"{type(self).__name__}: {error}") from None
         bound.apply_defaults()

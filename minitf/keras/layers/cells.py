@@ -151,7 +151,7 @@ class LSTMCell(LSTMOptions, Cell):
             first, rest = (self.bias_initializer((n * self.units,), dtype=dtype) for n in (1, 2))
             return tf.concat([first, tf.ones([self.units], dtype), rest], 0)
 
-        special = {"initializer": remembering} if self.unit_forget_bias else {}
+        special: dict[str, Any] = {"initializer": remembering} if self.unit_forget_bias else {}
         self.bias = self.add_declared_weight("bias", [size], **special) if self.use_bias else None
 
     def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:

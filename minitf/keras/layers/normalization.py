@@ -135,9 +135,8 @@ class Normalization(AlongAxes):
             self.variance = self.add_weight("variance", shape, initializer="ones", trainable=False)
             self.count = self.add_weight("count", (), "int64", trainable=False)
         else:
-            self.mean, self.variance = (
-                tf.constant(np.broadcast_to(x, shape), self.dtype) for x in self._given.values()
-            )
+            self.mean, self.variance = (np.array(x, self.dtype) for x in self._given.values())
+        self._shape = shape
 
     def adapt(self, data: Any) -> None:
         if self._given["mean"] is not None:
@@ -151,7 +150,10 @@ class Normalization(AlongAxes):
         assign_all(self.weights[:2], [values.mean(axes), values.var(axes)], f"Layer {self.name!r}")
 
     def call(self, inputs: Tensor) -> Tensor:
-        mean, variance = self._spread(self.mean, inputs), self._spread(self.variance, inputs)
+        mean, variance = (
+            self._spread(tf.broadcast_to(x, self._shape), inputs)
+            for x in (self.mean, self.variance)
+        )
         stddev = tf.maximum(tf.sqrt(variance), config.epsilon())
         return mean + inputs * stddev if self.invert else (inputs - mean) / stddev
 

@@ -1,6 +1,7 @@
 """Recurrent layers run a cell over the steps of a sequence: (batch, time, features)."""
 
 import copy
+import warnings
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,14 +42,30 @@ def _split_off_states(inputs: Any, initial_state: Any, mask: Any) -> tuple[Any, 
     return inputs, initial_state, tf.nest.flatten(mask)[0]
 
 
-class Recurrent(Builtin):
+class OverSteps(Builtin):
+    """As in Keras 3.16, a mask ends at such a layer unless `supports_masking` is set."""
+
+    return_sequences = True
+
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        mask = tf.nest.flatten(mask)[0] if self.return_sequences else None
+        if mask is None or self.supports_masking:
+            return mask
+        warnings.warn(
+            f"Layer {self.name!r} does not hand its mask on, so later layers and the loss see the "
+            "padding. Pass them the mask, or set this layer's supports_masking to True.",
+            stacklevel=1,
+        )
+        return None
+
+
+class Recurrent(OverSteps):
     return_sequences: bool = False
     return_state: bool = False
     go_backwards: bool = False
     stateful: bool = False
     unroll: bool = False  # minitf decides that by itself
     zero_output_for_mask: bool = False
-    supports_masking = True
     input_spec = InputSpec(min_ndim=3)
 
     def adopt(self, cell: Any) -> None:
@@ -165,9 +182,6 @@ class Recurrent(Builtin):
         outputs = tf.where(tf.expand_dims(mask, -1), outputs, 0)
         return outputs, outputs[-1], states
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return tf.nest.flatten(mask)[0] if self.return_sequences else None
-
 
 def _is_several(shapes: Any) -> bool:
     return isinstance(shapes, list | tuple) and not isinstance(shapes[-1], int | None)
@@ -208,13 +222,12 @@ class GRU(GRUOptions, WithOwnCell):
     _cell_type = GRUCell
 
 
-class Bidirectional(Builtin):
+class Bidirectional(OverSteps):
     """Two recurrent layers, of which one reads the sequence from its end."""
 
     layer: Any
     merge_mode: str | None = "concat"
     backward_layer: Any = None
-    supports_masking = True
 
     def setup(self) -> None:
         config.one_of(self.merge_mode, ("concat", "sum", "mul", "ave", None), "merge_mode")
@@ -235,7 +248,7 @@ class Bidirectional(Builtin):
                 raise ValueError(f"Bidirectional's two layers must agree on {option}")
             setattr(self, option, getattr(template, option))
         for layer in self.forward_layer, backward:  # so that the two directions line up
-            layer.zero_output_for_mask = template.return_sequences
+            layer.zero_output_for_mask, layer.supports_masking = template.return_sequences, True
 
     def __getattr__(self, name: str) -> Any:
         if name == "layer":
@@ -257,9 +270,6 @@ class Bidirectional(Builtin):
         merged = _MERGES[self.merge_mode](y, z)
         return (merged, *states) if self.return_state else merged
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return [self.forward_layer.compute_mask(inputs, mask)] * (1 if self.merge_mode else 2)
-
 
 _MERGES = {
     "concat": lambda y, z: tf.concat([y, z], -1),
@@ -269,11 +279,10 @@ _MERGES = {
 }
 
 
-class TimeDistributed(Builtin):
+class TimeDistributed(OverSteps):
     """Applies a layer to every step, by treating the steps as further samples."""
 
     layer: Any
-    supports_masking = True
     autocast = False
 
     def setup(self) -> None:

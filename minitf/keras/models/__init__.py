@@ -1,5 +1,6 @@
 """`keras.models`."""
 
+# ruff: noqa: F401
 from ..layers import BY_NAME
 from ..saving import load_model, save_model
 from .model import Functional, Model, clone_model, model_from_json

@@ -24,8 +24,18 @@ from ..trainer import Trainer
 from . import summary, wiring
 
 
+class _overridable:
+    """A property that gives way if a subclass uses its name for an attribute."""
+
+    def __init__(self, method: Callable[[Any], Any]) -> None:
+        self.method = method
+
+    def __get__(self, model: Any, owner: Any = None) -> Any:
+        return self if model is None else self.method(model)
+
+
 class Model(Trainer, Layer):
-    _network: Network | None = None
+    _wiring: Network | None = None
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (len(args) > 1 or "outputs" in kwargs)
@@ -34,8 +44,8 @@ class Model(Trainer, Layer):
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
-        if outputs is None and isinstance(inputs, str):
-            inputs, name = None, inputs
+        if outputs is None and (isinstance(inputs, str) or inputs is self):  # Keras 2 let both pass
+            inputs, name = None, name if inputs is self else inputs
         if (inputs is None) != (outputs is None):
             raise ValueError("A functional model needs both inputs and outputs")
         Layer.__init__(self, name=name, **kwargs)
@@ -45,7 +55,7 @@ class Model(Trainer, Layer):
                 self.trainable = False
 
     def _connect(self, network: Network) -> None:
-        self._network, self._connected_layers, self.built = network, network.layers, True
+        self._wiring, self._connected_layers, self.built = network, network.layers, True
         self._record.familiar = None
 
     # Calling
@@ -63,15 +73,15 @@ class Model(Trainer, Layer):
                 caller.building = outer
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
-        if self._network is None:
+        if self._wiring is None:
             return super().call(inputs)
         notes.attach_masks(inputs, mask)
-        outputs, losses = self._network.run(nest.flatten(inputs))
+        outputs, losses = self._wiring.run(nest.flatten(inputs))
         self._record.losses += tuple(losses)
         return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
 
     def _declared_inputs(self) -> Any:
-        return self._network and self._network.inputs
+        return self._wiring and self._wiring.inputs
 
     def _prepare(self, inputs: Any) -> Any:
         """Real inputs in the order, dtypes and ranks of the symbolic ones."""
@@ -109,8 +119,8 @@ class Model(Trainer, Layer):
         return x
 
     def add_loss(self, loss: Any) -> None:
-        if self._network is not None and is_symbolic(loss) and not caller.is_inside:
-            network = self._network
+        if self._wiring is not None and is_symbolic(loss) and not caller.is_inside:
+            network = self._wiring
             self._connect(Network(network.inputs, network.outputs, [*network.losses, loss]))
             notes.note_change()
         else:
@@ -122,12 +132,6 @@ class Model(Trainer, Layer):
     def layers(self) -> list[Layer]:
         return self._sublayers()
 
-    @layers.setter
-    def layers(self, layers: Any) -> None:
-        raise AttributeError(
-            "`layers` is reserved for the list of a model's layers: use another name"
-        )
-
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         layers = self.layers
         if (name is None) == (index is None):
@@ -138,37 +142,37 @@ class Model(Trainer, Layer):
         names = [layer.name for layer in layers]
         raise ValueError(f"No such layer: {name or index}. The model has {names}")
 
-    def _graph(self) -> Network | None:
-        return self._network
+    def _symbolic_network(self) -> Network | None:
+        return self._wiring
 
-    def _known_graph(self) -> Network:
-        if (network := self._graph()) is None:
+    def _required_network(self) -> Network:
+        if (network := self._symbolic_network()) is None:
             raise AttributeError(f"Model {self.name!r} has no defined input or output")
         return network
 
-    @property
+    @_overridable
     def inputs(self) -> list[Tensor]:
-        return self._known_graph().flat_inputs
+        return self._required_network().flat_inputs
 
-    @property
+    @_overridable
     def outputs(self) -> list[Tensor]:
-        return self._known_graph().flat_outputs
+        return self._required_network().flat_outputs
 
     @property
     def input(self) -> Any:
-        return self.inputs[0] if len(self.inputs) == 1 else self._known_graph().inputs
+        return self.inputs[0] if len(self.inputs) == 1 else self._required_network().inputs
 
     @property
     def output(self) -> Any:
-        return self.outputs[0] if len(self.outputs) == 1 else self._known_graph().outputs
+        return self.outputs[0] if len(self.outputs) == 1 else self._required_network().outputs
 
-    @property
+    @_overridable
     def input_names(self) -> list[str] | None:
-        return self._network and list(map(source_name, self._network.flat_inputs))
+        return list(map(source_name, self._wiring.flat_inputs)) if self._wiring else None
 
-    @property
+    @_overridable
     def output_names(self) -> list[str] | None:
-        return self._network and list(map(source_name, self._network.flat_outputs))
+        return list(map(source_name, self._wiring.flat_outputs)) if self._wiring else None
 
     def summary(
         self,
@@ -178,16 +182,11 @@ class Model(Trainer, Layer):
         expand_nested: bool = False,
         show_trainable: bool = False,
     ) -> None:
-        """The columns are as wide as they need to be, whatever `line_length` and `positions` say."""
+        """Each column is as wide as it needs, whatever `line_length` and `positions` say."""
         for line in summary.lines(self, expand_nested, show_trainable):
             (print_fn or print)(line)
 
     # Files
-
-    def get_config(self) -> dict[str, Any]:
-        if type(self).get_config is Model.get_config and self._network is None:
-            return self._constructor_arguments(super().get_config())
-        return super().get_config()
 
     def to_json(self, **kwargs: Any) -> str:
         return json.dumps(saving.described(self), **kwargs)
@@ -228,7 +227,7 @@ def _revive(kind: type[Model], settings: dict[str, Any], weights: list[Any]) -> 
 class Functional(Copied):
     def get_config(self) -> dict[str, Any]:
         shared = {"name": self.name, "trainable": self.trainable}
-        return shared | wiring.describe(self._known_graph())
+        return shared | wiring.describe(self._required_network())
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:

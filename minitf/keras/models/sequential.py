@@ -1,5 +1,6 @@
 """A model whose layers each take the output of the one before."""
 
+import contextlib
 from typing import Any, Self
 
 from ... import nest
@@ -37,23 +38,23 @@ class Sequential(Copied):
         if any(other.name == layer.name and other is not layer for other in self._stack):
             raise ValueError(f"Model {self.name!r} already has a layer called {layer.name!r}")
         if isinstance(layer, InputLayer):
-            if self._stack or self._network:
+            if self._stack or self._wiring:
                 raise ValueError("The input of a Sequential model must come first, and only once")
             self._start_from(layer.output, is_declared=True)
             return
-        if not self._stack and self._network is None:
+        if not self._stack and self._wiring is None:
             self._start_with(layer)
-        if self._network is not None:
-            self._connect(Network(self._network.inputs, layer(self._network.outputs)))
+        if self._wiring is not None:
+            self._connect(Network(self._wiring.inputs, layer(self._wiring.outputs)))
         self._stack.append(layer)
         notes.note_change()
 
     def _connect(self, network: Network) -> None:
-        self._network, self.built, self._record.familiar = network, True, None
+        self._wiring, self.built, self._record.familiar = network, True, None
 
     def _start_with(self, first: Layer) -> None:
         """The first layer may say what the input's shape is."""
-        declared = first._declared_inputs() if isinstance(first, Copied) else None
+        declared: Any = first._declared_inputs() if isinstance(first, Copied) else None
         if is_symbolic(declared):
             self._start_from(Input(batch_shape=declared.shape, dtype=declared.dtype), True)
         elif (shape := first._record.declared_shape) is not None:
@@ -69,35 +70,37 @@ class Sequential(Copied):
         if not self._stack:
             raise TypeError("There are no layers in the model")
         layer = self._stack.pop()
-        if self._network is not None:
-            self._connect(Network(self._network.inputs, self._network.outputs.node.inputs[0]))
+        if self._wiring is not None:
+            self._connect(Network(self._wiring.inputs, self._wiring.outputs.node.inputs[0]))
         notes.note_change()
         return layer
 
     @property
-    def layers(self) -> list[Layer]:  # type: ignore[override]
+    def layers(self) -> list[Layer]:
         return list(self._stack)
 
     def build(self, input_shape: Any = None) -> None:
-        if caller.building is self or (self._network and self._is_declared):
+        if caller.building is self or (self._wiring and self._is_declared):
             return
         if input_shape is not None:
             shapes = as_shapes(input_shape)
             self._start_from(nest.map_structure(lambda s: Input(batch_shape=s), shapes), False)
-        elif self._network is None:
+        elif self._wiring is None:
             raise ValueError(f"Model {self.name!r} needs an input_shape to be built")
 
     def _declared_inputs(self) -> Any:
         return super()._declared_inputs() if self._is_declared else None
 
-    def _graph(self) -> Network | None:
+    def _symbolic_network(self) -> Network | None:
         """A model that was built by real data gets symbolic tensors when they are first needed."""
         spec = self._record.input_specs
-        if self._network is None and isinstance(spec, Spec) and spec.shape:
+        if self._wiring is None and isinstance(spec, Spec) and spec.shape:
             is_stateful = any(getattr(layer, "stateful", 0) for layer in self._flatten_layers())
             batch = spec.shape[0] if is_stateful else None
-            self._start_from(Input(spec.shape[1:], batch, dtype=spec.dtype), is_declared=False)
-        return self._network
+            # A program's own layer may need real values or sizes, and so have no symbolic form.
+            with contextlib.suppress(TypeError, ValueError, AttributeError, NotImplementedError):
+                self._start_from(Input(spec.shape[1:], batch, dtype=spec.dtype), False)
+        return self._wiring
 
     def _through_layers(self, x: Any) -> Any:
         for layer in self._stack:
@@ -109,7 +112,7 @@ class Sequential(Copied):
         return self._through_layers(inputs)
 
     def get_config(self) -> dict[str, Any]:
-        network = self._graph()
+        network = self._symbolic_network()
         first = [
             call.layer
             for x in (network.flat_inputs if network else ())

@@ -11,11 +11,11 @@ from ..symbolic import call_of, source_name
 def _shapes(shapes: Any) -> str:
     if shapes is None:
         return "?"
-    return str(nest.map_structure(lambda x: x and getattr(x, "shape", x).sizes, shapes))
+    return str(nest.map_structure(lambda x: getattr(x, "sizes", None), shapes))
 
 
 def _rows(model: Any, expand_nested: bool, indent: str = "") -> Iterator[dict[str, str]]:
-    network = model._graph()
+    network = model._symbolic_network()
     calls = [call for node in (network.nodes if network else ()) if (call := call_of(node))]
     for layer in model.layers:
         own = [call for call in calls if call.layer is layer] or layer._record.calls[:1]

@@ -15,7 +15,7 @@ from ...core.tensor import Tensor
 from .. import backend
 from ..layer import Layer
 from ..layers.builtin import layer_from
-from ..serialization import snake_case, plain_values, serialize
+from ..serialization import plain_values, serialize, snake_case
 from ..symbolic import Network, call_of, is_symbolic
 
 # The plain ops that Keras has a name for. It writes the last two itself, to compute masks.
@@ -161,7 +161,7 @@ def rebuild(config: dict[str, Any]) -> tuple[Any, Any]:
     counts_itself = Counter(
         name
         for name, layer in layers.items()
-        if _is_functional(layer) or (is_keras_2 and getattr(layer, "_network", None))
+        if _is_functional(layer) or (is_keras_2 and getattr(layer, "_wiring", None))
     )
     pending = {entry["name"]: plain_values(entry["inbound_nodes"]) for entry in entries}
     while waiting := sum(map(len, pending.values())):

@@ -24,11 +24,11 @@ from ..layer import Layer, assign_all
 from ..layers.builtin import layer_from
 from ..serialization import (
     custom_object_scope,
-    get_custom_objects,
     plain_values,
-    register_keras_serializable,
     serialize,
 )
+from ..serialization import get_custom_objects as get_custom_objects
+from ..serialization import register_keras_serializable as register_keras_serializable
 from . import hdf5, layouts
 from .layouts import KERAS_VERSION
 

@@ -75,13 +75,19 @@ def write_tree(file: Any, model: Any, optimizer: Any) -> None:
 
 
 def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
-    return [
-        pair
-        for path, layer in _places(model, "", set())
-        for pair in _matched(
-            f"Layer {layer.name!r}", layer._direct_weights(), _numbered(file, path), skip_mismatch
-        )
-    ]
+    values, places = [], dict(_places(model, "", set()))
+    for path, layer in places.items():
+        owner = f"Layer {layer.name!r}"
+        values += _matched(owner, layer._direct_weights(), _numbered(file, path), skip_mismatch)
+        for name in hdf5.find(file, f"{path}layers") or ():
+            extra = f"{path}layers/{name}/"
+            if extra not in places and not skip_mismatch and _holds_weights(file, extra):
+                raise ValueError(f"it has weights for {extra}, which the model does not have")
+    return values
+
+
+def _holds_weights(file: Any, path: str) -> bool:
+    return bool(_numbered(file, path) or _numbered(file, f"{path}cell/"))
 
 
 def optimizer_in_tree(file: Any) -> list[Any]:
