@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
+import minitf.v1 as v1
 from minitf.compiler import passes, plan, settings
 from minitf.kernels import cache, threads
 
@@ -144,3 +145,10 @@ def test_importing_is_silent_and_loads_neither_numba_nor_matplotlib():
     )
     result = subprocess.run([sys.executable, "-c", program], capture_output=True)
     assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_a_first_value_may_come_through_a_python_step():
+    with v1.Graph().as_default(), v1.Session() as session:
+        v = v1.Variable(v1.sort(v1.random_uniform([3], 1, 2) + 1))
+        session.run(v.initializer)
+        assert (session.run(v) >= 2).all()

@@ -69,6 +69,9 @@ def split(flow: Flow) -> Iterator[Part]:
         while end < len(nodes) and segment.add(nodes[end]):
             end += 1
         is_whole = may_be_whole and (start, end) == (0, len(nodes))
+        if may_be_whole and not is_whole:  # again, taking only the inputs that it uses
+            segment, may_be_whole = Segment(), False
+            continue
         if end > start or is_whole:
             segment.hand_back(outputs := flow.outputs if is_whole else needed_later(start, end))
             yield Part(segment, segment.arguments, outputs)

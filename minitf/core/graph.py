@@ -73,12 +73,12 @@ class Graph:
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         base = unique = self.scope + name
-        count = self._name_counts[base]
-        while self._name_counts[unique]:
+        count = self._name_counts[base.lower()]  # "add" and "Add" count as one name
+        while self._name_counts[unique.lower()]:
             unique, count = f"{base}_{count}", count + 1
         if mark_as_used:
-            self._name_counts[base] = count
-            self._name_counts[unique] += 1
+            self._name_counts[base.lower()] = count
+            self._name_counts[unique.lower()] += 1
         return unique
 
     def add(self, op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None) -> Any:

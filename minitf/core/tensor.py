@@ -173,6 +173,7 @@ class Tensor(TensorLike):
     def __str__(self) -> str:
         facts = f"shape={self.shape}, dtype={self.dtype.name}"
         if self.array is None:
+            facts = facts.removeprefix("shape=<unknown>, ")
             return f'Tensor("{self.name}", {facts})'
         return f"tf.Tensor({describe(self.array, str)}, {facts})"
 
