@@ -126,6 +126,11 @@ class Node:
         """The inputs and the late attributes."""
         return [*self.inputs, *(attr for attr in self.attrs.values() if isinstance(attr, Value))]
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that decides its kernels is known: every shape, and every attribute."""
+        return all(x.spec.known for x in self.inputs) and len(self.operands) == len(self.inputs)
+
 
 class Source(NamedTuple):
     """Where a node came from."""

@@ -123,8 +123,7 @@ def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
 
 def python_step(node: Node) -> Callable[..., Sequence[np.ndarray]]:
     """As `evaluate`, with nothing to look up if the node's checks were all made in planning."""
-    is_checked = all(x.spec.known for x in node.inputs) and len(node.operands) == len(node.inputs)
-    if is_checked and not (node.op.lower or settings.watcher):
+    if node.is_settled and not (node.op.lower or settings.watcher):
         return in_python(node)
     return partial(evaluate, node)
 

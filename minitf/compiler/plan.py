@@ -39,7 +39,7 @@ def read_in_place(flow: Flow) -> Flow:
     for node in flow.nodes:
         if node.op is ir.OPS["ReadVariable"]:
             reads[id(node.outputs[0])] = node.inputs[0], versions.of(node.inputs[0])
-        elif node.op.lower and all(x.spec.known for x in node.inputs):
+        elif node.op.lower and node.is_settled:
             written = {id(variable) for variable in node.inputs[: node.op.writes]}
             inputs = [x if id(source(x)) in written else source(x) for x in node.inputs]
             node = Node(node.op, inputs, node.attrs, node.outputs, node.source)

@@ -46,9 +46,9 @@ class Segment:
     def add(self, node: Node) -> bool:
         """Lower the node, if it has kernels for its operands."""
         op, specs = node.op, [value.spec for value in (*node.inputs, *node.outputs)]
-        if op.lower is None or not all(spec.known and spec.dtype.has_kernels for spec in specs):
+        if op.lower is None or not node.is_settled:
             return False
-        if len(node.operands) > len(node.inputs):  # an attribute is still late
+        if not all(spec.known and spec.dtype.has_kernels for spec in specs):
             return False
         inputs = [self.buffer(value) for value in node.inputs]
         outputs = [_new_buffer(value.spec) for value in node.outputs]
@@ -140,7 +140,8 @@ class Native:
             if use != entry.READ and variable.array is None and not overwritten:
                 raise uninitialised(variable)
         for operand, spec, use in zip(operands, self.specs, self.uses):
-            old = getattr(operand, "array", operand)
+            is_holder = use != entry.READ or type(operand) is entry.Holder.immutable_type
+            old = operand.array if is_holder else operand
             if use == entry.WRITE_VARIABLE and (old is None or sys.getrefcount(old) > 3):
                 # Copy on write: tensors that were read from the variable keep the old array.
                 new = private_array(spec, 0 if old is None else old)

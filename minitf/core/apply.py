@@ -31,7 +31,7 @@ def apply(op: Op, *inputs: Any, name: str | None = None, **attrs: Any) -> Any:
             arrays = known.enter(*inputs)
             if arrays is not None:
                 result = new(Tensor)
-                result.array, result.spec = arrays[0], known.spec
+                result.array, result.spec, result.node = arrays[0], known.spec, None
                 for tape in context.tapes:
                     tape.record(op, inputs, attrs, (result,))
                 return result

@@ -155,7 +155,7 @@ class Variable(TensorLike):
         graph = context.graph
         if graph is None and self.array is not None and self.spec.known:
             tensor = new(Tensor)
-            tensor.spec, tensor.array = self.spec, self.array
+            tensor.spec, tensor.array, tensor.node = self.spec, self.array, None
         elif self._snapshot is not None and graph in (None, self.graph) and not self.graph.controls:
             # One read serves a whole run, so a loss fetched beside an update is that before it.
             tensor = self._snapshot
