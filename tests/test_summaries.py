@@ -7,12 +7,15 @@ import sys
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 from tensorboardX.proto.event_pb2 import Event
 from tensorboardX.proto.graph_pb2 import GraphDef
 
 import minitf as tf
 import minitf.v1 as v1
+from minitf.summary import encoding
 
 
 def events(folder):
@@ -130,3 +133,13 @@ def test_the_library_is_needed_only_to_write(tmp_path):
     )
     done = subprocess.run([sys.executable, "-c", program, tmp_path], capture_output=True, text=True)
     assert done.stdout == "built\n" and "`summary` extra" in done.stderr
+
+
+@given(st.lists(st.integers(-50, 50), min_size=1, max_size=40), st.integers(1, 30))
+def test_each_value_is_counted_in_a_bucket_that_holds_it(numbers, buckets):
+    histogram = encoding.histogram("h", np.array(numbers), buckets)["histo"]
+    edges = np.array([histogram["min"], *histogram["bucket_limit"]])
+    placed = np.repeat(range(len(edges) - 1), histogram["bucket"])
+    assert np.all(edges[placed] - 1e-9 <= sorted(numbers))
+    assert np.all(sorted(numbers) <= edges[placed + 1] + 1e-9)
+    assert np.all(np.diff(edges)[placed] <= np.ptp(numbers) / buckets + 1e-9)

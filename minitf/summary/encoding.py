@@ -1,7 +1,9 @@
 """Arrays and graphs as the protocol buffers that TensorBoard reads, by way of tensorboardX."""
 
+import bisect
 import functools
 import io
+import math
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
@@ -25,6 +27,7 @@ def library(module: str) -> Any:
         ) from None
 
 
+@functools.cache
 def protos(name: str) -> Any:
     return library(f"tensorboardX.proto.{name}_pb2")
 
@@ -37,14 +40,33 @@ def scalar(tag: str, value: np.ndarray) -> dict[str, Any]:
 
 def histogram(tag: str, values: np.ndarray, buckets: int = BUCKETS) -> dict[str, Any]:
     """Buckets of equal width. What is not finite has no place in one, and is left out."""
-    values = np.sort(values, axis=None).astype(np.float64)  # far quicker than np.histogram
-    values = values[values.searchsorted(-np.inf, "right") : values.searchsorted(np.inf)]
-    low, high = (values[0], values[-1]) if values.size else (0.0, 0.0)
-    limits = high - (high - low) / buckets * np.arange(buckets - 1, -1, -1)
-    counts = values.searchsorted(limits, "right")
-    counts[1:] -= counts[:-1].copy()
-    totals = {"num": values.size, "sum": values.sum(), "sum_squares": np.square(values).sum()}
-    shares = {"bucket_limit": limits.tolist(), "bucket": counts.tolist()}
+    # Sorting is far quicker than np.histogram. The rest is plain Python because most programs
+    # record many small arrays at every step, where each NumPy call costs more than its work.
+    values = values.astype(np.promote_types(values.dtype, np.float32)).ravel()
+    values.sort()
+    if values.size and not (math.isfinite(values[0]) and math.isfinite(values[-1])):
+        values = values[np.isfinite(values)]
+    values = values.astype(np.float64, copy=False)
+    ordered = values.data
+    low, high = (ordered[0], ordered[-1]) if values.size else (0.0, 0.0)
+    width, limits, counts = (high - low) / buckets, [], []
+    start, previous = 0, -1
+    while start < values.size:
+        bucket = min(int((ordered[start] - low) / width), buckets - 1) if width else 0
+        if bucket > previous + 1:  # one empty bucket stands for a run of them
+            limits.append(low + bucket * width)
+            counts.append(0)
+        is_last = bucket == buckets - 1 or not width
+        limits.append(high if is_last else low + (bucket + 1) * width)
+        end = values.size if is_last else bisect.bisect_left(ordered, limits[-1], start + 1)
+        counts.append(end - start)
+        start, previous = end, bucket
+    totals = {
+        "num": values.size,
+        "sum": np.add.reduce(values),
+        "sum_squares": np.einsum("i,i", values, values),
+    }
+    shares = {"bucket_limit": limits, "bucket": counts}
     return {"tag": tag, "histo": {"min": low, "max": high, **totals, **shares}}
 
 
