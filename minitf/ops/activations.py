@@ -15,6 +15,7 @@ from .elementwise import Unary, binary, unary
 from .joining import concat
 from .logic import cast, select
 from .math import multiply, negative, sigmoid, square, tanh
+from .pooling import relu_gradient_before_pooling
 from .special import erfc
 
 # The two constants for which SELU keeps a layer's mean at 0 and its variance at 1.
@@ -37,6 +38,7 @@ _relu_gradient = binary(
     lambda y, g: np.where(y > 0, g, 0),
     lambda h, z, y, g: select(False, h, 0),
     lambda h, z, y, g: _relu_gradient(y, h),
+    identity=relu_gradient_before_pooling,
 )
 _relu = unary(
     "Relu",

@@ -9,8 +9,9 @@ from ..compiler.ir import Op, Spec
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
+from ..dtypes import int32
 from . import rules
-from .math import divide_no_nan
+from .logic import cast, equal, select
 
 
 def _running_spec(x: Spec, axis: Any, exclusive: bool, reverse: bool) -> Spec:
@@ -45,8 +46,13 @@ def _sum_back(g: Tensor, y: Tensor, x: Tensor, axis: Any, exclusive: bool, rever
 
 
 def _product_back(g: Tensor, y: Tensor, x: Tensor, **attrs: Any) -> Tensor:
-    """As in TensorFlow, a factor that is exactly zero gets no gradient."""
-    return divide_no_nan(_sum_back(g * y, y, x, **attrs), x)
+    """A product's derivative by a factor is the product of the others: y / x, unless x is zero."""
+    is_zero = equal(x, 0)
+    nonzero = select(is_zero, 1, x)
+    has_one_zero = equal(cumsum(cast(is_zero, int32), **attrs), 1)
+    others = select(has_one_zero, cumprod(nonzero, **attrs), 0)
+    by_zeros, by_rest = (_sum_back(g * products, y, x, **attrs) for products in (others, y))
+    return select(is_zero, by_zeros, by_rest / nonzero)
 
 
 cumsum = _running("Cumsum", np.add, _sum_back)

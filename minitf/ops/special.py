@@ -101,7 +101,7 @@ def _polygamma(order: float, x: float) -> float:
     n, x = int(order), np.float64(x)
     sign = 1 if n % 2 else -1
     if x <= 0 and x % 1 == 0:
-        return math.inf if n % 2 else math.nan
+        return sign * math.inf if n % 2 or x == 0 else math.nan
     if x < 0:  # reflect; each derivative of a cotangent is a polynomial in that cotangent
         cotangent = np.polynomial.Polynomial([0, 1])
         for _ in range(n):
