@@ -304,7 +304,12 @@ def test_predictions_belong_to_the_caller():
 
 
 def test_a_copy_trains_its_own_weights():
-    model = regressor("adam", metrics=["mae"])
+    class Line(Branching):
+        def call(self, x):
+            return self.dense(x)
+
+    model = Line()
+    model.compile("adam", "mse", ["mae"])
     model.fit(X, Y, **QUIET)
     twin = copy.deepcopy(model)
     assert not any(moved(model, lambda: twin.fit(X, Y, **QUIET)))

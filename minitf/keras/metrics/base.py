@@ -1,13 +1,12 @@
 """A metric keeps its running sums in variables, so updating one is part of the step's own plan."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
 import minitf as tf
 
-from ... import nest
 from ...core.context import context
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
@@ -61,7 +60,7 @@ class Metric(Settings, Trackable):
 
     @property
     def variables(self) -> list[Variable]:
-        inner = [x for x in nest.flatten(vars(self)) if isinstance(x, Metric)]
+        inner = metrics_among(vars(self).values())
         return [*self._state, *(variable for metric in inner for variable in metric.variables)]
 
     weights = variables
@@ -74,7 +73,8 @@ class Metric(Settings, Trackable):
 
     def reset_state(self) -> None:
         for variable in self.variables:
-            variable.assign(np.zeros(variable.spec.shape, variable.dtype.numpy))
+            shape = variable.spec.shape
+            variable.assign(np.zeros(shape, variable.dtype.numpy) if shape else 0)
 
     reset_states = reset_state
 
@@ -92,6 +92,21 @@ class Metric(Settings, Trackable):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={self.name}>"
+
+
+_HOLDERS = (Metric, list, tuple, dict)
+
+
+def metrics_among(attributes: Iterable[Any]) -> list[Metric]:
+    """The metrics among an object's attributes, and those in lists and dicts of metrics."""
+    found: list[Metric] = []
+    for value in [x for x in attributes if isinstance(x, _HOLDERS)]:
+        if isinstance(value, Metric):
+            found.append(value)
+        else:
+            items = value.values() if isinstance(value, dict) else value
+            found += metrics_among(items) if isinstance(next(iter(items), 0), Metric) else ()
+    return found
 
 
 def accumulate(variable: Variable, amount: Any) -> None:

@@ -21,7 +21,7 @@ from ..config import floatx
 Batch = tuple[Any, ...]
 
 DEFAULT_BATCH_SIZE = 32
-CHUNK_BYTES = 1 << 18  # shuffled rows are gathered this many at a time, so they stay in cache
+CHUNK_BYTES = 1 << 16  # of shuffled rows gathered at a time: few enough to be used from the cache
 ARGUMENTS = ("x", "y", "sample_weight")
 
 

@@ -4,6 +4,7 @@ It is `tf.function` less what a training loop can do without: arrays go straight
 and arrays come straight out.
 """
 
+import itertools
 import threading
 import warnings
 from collections.abc import Callable
@@ -21,7 +22,7 @@ from ...core.trace import Trace
 from ...ops.logic import cast
 from .. import notes
 from ..config import floatx
-from ..metrics.base import Metric
+from ..metrics.base import Metric, metrics_among
 from .feeds import Batch, Layout
 
 MAX_STATES = 16  # of frozenness, whose steps one model keeps
@@ -144,8 +145,8 @@ class Steps:
 
     def own_metrics(self, model: Any) -> list[Metric]:
         """Those that are attributes of the model or its layers."""
-        values = [value for layer in self.layers(model) for value in vars(layer).values()]
-        return list(dict.fromkeys(x for x in nest.flatten(values) if isinstance(x, Metric)))
+        attributes = itertools.chain(*[vars(layer).values() for layer in self.layers(model)])
+        return list(dict.fromkeys(metrics_among(attributes)))
 
     def current(self, model: Any) -> dict[Any, Any]:
         parts = (*self.layers(model), *self._weights)
