@@ -173,6 +173,7 @@ _LAZY = {
     "autograph": "autograph",
     "config": "config",
     "debugging": "debugging",
+    "explain": "explanation:explain",
     "image": "image",
     "io": "io",
     "strings": "strings",

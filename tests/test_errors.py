@@ -124,6 +124,17 @@ def test_retracing_names_the_argument_that_changed():
     assert [w.filename for w in said] == [__file__]
 
 
+def test_a_bad_label_is_refused_even_if_the_loss_is_not_fetched():
+    with v1.Graph().as_default(), v1.Session() as session:
+        labels, logits = v1.placeholder(tf.int32, [None]), v1.Variable([[0.0, 0.0]])
+        loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
+        train = v1.train.GradientDescentOptimizer(1.0).minimize(loss)
+        session.run(logits.initializer)
+        with pytest.raises(tf.errors.InvalidArgumentError, match="label value of 2"):
+            session.run(train, {labels: [2]})
+        assert session.run(logits).tolist() == [[0, 0]]
+
+
 def test_an_unfed_placeholder_says_where_it_was_made():
     with v1.Graph().as_default(), v1.Session() as session:
         stale, line = v1.placeholder(tf.float32), this_line()

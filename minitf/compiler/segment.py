@@ -66,7 +66,7 @@ class Segment:
             else:
                 outputs, lowered = [lowered], []
         for call in lowered:
-            call.label = op.name
+            call.label, call.source = op.name, node.source
             if call.error:
                 call.error.blame = op, specs[: len(inputs)], node.source
         self.calls += lowered

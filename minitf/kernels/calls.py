@@ -80,7 +80,8 @@ def scratch(dtype: Any, size: int) -> Operand:
 class Call:
     """`factory(*settings)` makes the kernel, which gets `arguments`: operands, ints and tuples."""
 
-    label = ""  # what the call is for, in a printed plan
+    label = "Copy"  # for a printed plan: what the call is for, and where that came from
+    source: Any = None
 
     def __init__(
         self,

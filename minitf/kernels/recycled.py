@@ -9,7 +9,7 @@ import sys
 
 import numpy as np
 
-LARGE = 32 << 10  # bytes; anything smaller comes straight from NumPy
+LARGE = 96 << 10  # bytes; anything smaller comes straight from NumPy
 MAX_BYTES = 192 << 20  # the blocks that are kept track of, whether in use or not
 MAX_BLOCKS = 128
 

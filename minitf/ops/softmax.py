@@ -8,12 +8,13 @@ import numpy as np
 from .. import shapes
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, static_now
+from ..core.convert import as_tensor, static, static_now
 from ..core.tensor import Tensor
 from ..errors import ShapeError
 from ..kernels import index, reduce
 from ..kernels import softmax as kernels
 from ..kernels.calls import Buffer, Call, temporary
+from ..kernels.copy import copy
 from ..kernels.elementwise import elementwise
 from . import rules
 from .gathering import check_array, check_indices, checked, one_hot
@@ -154,8 +155,17 @@ def _surprise(log_probability: Any) -> Any:
     return 0 - log_probability
 
 
+VALID_LABELS = Op(
+    "SparseSoftmaxLabels",
+    infer=lambda labels, classes: labels,
+    lower=lambda out, labels, classes: checked(labels, classes, BAD_LABEL) + copy(out, labels),
+)
+
+
 def _sparse_entropy_gradient(g: Tensor, y: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
-    truth = one_hot(labels, size_along(logits, -1), dtype=logits.dtype)
+    # A run that wants only the gradient drops the loss, and with it the loss's check.
+    classes = size_along(logits, -1)
+    truth = one_hot(apply(VALID_LABELS, labels, classes=static(classes)), classes, dtype=g.dtype)
     return expand_dims(g, -1) * (apply(SOFTMAX, logits) - truth)
 
 
