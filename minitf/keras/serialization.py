@@ -78,6 +78,8 @@ def _keras_module(target: Any) -> str | None:
     family = next((part for part in path if part in _FAMILIES.split()), None)
     if path[0] != "minitf":
         return None
+    if target.__name__ == "Functional":
+        return "keras.src.models.functional"
     return "keras" if family is None else f"keras.{family}" + ".schedules" * ("schedules" in path)
 
 

@@ -129,7 +129,7 @@ class ActivityRegularization(Identity):
         self.activity_regularizer = regularizers.L1L2(self.l1, self.l2)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"activity_regularizer": None}
+        return {k: v for k, v in super().get_config().items() if k != "activity_regularizer"}
 
 
 class Lambda(Layer):

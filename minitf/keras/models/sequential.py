@@ -6,7 +6,7 @@ from typing import Any, Self
 from ... import nest
 from ...compiler.ir import Spec
 from .. import notes
-from ..calling import as_shapes, caller
+from ..calling import as_shapes, caller, shapes_of
 from ..layer import Layer
 from ..layers import Input, InputLayer
 from ..layers.builtin import layer_from
@@ -64,7 +64,7 @@ class Sequential(Copied):
 
     def _start_from(self, inputs: Any, is_declared: bool) -> None:
         self._connect(Network(inputs, self._through_layers(inputs)))
-        self._is_declared = is_declared
+        self._is_declared, self._record.input_shapes = is_declared, shapes_of(inputs)
 
     def pop(self) -> Layer:
         if not self._stack:

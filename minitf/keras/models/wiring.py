@@ -112,7 +112,9 @@ class _NotYet(Exception):
 
 
 def _make(entry: dict[str, Any]) -> Any:
-    if entry.get("module") != OPS_MODULE:
+    # A plain .h5 file names no modules. There, only a layer has a `trainable` setting.
+    is_op = entry["class_name"] in _FUNCTIONS and "trainable" not in entry["config"]
+    if entry.get("module") != OPS_MODULE and not is_op:
         return layer_from(entry)
     if entry["class_name"] not in _FUNCTIONS:
         raise ValueError(f"minitf cannot load a model with the plain op {entry['class_name']!r}")

@@ -38,10 +38,9 @@ CONFIG, WEIGHTS = "config.json", "model.weights.h5"
 
 
 def described(model: Any) -> dict[str, Any]:
-    entry = serialize(model)
-    if entry["module"] and entry["class_name"] == "Functional":
-        entry.update(module="keras.src.models.functional", registered_name="Functional")
-    return entry | {"build_config": {"input_shape": serialize(model._record.input_shapes)}}
+    return serialize(model) | {
+        "build_config": {"input_shape": serialize(model._record.input_shapes)}
+    }
 
 
 def _writable(filepath: Any, overwrite: bool) -> str:
@@ -107,6 +106,8 @@ def _hdf5_into(file: BinaryIO) -> Iterator[Any]:
 
 
 def _write_hdf5(file: BinaryIO, model: Any, optimizer: Any, config: Any, training: Any) -> None:
+    if config["class_name"] == "Sequential":  # by this Keras knows to build it before the weights
+        config["config"]["layers"][0].pop("module")
     with _hdf5_into(file) as root:
         root.attrs.update(backend="tensorflow", keras_version=KERAS_VERSION)
         root.attrs["model_config"] = json.dumps(config)
