@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+from .missing import refuser
 from .ops import stateless as _stateless
 from .ops.generator import (
     Algorithm,
@@ -32,6 +33,7 @@ from .ops.stateless import (
     stateless_uniform,
 )
 
+__getattr__ = refuser("random")
 experimental = SimpleNamespace(
     Algorithm=Algorithm,
     Generator=Generator,

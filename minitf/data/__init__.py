@@ -12,6 +12,7 @@ iterator    reading one
 from types import SimpleNamespace
 from typing import Any
 
+from ..missing import refuser
 from .dataset import Dataset, TextLineDataset
 from .iterator import Iterator, NumpyIterator
 from .recipe import AUTOTUNE
@@ -31,6 +32,7 @@ __all__ = [
     "TextLineDataset",
     "experimental",
 ]
+__getattr__ = refuser("data")
 
 
 class Options(SimpleNamespace):

@@ -12,6 +12,7 @@ import numpy as np
 from .. import dtypes, nest, shapes
 from ..core.convert import as_tensor, is_tensor, static_now
 from ..errors import InvalidArgumentError, UnimplementedError
+from ..ops.nests import leaves_like
 from ..ops.seeds import get_seed
 from ..shapes import TensorSpec
 from . import stages, structure
@@ -357,10 +358,10 @@ def _padding(spec: Any, padded_shapes: Any, padding_values: Any) -> tuple[Any, l
     leaves = nest.flatten(structure.with_shapes(tuple, spec))
     targets = [leaf.shape for leaf in leaves]
     if padded_shapes is not None:
-        targets = structure.leaves_like(spec, padded_shapes)
+        targets = leaves_like(spec, padded_shapes)
     values = [padding_values] * len(leaves)
     if nest.is_nested(padding_values):
-        values = structure.leaves_like(spec, padding_values)
+        values = leaves_like(spec, padding_values)
     padded, fillers = [], []
     for leaf, target, value in zip(leaves, targets, values):
         sizes = static_now(target, "a padded shape") if is_tensor(target) else target

@@ -13,6 +13,7 @@ import numpy as np
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
 from ..core.tensor import Tensor
+from ..ops.nests import unique
 
 T = TypeVar("T")
 
@@ -41,7 +42,7 @@ class Run:
 
 def symbolic(values: Iterable[Any]) -> tuple[Any, ...]:
     """Those of the tensors and variables that belong to a graph, each once."""
-    return tuple({id(x): x for x in values if x.graph is not None}.values())
+    return unique(x for x in values if x.graph is not None)
 
 
 @dataclasses.dataclass(eq=False, repr=False)

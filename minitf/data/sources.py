@@ -16,6 +16,7 @@ import numpy as np
 from .. import dtypes, nest, shapes
 from ..core.convert import as_tensor, to_array
 from ..errors import InvalidArgumentError, NotFoundError, UnimplementedError
+from ..ops.nests import leaves_like
 from ..ops.routines import boxed
 from ..shapes import TensorSpec
 from . import stages, structure
@@ -125,7 +126,7 @@ class Sources(Recipe):
 
 def _generated(value: Any, spec: Any) -> Element:
     try:
-        leaves = structure.leaves_like(spec, value)
+        leaves = leaves_like(spec, value)
         element = [
             # Numbers are cast as NumPy would, and copied, since a generator may reuse its array.
             to_array(np.array(leaf, x.dtype.numpy if x.dtype.is_numeric else None), x.dtype)[0]

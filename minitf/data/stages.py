@@ -108,7 +108,8 @@ def _padded(parts: Sequence[np.ndarray], shape: Any, filler: np.ndarray) -> np.n
         raise DataLossError(f"An element of shape {largest} cannot be padded to {list(shape)}")
     padded = np.full((len(parts), *sizes), filler, filler.dtype)
     for row, part in enumerate(parts):
-        padded[(row, *map(slice, part.shape), ...)] = part
+        corner: Any = (row, *map(slice, part.shape), ...)
+        padded[corner] = part
     return padded
 
 

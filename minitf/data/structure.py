@@ -16,6 +16,7 @@ from .. import nest
 from ..compiler.ir import Spec
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, wrap
+from ..ops.nests import leaves_like
 from ..ops.routines import VARIANT
 from ..shapes import TensorShape, TensorSpec
 
@@ -70,21 +71,6 @@ def with_shapes(change: Callable[[Any], Any], structure: Any) -> Any:
         )
 
     return nest.map_structure(changed, structure)
-
-
-def leaves_like(structure: Any, value: Any) -> list[Any]:
-    """The parts of `value` that stand where the structure has leaves, whatever they are."""
-    if not nest.is_nested(structure):
-        return [value]
-    is_dict = isinstance(structure, dict)
-    if (
-        not nest.is_nested(value)
-        or len(value) != len(structure)
-        or isinstance(value, dict) != is_dict
-    ):
-        raise TypeError(f"{value!r:.80} does not have the structure of {structure}")
-    keys = nest.flatten({key: [key] for key in structure}) if is_dict else range(len(structure))
-    return [leaf for key in keys for leaf in leaves_like(structure[key], value[key])]
 
 
 def declared(types: Any, shapes: Any) -> Any:

@@ -20,11 +20,8 @@ from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
 from ..core.variable import READ
+from .nests import unique
 from .seeds import ADVANCE
-
-
-def unique(values: Any) -> tuple[Any, ...]:
-    return tuple({id(x): x for x in values}.values())
 
 
 def run_program(program: Program, operands: Sequence[Any]) -> Sequence[np.ndarray]:
@@ -108,7 +105,7 @@ class BlockGradient:
     def forward(self, operands: Sequence[Any]) -> tuple[Sequence[np.ndarray], list[Any]]:
         """The block's results, and the values that `backward` needs from this run."""
         results = run_program(self._forward, operands)
-        known = [*operands, *results]
+        known: list[Any] = [*operands, *results]
         kept = [known[place].array if is_read else known[place] for place, is_read in self._kept]
         return results[: self._count], kept
 

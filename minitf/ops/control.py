@@ -6,7 +6,7 @@ chosen. If the choice is known while tracing, that branch is copied in and the p
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .. import dtypes, nest, shapes
@@ -18,8 +18,9 @@ from ..core.graph import NO_OP, Operation
 from ..core.tensor import Tensor
 from ..errors import InvalidArgumentError, OperatorNotAllowedInGraphError, ShapeError
 from . import rules
-from .blocks import Block, run_program, unique
+from .blocks import Block, run_program
 from .logic import cast, select
+from .nests import unique
 from .routines import Arrays, Record, Routine, call, routine_op
 from .shape import identity, reshape
 from .tensor_array import flows_of, rebuilt
@@ -131,7 +132,7 @@ def _choose(index: Tensor, branches: Sequence[Branch], name: str | None) -> Any:
             tensors = [identity(x) for x in block.replay()]
         else:
             tensors = call(_CASE, choice, [x for block in blocks for x in block.controls], name)
-        remaining = iter(tensors)
+        remaining: Iterator[Any] = iter(tensors)
         return rebuilt(
             results[0], [x if x is None else next(remaining) for x in nest.flatten(results[0])]
         )

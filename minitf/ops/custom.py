@@ -1,5 +1,6 @@
 """Ops that a program defines: a gradient of its own, or a Python function as a node."""
 
+import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -45,6 +46,8 @@ _CUSTOM = Op(
     lower=_lower_results,
     gradient=_custom_gradient,
 )
+# What a tape records in eager code. As an effect, its gradient is never made into a plan.
+_EAGER_CUSTOM = dataclasses.replace(_CUSTOM, name="EagerCustomGradient", effect=True)
 
 
 def _flat_gradient(grad_fn: Callable[..., Any], count: int, variables: list[Any]) -> Any:
@@ -91,7 +94,9 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         def eager() -> Sequence[Tensor]:
             outputs = [Tensor(x.spec, x.array) for x in results]
             for tape in context.tapes:
-                tape.record(_CUSTOM, inputs, {"rule": lambda seeds, _: gradient(*seeds)}, outputs)
+                tape.record(
+                    _EAGER_CUSTOM, inputs, {"rule": lambda seeds, _: gradient(*seeds)}, outputs
+                )
             return outputs
 
         def traced() -> Sequence[Tensor]:

@@ -14,6 +14,7 @@ from ..core.convert import as_tensor, is_tensor, static
 from ..core.tensor import Tensor
 from ..core.variable import Variable
 from ..kernels.random import BLOCKS_PER_VALUE
+from ..module import Trackable
 from . import distributions
 from .creation import zeros_like
 from .joining import stack, unstack
@@ -36,7 +37,7 @@ def create_rng_state(seed: Any, alg: Any = None) -> Tensor:
     return as_tensor(np.array(padded, np.uint64).view(np.int64))
 
 
-class Generator:
+class Generator(Trackable):
     algorithm = Algorithm.PHILOX.value
 
     def __init__(

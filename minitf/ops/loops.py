@@ -14,6 +14,7 @@ from ..core.tensor import Tensor
 from .blocks import Block, run_program
 from .control import BranchError, as_condition, traced_or_eager
 from .logic import logical_and
+from .nests import leaves_like
 from .routines import Arrays, Record, Routine, call, routine_op, zeros_for
 from .shape import identity, stop_gradient
 from .tensor_array import TensorArray, flows_of, rebuilt
@@ -98,22 +99,13 @@ def _checked_state(before: Any, after: Any) -> Any:
     return nest.pack_sequence_as(before, nest.flatten(after))
 
 
-def _invariants(state: Any, declared: Any) -> list[Any]:
-    """The declared shape of each leaf of the state."""
-    if not nest.is_nested(state):
-        return [shapes.as_shape(getattr(declared, "shape", declared))]
-    if not nest.is_nested(declared) or len(declared) != len(state):
-        raise ValueError("shape_invariants must have the structure of loop_vars")
-    keys = sorted(state) if isinstance(state, dict) else range(len(state))
-    return [shape for key in keys for shape in _invariants(state[key], declared[key])]
-
-
 def _specs_of_state(state: Any, declared: Any) -> list[Spec]:
     specs = [x.spec for x in flows_of(state)]
     if declared is None:
         return specs
-    for number, (leaf, shape) in enumerate(zip(nest.flatten(state), _invariants(state, declared))):
+    for number, (leaf, given) in enumerate(zip(nest.flatten(state), leaves_like(state, declared))):
         if not isinstance(leaf, TensorArray):
+            shape = shapes.as_shape(given.shape if isinstance(given, shapes.TensorSpec) else given)
             if not shapes.compatible(leaf.spec.shape, shape):
                 raise ValueError(f"A loop variable of {leaf.spec} does not have the shape {shape}")
             specs[number] = Spec(leaf.dtype, shape)

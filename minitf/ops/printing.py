@@ -18,13 +18,14 @@ from ..core.graph import Operation
 _PRINT = Op("PrintV2", lambda *specs, show: (), lambda *arrays, show: show(*arrays), effect=True)
 _GAP = "\0"  # where a tensor's value goes
 _FILE = "file://"
+_ESCAPES = str.maketrans({'"': r"\"", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
 
 
 def format_value(value: Any, quoted: bool = True) -> str:
     """A float gets six digits, or fifteen, if those read back as the same number; else enough."""
     if isinstance(value, bytes):
         text = value.decode(errors="backslashreplace")
-        return f'"{text}"' if quoted else text
+        return f'"{text.translate(_ESCAPES)}"' if quoted else text
     if isinstance(value, np.complexfloating):
         return f"({format_value(value.real)},{format_value(value.imag)})"
     if not isinstance(value, np.floating):
@@ -37,7 +38,7 @@ def format_value(value: Any, quoted: bool = True) -> str:
 def format_array(array: np.ndarray, ends: int, depth: int = 0) -> str:
     """Along each axis, the first and last `ends` entries; or all of them, if that is -1."""
     if array.ndim == 0:
-        return format_value(array[()], quoted=depth > 0)
+        return format_value(array[()])
     count = len(array)
     shown = (
         range(count)
@@ -90,6 +91,8 @@ def print(
 
     def show(*arrays: np.ndarray) -> tuple[()]:
         texts = [*(format_array(array, summarize) for array in arrays), end]
+        if pieces == ["", ""] and isinstance(alone := arrays[0][()], bytes):
+            texts[0] = format_value(alone, quoted=False)  # a string by itself has no quotes
         write("".join(piece + text for piece, text in zip(pieces, texts)))
         return ()
 

@@ -86,8 +86,9 @@ def _put(flow: np.ndarray, indices: np.ndarray, rows: np.ndarray, erase: bool) -
         raise InvalidArgumentError(
             f"{indices.size} places cannot take values of shape {rows.shape}"
         )
-    values = (None if erase else rows[(*at, ...)] for at in np.ndindex(indices.shape))
-    return boxed(items.updated(zip(_places(items, indices, items.grows), values)))
+    values = [rows[at, ...] for at in range(indices.size)] if indices.ndim else [rows]
+    places = _places(items, indices, items.grows)
+    return boxed(items.updated(zip(places, [None] * len(places) if erase else values)))
 
 
 def _take(flow: np.ndarray, indices: np.ndarray, *like: np.ndarray, row: Spec) -> np.ndarray:

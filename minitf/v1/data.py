@@ -5,7 +5,6 @@ An iterator's place is kept in a hidden variable, so that each session has its o
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import weakref
 from collections.abc import Callable
@@ -27,7 +26,7 @@ from ..data.iterator import next_element
 from ..data.running import Run, compute
 from ..errors import FailedPreconditionError, NotFoundError
 from ..ops.routines import boxed
-from .graph import _implied_graph
+from .graph import graph_in_use
 from .shapes import TensorShape
 
 __all__ = [
@@ -51,10 +50,6 @@ def get_output_shapes(dataset_or_iterator: Any) -> Any:
     )
 
 
-def _building() -> contextlib.AbstractContextManager[None]:
-    return context.using(graph=_implied_graph())
-
-
 class _Place:
     """Where one session has got to in one iterator."""
 
@@ -68,6 +63,7 @@ class _Place:
 
 
 class Iterator:
+    _home = staticmethod(graph_in_use)  # the graph to build in, which a door may decide otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
 
     def __init__(self, element_spec: Any, find: Callable[[Run], _Place], uses: list[Any]) -> None:
@@ -76,10 +72,10 @@ class Iterator:
         self._initializer: Any = None
 
     @classmethod
-    def _new(cls, element_spec: Any, one_shot: data.Dataset | None = None) -> Iterator:
-        with _building():
-            if context.graph is None:
-                raise RuntimeError("This iterator needs a graph. In eager code, use iter(dataset).")
+    def _new(cls, graph: Any, element_spec: Any, one_shot: data.Dataset | None = None) -> Iterator:
+        if graph is None:
+            raise RuntimeError("This iterator needs a graph. In eager code, use iter(dataset).")
+        with context.using(graph=graph):
             state = Variable.hidden(wrap(dtypes.variant, boxed(None)), "iterator")
         variables = [x for x in one_shot.captures if x.is_variable] if one_shot else []
 
@@ -97,7 +93,7 @@ class Iterator:
     def from_structure(
         cls, output_types: Any, output_shapes: Any = None, shared_name: Any = None
     ) -> Iterator:
-        return cls._new(structure.declared(output_types, output_shapes))
+        return cls._new(cls._home(), structure.declared(output_types, output_shapes))
 
     @classmethod
     def from_string_handle(
@@ -172,7 +168,8 @@ def _started_alone(dataset: data.Dataset, run: Run) -> Any:
 
 
 def make_one_shot_iterator(dataset: data.Dataset) -> Any:
-    if _implied_graph() is None:
+    graph = dataset._graph or graph_in_use()
+    if graph is None:
         return iter(dataset)
     for node in ancestors(dataset.captures):
         if node.op is PLACEHOLDER:
@@ -180,11 +177,11 @@ def make_one_shot_iterator(dataset: data.Dataset) -> Any:
                 f"A one-shot iterator cannot depend on the placeholder {node.name!r}. "
                 "Use make_initializable_iterator, and feed its initializer."
             )
-    return Iterator._new(dataset.element_spec, dataset)
+    return Iterator._new(graph, dataset.element_spec, dataset)
 
 
 def make_initializable_iterator(dataset: data.Dataset, shared_name: Any = None) -> Iterator:
-    iterator = Iterator._new(dataset.element_spec)
+    iterator = Iterator._new(dataset._graph or graph_in_use(), dataset.element_spec)
     iterator._initializer = iterator.make_initializer(dataset)
     return iterator
 
@@ -192,12 +189,13 @@ def make_initializable_iterator(dataset: data.Dataset, shared_name: Any = None) 
 class Dataset(data.Dataset):
     """Its functions and seeds belong to the default graph."""
 
+    _home = staticmethod(graph_in_use)  # the graph to build in, which a door may decide otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
     make_one_shot_iterator = make_one_shot_iterator
     make_initializable_iterator = make_initializable_iterator
 
     def _graph_around(self) -> Any:
-        with _building():
+        with context.using(graph=self._home()):
             return super()._graph_around()
 
 
