@@ -35,8 +35,8 @@ def test_a_function_shows_every_stage(step):
     ]
     assert "BroadcastTo" in ops(stages.gradient)
     assert "BroadcastTo" not in ops(stages.passes["prune"])
-    assert "b1 <- x, w" in str(stages.plan)
-    assert "b1  12 bytes" in str(stages.plan)
+    assert "%1 <- x, w" in str(stages.plan)
+    assert "%1  12 bytes" in str(stages.plan)
 
 
 def test_timing_covers_every_kernel_and_changes_no_variable(step):

@@ -34,7 +34,7 @@ class PlanView(View):
     def __str__(self) -> str:
         names = {id(value): name for value, name in self._inputs}
         lines = ["plan:"]
-        numbers = (f"b{number}" for number in itertools.count(1))
+        numbers = (f"%{number}" for number in itertools.count(1))
         for work, inputs, outputs in self.parts:
             if isinstance(work, Segment):
                 lines += _listing(work, outputs, names, numbers)

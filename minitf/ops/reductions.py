@@ -1,5 +1,6 @@
 """Sums, means, extremes and their positions, along any axes."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any, Protocol
@@ -46,12 +47,18 @@ def _sum_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) ->
     return apply(BROADCAST_TO, _with_axes_kept(g, axes, keepdims), shape=shape_of(x))
 
 
+def _ratio(whole: Any, reduced: Any, **attrs: Any) -> int:
+    return math.prod(whole) // max(math.prod(reduced), 1)
+
+
+REDUCED_COUNT = Op("ReducedCount", lambda dtype, **shapes: Spec(dtype, ()), _ratio)
+
+
 def _count(x: Tensor, y: Tensor) -> Any:
     """How many values of `x` go into each of `y`."""
     if x.spec.known and y.spec.known:
-        return x.spec.size // max(y.spec.size, 1)
-    values, results = size(x, dtypes.int64), size(y, dtypes.int64)
-    return cast(values // select(results > 0, results, 1), y.dtype)
+        return _ratio(x.spec.shape, y.spec.shape)
+    return apply(REDUCED_COUNT, whole=shape_of(x), reduced=shape_of(y), dtype=y.dtype)
 
 
 def _mean_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
