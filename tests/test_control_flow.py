@@ -1,4 +1,4 @@
-"""Branches and loops. TensorFlow's own answers are in conformance/v2_control.jsonl and v1_control."""
+"""Branches and loops. The answers of TensorFlow itself are in conformance/*_control.jsonl."""
 
 import _thread
 import sys

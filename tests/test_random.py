@@ -1,4 +1,4 @@
-"""Random numbers. The numbers themselves are held to TensorFlow's in conformance/v2_random.jsonl."""
+"""Random numbers. The values are held to TensorFlow's in conformance/v2_random.jsonl."""
 
 import hypothesis
 import numpy as np

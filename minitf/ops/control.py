@@ -6,7 +6,7 @@ chosen. If the choice is known while tracing, that branch is copied in and the p
 
 import contextlib
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from .. import dtypes, nest, shapes
@@ -132,10 +132,9 @@ def _choose(index: Tensor, branches: Sequence[Branch], name: str | None) -> Any:
             tensors = [identity(x) for x in block.replay()]
         else:
             tensors = call(_CASE, choice, [x for block in blocks for x in block.controls], name)
-        remaining: Iterator[Any] = iter(tensors)
-        return rebuilt(
-            results[0], [x if x is None else next(remaining) for x in nest.flatten(results[0])]
-        )
+        remaining = iter(tensors)
+        leaves: list[Any] = [x if x is None else next(remaining) for x in nest.flatten(results[0])]
+        return rebuilt(results[0], leaves)
 
     return traced_or_eager([index], traced, lambda: _pick(branches, int(index))())
 
