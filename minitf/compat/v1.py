@@ -4,11 +4,10 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 from ..v1.door import open_door
-from ..v1.graph import in_active_mode
 
 if TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any: ...
 
 
-open_door(sys.modules[__name__], in_active_mode)
+open_door(sys.modules[__name__], lambda value: value)

@@ -12,7 +12,7 @@ from ..core.context import context
 from ..core.tensor import Tensor
 from ..keras import activations
 from ..ops.recurrent import blend, lstm_step
-from .graph import graph_in_use, name_scope
+from .graph import name_scope
 from .initializers import ones, zeros
 from .layers import Layer
 from .nn import dropout
@@ -55,7 +55,7 @@ class RNNCell(Layer):
     autocast = False
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
-        graph = context.graph or getattr(batch_size, "graph", None) or graph_in_use()
+        graph = context.graph or getattr(batch_size, "graph", None) or self._home()
         with context.using(graph=graph), name_scope(f"{type(self).__name__}ZeroState"):
             return zero_state_of(self.state_size, batch_size, dtype)
 
@@ -286,14 +286,17 @@ class DropoutWrapper(DeviceWrapper):
         # Variational dropout has one mask for all steps and rows, drawn anew for each run.
         self._masks: dict[Any, Tensor] | None = {} if variational_recurrent else None
 
-    def _dropped(self, value: Any, part: str, *place: int) -> Any:
+    def drops(self, part: str) -> bool:
+        return tf.is_tensor(self._keep[part]) or self._keep[part] != 1
+
+    def dropped(self, value: Any, part: str, *place: int) -> Any:
         keep = self._keep[part]
-        if not tf.is_tensor(keep) and keep == 1:
+        if not self.drops(part):
             return value
         if part == "state" and isinstance(value, LSTMStateTuple):  # the memory is left whole
-            return value._replace(h=self._dropped(value.h, part, *place))
+            return value._replace(h=self.dropped(value.h, part, *place))
         if nest.is_nested(value):
-            parts = [self._dropped(x, part, *place, index) for index, x in enumerate(value)]
+            parts = [self.dropped(x, part, *place, index) for index, x in enumerate(value)]
             return nest.pack_sequence_as(value, nest.flatten(parts))
         self._draws += 1
         seed = None if self._seed is None else self._seed + self._draws
@@ -305,8 +308,8 @@ class DropoutWrapper(DeviceWrapper):
         return value * self._masks[part, place]
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
-        output, state = super().__call__(self._dropped(inputs, "input"), state, scope)
-        return self._dropped(output, "output"), self._dropped(state, "state")
+        output, state = super().__call__(self.dropped(inputs, "input"), state, scope)
+        return self.dropped(output, "output"), self.dropped(state, "state")
 
 
 class _Projection(_Wrapper):

@@ -162,7 +162,6 @@ class Graph(core.Graph):
 class _Default:
     graph = Graph()
     is_implied = True  # on the minitf.v1 door, until enable_eager_execution
-    has_rival = False  # whether tf.compat.v1, which implies no graph, is in use too
 
 
 def get_default_graph() -> Any:
@@ -170,24 +169,20 @@ def get_default_graph() -> Any:
     return outermost_graph() or _Default.graph
 
 
+def active_graph() -> Any:
+    """The `_home` of a class: where it builds when no operand says. See `building_in_graph`."""
+    return context.graph
+
+
 def graph_in_use() -> Any:
-    """The graph for a method of a class that both doors share, when no operand names one."""
-    return context.graph if _Default.has_rival and not _Default.graph.nodes else implied_graph()
-
-
-def in_active_mode(value: Any) -> Any:
-    """A name as tf.compat.v1 gives it: unchanged, so it is eager unless a graph is active."""
-    _Default.has_rival = True
-    return value
+    """For an object from neither door: the active graph, or the default one if it has nodes."""
+    return implied_graph() if _Default.graph.nodes else context.graph
 
 
 def implied_graph() -> Any:
     # Code that has asked for eager execution, as Keras and py_func do, has set `graph` to None.
     is_open = _Default.is_implied and "graph" not in vars(context)
     return _Default.graph if is_open else context.graph
-
-
-_implied_graph = implied_graph
 
 
 def _graph_for(args: tuple[Any, ...], kwargs: dict[str, Any], default: Graph) -> Any:
@@ -203,11 +198,21 @@ def outside_graph(function: Any) -> Any:
     return function
 
 
+class StandIn(type):
+    """A class that `stands_for` another answers isinstance and issubclass as that one does."""
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return issubclass(type(instance), cls)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        original = vars(cls).get("stands_for")
+        return issubclass(subclass, original) if original else super().__subclasscheck__(subclass)
+
+
 def building_in_graph(value: Any) -> Any:
-    """A function, or Variable, as the 1.x door gives it: it builds in the default graph."""
-    if isinstance(value, type) and issubclass(value, Variable):
-        members = {"_home": staticmethod(implied_graph), "__module__": value.__module__}
-        return type(value.__name__, (value,), members)
+    """A function or a class as the 1.x door gives it: it builds in the default graph."""
+    if isinstance(value, type) and hasattr(value, "_home"):
+        return _at_home_in_default_graph(value)
     if not isinstance(value, FunctionType) or hasattr(value, "stays_outside_graph"):
         return value
     function: Callable[..., Any] = value
@@ -221,6 +226,12 @@ def building_in_graph(value: Any) -> Any:
             return function(*args, **kwargs)
 
     return building
+
+
+@functools.cache
+def _at_home_in_default_graph(kind: type) -> type:
+    members = {"_home": staticmethod(implied_graph), "stands_for": kind}
+    return StandIn(kind.__name__, (kind,), {"__module__": kind.__module__, **members})
 
 
 @outside_graph

@@ -21,7 +21,7 @@ from ..core.tensor import Tensor
 from ..keras import layers as keras
 from ..keras.backend import in_train_phase, settled
 from ..module import snake_case
-from .graph import graph_in_use, name_scope
+from .graph import active_graph, name_scope
 from .nn import bessel_factor
 from .scopes import get_variable, variable_scope
 
@@ -72,6 +72,7 @@ class Layer(keras.Layer):
     positional: ClassVar[str] = "trainable name dtype"  # the order of arguments in 1.x
     defaults: ClassVar[dict[str, Any]] = {}  # where they differ from Keras's
     base_name: ClassVar[str | None] = None
+    _home = staticmethod(active_graph)
     _graph: Any = None
     _scope: Any = None
     _given_scope: Any = None
@@ -119,7 +120,7 @@ class Layer(keras.Layer):
         if self._follows_input and not self.built and dtype in (tf.float16, tf.float32, tf.float64):
             self._record.dtype = tf.as_dtype(dtype)
         has_tensor = any(map(tf.is_tensor, leaves))
-        graph = context.graph or graph_of(leaves) or (None if has_tensor else graph_in_use())
+        graph = context.graph or graph_of(leaves) or (None if has_tensor else self._home())
         with context.using(graph=graph), self._in_own_scope(scope):
             self._graph = outermost_graph()
             if args and isinstance(args[0], np.ndarray):
@@ -225,6 +226,7 @@ class Dropout(Layer, keras.Dropout):
 
 class BatchNormalization(Layer, keras.BatchNormalization):
     positional = "axis momentum epsilon center scale beta_initializer gamma_initializer"
+    fused_ranks: tuple[int, ...] = (4,)
 
     def __init__(self, *args: Any, fused: bool | None = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -232,7 +234,7 @@ class BatchNormalization(Layer, keras.BatchNormalization):
 
     def call(self, inputs: Tensor, training: Any = False, mask: Any = None) -> Tensor:
         outputs = super().call(inputs, training, mask)
-        is_fused = self.fused and inputs.ndim == 4 and self.axis in (-1, 1, 3)
+        is_fused = self.fused and inputs.ndim in self.fused_ranks and self.axis in (-1, 1, 3)
         if is_fused and self.trainable and settled(training) is not False:
             # For images, 1.x moves towards the unbiased variance, which is a little larger.
             variance = tf.stop_gradient(self._batch_moments(inputs, mask)[1])

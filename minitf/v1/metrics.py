@@ -146,7 +146,7 @@ def root_mean_squared_error(labels: Any, predictions: Any, weights: Any = None) 
 def _outcomes(
     labels: Any, predictions: Any, weights: Any, *wanted: str, thresholds: Any = None
 ) -> dict[str, Tensor]:
-    """The weight of the true positives and their kin: one number each, or one for each threshold."""
+    """The weight of the true positives and their kin: a number, or one for each threshold."""
     labels, predictions = _paired(labels, predictions)
     weights = reshape(_weights(weights, predictions), [-1])
     truth, predictions = (

@@ -10,6 +10,7 @@ SOURCES = {
     "contrib.layers": ".contrib.layers",
     "contrib.rnn": ".cells .rnn",
     "contrib.slim": ".contrib.layers .contrib.framework",
+    "contrib.summary": ".contrib.summary",
     "data": ".data minitf.data",
     "image": ".image minitf.image",
     "initializers": ".initializers",
@@ -34,6 +35,10 @@ def _renamed(pairs: str) -> dict[str, str]:
     return {old: new for old, _, new in (pair.partition("=") for pair in pairs.split())}
 
 
+def _patterned(pair: str, names: str) -> dict[str, str]:
+    return _renamed(" ".join(map(pair.format, names.split())))
+
+
 _MNIST = "minitf.datasets.input_data"
 
 # Single things, as "module:name"; or whole modules, which are handed over as they are.
@@ -45,13 +50,13 @@ ELSEWHERE = {
     "contrib.legacy_seq2seq.sequence_loss_by_example": ".contrib.seq2seq:sequence_loss_by_example",
     "contrib.rnn.stack_bidirectional_dynamic_rnn": ".rnn:stack_bidirectional_dynamic_rnn",
     "contrib.seq2seq.sequence_loss": ".contrib.seq2seq:sequence_loss",
-    "contrib.summary": "minitf.summary",
     "examples.tutorials.mnist.input_data": _MNIST,
     "keras": "minitf.keras",
     "nn.softmax_cross_entropy_with_logits_v2": "minitf.nn:softmax_cross_entropy_with_logits",
     "python.client.device_lib.list_local_devices": ".session:list_local_devices",
     "random.multinomial": "minitf.random:categorical",
     "random.set_random_seed": "minitf.random:set_seed",
+    "summary.Summary": ".summary:Summary",
     "where_v2": "minitf:where",
     **_within(".summary:", "Summary HistogramProto Event"),
     **_within(
@@ -82,14 +87,12 @@ ALIASES = {
     **_within("nn.", "depth_to_space space_to_depth"),
     **_within("random.", "multinomial set_random_seed truncated_normal"),
     **_within("strings.", "reduce_join regex_replace substr"),
-    **{
-        f"random_{name}": f"random.{name}"
-        for name in ["gamma", "normal", "poisson", "shuffle", "uniform"]
-    },
-    **{
-        f"{name}_initializer": f"initializers.{name}"
-        for name in ["constant", "glorot_normal", "glorot_uniform", "ones", "orthogonal", "random_normal", "random_uniform", "truncated_normal", "uniform_unit_scaling", "variance_scaling", "zeros"]
-    },
+    **_patterned("random_{0}=random.{0}", "gamma normal poisson shuffle uniform"),
+    **_patterned(
+        "{0}_initializer=initializers.{0}",
+        """constant glorot_normal glorot_uniform ones orthogonal random_normal random_uniform
+        truncated_normal uniform_unit_scaling variance_scaling zeros""",
+    ),
     **_renamed(
         """arg_max=argmax arg_min=argmin div_no_nan=math.divide_no_nan floor_div=math.floordiv
         lin_space=linspace random_crop=image.random_crop reverse_v2=reverse OpError=errors.OpError
@@ -115,7 +118,8 @@ ALIASES = {
         nn.log_uniform_candidate_sampler=random.log_uniform_candidate_sampler
         nn.uniform_candidate_sampler=random.uniform_candidate_sampler
 
-        gfile.Copy=io.gfile.copy gfile.DeleteRecursively=io.gfile.rmtree gfile.Exists=io.gfile.exists
+        gfile.Copy=io.gfile.copy gfile.DeleteRecursively=io.gfile.rmtree
+        gfile.Exists=io.gfile.exists
         gfile.FastGFile=io.gfile.GFile gfile.GFile=io.gfile.GFile gfile.Open=io.gfile.GFile
         gfile.Glob=io.gfile.glob gfile.IsDirectory=io.gfile.isdir gfile.MkDir=io.gfile.mkdir
         gfile.ListDirectory=io.gfile.listdir gfile.MakeDirs=io.gfile.makedirs

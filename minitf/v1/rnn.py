@@ -11,6 +11,7 @@ from ..ops.joining import size_along
 from ..ops.recurrent import over_time
 from ..ops.sizes import move_axis
 from .cells import zero_state_of
+from .fused import can_fuse, run_fused
 from .scopes import variable_scope
 
 __all__ = ["bidirectional_dynamic_rnn", "dynamic_rnn", "static_bidirectional_rnn", "static_rnn"]
@@ -61,7 +62,11 @@ def dynamic_rnn(
                 return cell(x, state)
 
         state = _first_state(cell, first, initial_state, dtype)
-        outputs, _, state = over_time(step, inputs, state, mask, zero_masked=True)
+        if can_fuse(cell) and inputs is first and first.dtype in (tf.float32, tf.float64):
+            step(first[0], state)  # only to make the variables and check the operands
+            outputs, state = run_fused(cell, first, state, mask)
+        else:
+            outputs, _, state = over_time(step, inputs, state, mask, zero_masked=True)
         return outputs if time_major else _swapped(outputs), state
 
 

@@ -29,7 +29,8 @@ OLD_KEYWORDS = {
 # These chose among ways to reach the same result.
 HINTS = {"optimize", "partition_strategy", "use_cudnn_on_gpu", "validate_indices"}
 
-_SAMPLED = "weights biases labels inputs num_sampled num_classes num_true sampled_values"
+_SAMPLED = """weights biases labels inputs num_sampled num_classes num_true sampled_values
+    remove_accidental_hits partition_strategy name"""
 _CONVOLUTION = "input filters {} padding use_cudnn_on_gpu data_format"
 
 # The 1.x order of arguments, where 2.x has another.
@@ -51,7 +52,7 @@ OLD_ORDER = {
         "nn.depthwise_conv2d": "input filter strides padding dilations name data_format",
         "nn.embedding_lookup": "params ids partition_strategy name validate_indices max_norm",
         "nn.moments": "x axes shift name keepdims",
-        "nn.nce_loss nn.sampled_softmax_loss": f"{_SAMPLED} remove_accidental_hits partition_strategy",
+        "nn.nce_loss nn.sampled_softmax_loss": _SAMPLED,
         "nn.separable_conv2d": "input depthwise_filter pointwise_filter strides padding dilations",
         "pad": "tensor paddings mode name constant_values",
         "random.poisson": "lam shape dtype seed name",

@@ -21,7 +21,7 @@ from ..ops.gathering import IndexedSlices
 from ..ops.joining import stack
 from ..ops.masking import boolean_mask
 from ..ops.shape import named
-from .graph import GraphKeys, get_collection
+from .graph import GraphKeys, StandIn, active_graph, get_collection
 
 __all__ = [
     "Variable",
@@ -51,14 +51,10 @@ __all__ = [
 ]
 
 
-class _AnyVariable(type):
-    """Optimizers and Keras make the engine's own variables, which count as tf.Variable too."""
+class Variable(core.Variable, metaclass=StandIn):
+    stands_for = core.Variable  # which is what optimizers and Keras make
+    _home = staticmethod(active_graph)
 
-    def __instancecheck__(cls, instance: Any) -> bool:
-        return isinstance(instance, core.Variable)
-
-
-class Variable(core.Variable, metaclass=_AnyVariable):
     def __init__(
         self,
         initial_value: Any = None,
@@ -83,11 +79,6 @@ class Variable(core.Variable, metaclass=_AnyVariable):
             super().__init__(
                 initial_value, trainable, validate_shape, None, name, dtype, constraint, shape=shape
             )
-
-    @staticmethod
-    def _home() -> Any:
-        """The graph to join. The 1.x door has a subclass, for which there is always one."""
-        return context.graph
 
     def load(self, value: Any, session: Any = None) -> None:
         """Set a session's value without adding to its graph."""

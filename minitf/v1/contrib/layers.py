@@ -262,6 +262,7 @@ def batch_norm(
     with _model_scope(scope, "BatchNorm", reuse, variables_collections) as own_scope:
         options.update(trainable=trainable, fused=fused, _scope=own_scope)
         layer = BatchNormalization(axis, decay, epsilon, center, scale, **options)
+        layer.fused_ranks = (2, 4)
         outputs = layer(tf.convert_to_tensor(inputs), training=is_training)
         for update in layer.updates:  # the layer has listed them under UPDATE_OPS
             context.graph.get_collection_ref(GraphKeys.UPDATE_OPS).remove(update)
