@@ -216,3 +216,11 @@ def test_eager_iteration_of_a_graphs_dataset_names_the_cause():
         dataset = v1.data.Dataset.from_tensor_slices(v1.placeholder(v1.float32, [None]))
     with pytest.raises(RuntimeError, match="make_initializable_iterator"):
         list(dataset)
+
+
+def test_the_compat_door_stays_eager_beside_a_default_graph():
+    v1.constant(1)
+    try:
+        assert tf.compat.v1.data.Dataset.range(3, 5).make_one_shot_iterator().get_next() == 3
+    finally:
+        v1.reset_default_graph()

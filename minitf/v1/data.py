@@ -26,7 +26,7 @@ from ..data.iterator import next_element
 from ..data.running import Run, compute
 from ..errors import FailedPreconditionError, NotFoundError
 from ..ops.routines import boxed
-from .graph import graph_in_use
+from .graph import active_graph
 from .shapes import TensorShape
 
 __all__ = [
@@ -63,7 +63,7 @@ class _Place:
 
 
 class Iterator:
-    _home = staticmethod(graph_in_use)  # the graph to build in, which a door may decide otherwise
+    _home = staticmethod(active_graph)  # the graph to build in, which a door may decide otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
 
     def __init__(self, element_spec: Any, find: Callable[[Run], _Place], uses: list[Any]) -> None:
@@ -168,7 +168,7 @@ def _started_alone(dataset: data.Dataset, run: Run) -> Any:
 
 
 def make_one_shot_iterator(dataset: data.Dataset) -> Any:
-    graph = dataset._graph or graph_in_use()
+    graph = dataset._graph or context.graph
     if graph is None:
         return iter(dataset)
     for node in ancestors(dataset.captures):
@@ -181,7 +181,7 @@ def make_one_shot_iterator(dataset: data.Dataset) -> Any:
 
 
 def make_initializable_iterator(dataset: data.Dataset, shared_name: Any = None) -> Iterator:
-    iterator = Iterator._new(dataset._graph or graph_in_use(), dataset.element_spec)
+    iterator = Iterator._new(dataset._graph or context.graph, dataset.element_spec)
     iterator._initializer = iterator.make_initializer(dataset)
     return iterator
 
@@ -189,7 +189,7 @@ def make_initializable_iterator(dataset: data.Dataset, shared_name: Any = None) 
 class Dataset(data.Dataset):
     """Its functions and seeds belong to the default graph."""
 
-    _home = staticmethod(graph_in_use)  # the graph to build in, which a door may decide otherwise
+    _home = staticmethod(active_graph)  # the graph to build in, which a door may decide otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
     make_one_shot_iterator = make_one_shot_iterator
     make_initializable_iterator = make_initializable_iterator
