@@ -13,6 +13,7 @@ from . import missing as _missing
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
 from .core.function import function
+from .core.graph import Operation
 from .core.tape import GradientTape
 from .core.tensor import Tensor
 from .core.variable import Variable
@@ -43,6 +44,7 @@ from .ops import assignment as _assignment
 from .ops import operators as _operators
 from .ops.arrays import (
     broadcast_dynamic_shape,
+    broadcast_static_shape,
     identity_n,
     linspace,
     meshgrid,
@@ -63,6 +65,7 @@ from .ops.control import case, cond, control_dependencies, group, no_op, switch_
 from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
 from .ops.cumulative import cumsum
 from .ops.custom import custom_gradient, numpy_function, py_function
+from .ops.decompositions import eig, eigvals
 from .ops.gathering import IndexedSlices, gather, one_hot
 from .ops.joining import concat, split, stack, unstack
 from .ops.logic import (
@@ -128,8 +131,9 @@ from .ops.scattering import (
     tensor_scatter_nd_min,
     tensor_scatter_nd_sub,
     tensor_scatter_nd_update,
+    unravel_index,
 )
-from .ops.scopes import device, name_scope
+from .ops.scopes import device, get_current_name_scope, inside_function, name_scope
 from .ops.segments import dynamic_stitch, histogram_fixed_width, histogram_fixed_width_bins
 from .ops.shape import (
     broadcast_to,
@@ -179,6 +183,7 @@ _LAZY = {
     "strings": "strings",
     "test": "test",
     "Graph": "v1.graph:Graph",
+    "gradients": "v1.building:gradients",
     "as_string": "strings:as_string",
     "get_logger": "config:get_logger",
     "compat": "compat",

@@ -2,6 +2,23 @@
 # ruff: noqa: F401
 
 from . import missing as _missing
+from .ops.augmentation import (
+    random_brightness,
+    random_contrast,
+    random_crop,
+    random_flip_left_right,
+    random_flip_up_down,
+    random_hue,
+    random_saturation,
+    stateless_random_brightness,
+    stateless_random_contrast,
+    stateless_random_crop,
+    stateless_random_flip_left_right,
+    stateless_random_flip_up_down,
+    stateless_random_hue,
+    stateless_random_saturation,
+)
+from .ops.boxes import crop_and_resize, non_max_suppression
 from .ops.colors import (
     adjust_brightness,
     adjust_contrast,
@@ -11,12 +28,10 @@ from .ops.colors import (
     convert_image_dtype,
     grayscale_to_rgb,
     hsv_to_rgb,
-    random_brightness,
-    random_contrast,
-    random_hue,
-    random_saturation,
     rgb_to_grayscale,
     rgb_to_hsv,
+    rgb_to_yuv,
+    yuv_to_rgb,
 )
 from .ops.decoding import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
 from .ops.filtering import extract_patches
@@ -29,12 +44,11 @@ from .ops.images import (
     pad_to_bounding_box,
     per_image_standardization,
     psnr,
-    random_crop,
-    random_flip_left_right,
-    random_flip_up_down,
     resize_with_crop_or_pad,
     resize_with_pad,
     rot90,
+    sobel_edges,
+    ssim,
     total_variation,
     transpose,
 )

@@ -19,10 +19,12 @@ from .ops.convolution import conv1d, conv1d_transpose, conv2d, conv2d_transpose
 from .ops.filtering import (
     atrous_conv2d,
     atrous_conv2d_transpose,
+    avg_pool3d,
     conv3d,
     convolution,
     depth_to_space,
     depthwise_conv2d,
+    max_pool3d,
     pool,
     separable_conv2d,
     space_to_depth,
@@ -31,6 +33,7 @@ from .ops.math import sigmoid, tanh
 from .ops.network import (
     batch_normalization,
     bias_add,
+    compute_average_loss,
     embedding_lookup,
     l2_loss,
     l2_normalize,
@@ -50,6 +53,6 @@ from .ops.softmax import (
     sparse_softmax_cross_entropy_with_logits,
 )
 from .ops.sorting import in_top_k, top_k
-from .ops.statistics import moments, zero_fraction
+from .ops.statistics import moments, weighted_moments, zero_fraction
 
 __getattr__ = _missing.refuser("nn")

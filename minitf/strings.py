@@ -14,6 +14,7 @@ from .ops.text import (
     strip,
     substr,
     to_number,
+    unicode_decode,
     upper,
 )
 

@@ -185,6 +185,12 @@ RECORDS = {
     "regex_full_match": record(
         lambda x: tf.strings.regex_full_match(x, r"\d+ "), lambda x: x == b"20 ", text("n"), order=0
     ),
+    "unicode_decode": record(
+        lambda x: tf.strings.unicode_decode(x, "UTF-8"),
+        lambda x: np.array([*x.item()]),
+        text(""),
+        order=0,
+    ),
     "to_number": record(tf.strings.to_number, lambda x: x.astype(float), text("n"), order=0),
     "as_string": record(tf.as_string, each(lambda n: b"%d" % n), whole("n"), order=0),
     "decode_csv": record(

@@ -110,6 +110,7 @@ RECORDS = {
     "atanh": record(tf.atanh, np.arctanh, unit("w")),
     "erf": record(tm.erf, each(math.erf), real("w", -4, 4)),
     "erfc": record(tm.erfc, each(math.erfc), real("w", -4, 4)),
+    "erfinv": record(lambda x: tm.erf(tm.erfinv(x)), np.copy, unit("n")),
     "lgamma": record(tm.lgamma, each(math.lgamma), positive("n")),
     "digamma": record(tm.digamma, slope(each(math.lgamma)), real("n", -0.8, -0.2)),
     # Logic and representation
@@ -250,6 +251,12 @@ RECORDS = {
         lambda x: up_to_sign(*tl.eigh(gram(x))),
         lambda x: up_to_sign(*nl.eigh(x @ x.T)),
         regular("nn"),
+    ),
+    "eigvals": record(
+        lambda x: tm.real(tl.eigvals(gram(x))),
+        lambda x: nl.eigvalsh(x @ x.T),
+        regular("nn"),
+        order=0,
     ),
     "svd": record(svd_again, numpy_svd_again, regular("bmn")),
     "qr": record(tl.qr, nl.qr, changed(real("mn"), lambda x: x + 9 * np.eye(*x.shape))),

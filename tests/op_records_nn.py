@@ -174,6 +174,11 @@ RECORDS = {
         lambda x: np.nanmean(windows(x, 3, 2, True, np.nan), (4, 5)),
         "bHWk",
     ),
+    "max_pool3d": record(
+        lambda x: nn.max_pool3d(x, 2, 1, "VALID")[:, 0],
+        lambda x: windows(x.max(1), 2).max((4, 5)),
+        "b2HWk",
+    ),
     "blocks": record(lambda x: nn.depth_to_space(nn.space_to_depth(x, 2), 2), np.copy, "b24k"),
     # Images, which resize and standardise in float32: too coarse for finite differences.
     "resize": record(
@@ -193,6 +198,13 @@ RECORDS = {
     ),
     "rgb_to_hsv": record(tf.image.rgb_to_hsv, by_pixel(colorsys.rgb_to_hsv), unit("n3")),
     "hsv_to_rgb": record(tf.image.hsv_to_rgb, by_pixel(colorsys.hsv_to_rgb), unit("n3")),
+    "non_max_suppression": record(
+        lambda boxes, scores: tf.image.non_max_suppression(boxes, scores, 3, 1.0),
+        lambda boxes, scores: np.argsort(-scores)[:3],
+        "N4",
+        "N",
+        order=0,
+    ),
     "png": record(
         lambda x: tf.io.decode_png(tf.io.encode_png(x)),
         np.copy,

@@ -11,7 +11,7 @@ from ..core.tensor import Tensor
 from ..kernels import functions
 from ..kernels.lanes import Vector, where
 from . import rules
-from .elementwise import Unary, binary, unary
+from .elementwise import Binary, Unary, binary, unary
 from .joining import concat
 from .logic import cast, select
 from .math import multiply, negative, sigmoid, square, tanh
@@ -32,7 +32,7 @@ def _on_features(function: Unary) -> Any:
     return activation
 
 
-_relu_gradient = binary(
+_relu_gradient: Binary = binary(
     "ReluGrad",
     lambda y, g: where(y > 0, g, 0),
     lambda y, g: np.where(y > 0, g, 0),

@@ -8,6 +8,7 @@ from ..core.apply import apply
 from ..core.convert import alike, as_tensor, is_tensor, static, static_now
 from ..core.tensor import Tensor
 from ..errors import ShapeError
+from ..shapes import TensorShape, as_shape
 from . import creation, rules, slicing
 from .gathering import gather
 from .joining import concat, size_along
@@ -218,3 +219,7 @@ def shape_n(input: Any, out_type: Any = None, name: str | None = None) -> list[T
 
 def identity_n(input: Any, name: str | None = None) -> list[Tensor]:
     return [identity(x, name) for x in input]
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    return TensorShape(rules.broadcast(as_shape(shape_x), as_shape(shape_y)))

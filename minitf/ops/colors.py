@@ -7,7 +7,6 @@ from .. import dtypes
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..errors import ShapeError
-from . import random
 from .joining import concat, stack, unstack
 from .logic import cast, equal, select
 from .math import clip_by_value, divide_no_nan, floor, maximum
@@ -124,25 +123,18 @@ def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
     return _in_floats(image, change, name)
 
 
-def _by_random_offset(adjust: Callable[..., Tensor], limit: float) -> Callable[..., Tensor]:
-    def function(image: Any, max_delta: float, seed: int | None = None) -> Tensor:
-        if not 0 <= max_delta <= limit:
-            raise ValueError(f"max_delta must be between 0 and {limit}, not {max_delta}")
-        return adjust(image, random.uniform([], -max_delta, max_delta, seed=seed))
-
-    return function
-
-
-def _by_random_factor(adjust: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def function(image: Any, lower: float, upper: float, seed: int | None = None) -> Tensor:
-        if not 0 <= lower < upper:
-            raise ValueError(f"It must be that 0 <= lower < upper, unlike {lower} and {upper}")
-        return adjust(image, random.uniform([], lower, upper, seed=seed))
-
-    return function
+# Each row is what one old channel gives to the new ones.
+TO_YUV = [
+    [0.299, -0.14714119, 0.61497538],
+    [0.587, -0.28886916, -0.51496512],
+    [0.114, 0.43601035, -0.10001026],
+]
+FROM_YUV = [[1, 1, 1], [0, -0.394642334, 2.03206185], [1.13988303, -0.58062185, 0]]
 
 
-random_brightness = _by_random_offset(adjust_brightness, float("inf"))
-random_hue = _by_random_offset(adjust_hue, 0.5)
-random_contrast = _by_random_factor(adjust_contrast)
-random_saturation = _by_random_factor(adjust_saturation)
+def rgb_to_yuv(images: Any) -> Tensor:
+    return reduce_sum(_with_channels(images, 3)[..., None] * TO_YUV, -2)
+
+
+def yuv_to_rgb(images: Any) -> Tensor:
+    return reduce_sum(_with_channels(images, 3)[..., None] * FROM_YUV, -2)

@@ -320,3 +320,28 @@ def lstsq(
     if rows >= columns:
         return solve(matmul(a, a, True) + ridge, matmul(a, b, True), name=name)
     return matmul(a, solve(matmul(a, a, transpose_b=True) + ridge, b), True, name=name)
+
+
+def _eig_specs(x: Spec) -> tuple[Spec, Spec]:
+    dtype = dtypes.as_dtype(np.result_type(_square(x).dtype.numpy, np.complex64))
+    return Spec(dtype, _square(x, 1).shape), Spec(dtype, _square(x).shape)
+
+
+def _eig(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    values, vectors = np.linalg.eig(x)
+    order = np.argsort(abs(values), kind="stable")
+    return np.take_along_axis(values, order, -1), np.take_along_axis(
+        vectors, order[..., None, :], -1
+    )
+
+
+EIG = Op("Eig", _eig_specs, _lapack(_eig, NO_CONVERGENCE))
+
+
+def eig(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """Complex eigenvalues, by rising size, and eigenvectors. They have no gradient."""
+    return apply(EIG, as_tensor(tensor), name=name)
+
+
+def eigvals(tensor: Any, name: str | None = None) -> Tensor:
+    return eig(tensor, name)[0]

@@ -6,6 +6,7 @@ the image, so a convolution is a short sum over taps.
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 from ..core.convert import static_now
@@ -92,6 +93,14 @@ def atrous_conv2d_transpose(
     return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate, name=name)
 
 
+def _volumes(input: Any, data_format: str | None, padding: str) -> tuple[Tensor, bool]:
+    """The input with its channels last, and whether they came first."""
+    if data_format not in (None, "NDHWC", "NCDHW") or padding not in ("SAME", "VALID"):
+        raise ShapeError(f"Volumes have no data_format {data_format!r} with padding {padding!r}")
+    x = of_rank(input, 5, "the volumes (batch, depth, height, width, channels)")
+    return (move_axis(x, 1, 4), True) if data_format == "NCDHW" else (x, False)
+
+
 def _for_volumes(value: Any, channels_first: bool, what: str) -> tuple[int, ...]:
     listed = rules.listed_of(1 if value is None else static_now(value, what))
     if len(listed) == 5 and listed[0] == listed[1 if channels_first else 4] == 1:
@@ -111,11 +120,8 @@ def conv3d(
     name: str | None = None,
 ) -> Tensor:
     """The taps along the depth become channels, and the places along it join the batch."""
-    if data_format not in (None, "NDHWC", "NCDHW") or padding not in ("SAME", "VALID"):
-        raise ShapeError(f"conv3d has no data_format {data_format!r} with padding {padding!r}")
-    x, filters = (of_rank(each, 5, "each operand of conv3d") for each in pair(input, filters))
-    first = data_format == "NCDHW"
-    x = move_axis(x, 1, 4) if first else x
+    x, filters = pair(input, filters)
+    (x, first), filters = _volumes(x, data_format, padding), of_rank(filters, 5, "the filters")
     steps, rates = _for_volumes(strides, first, "strides"), _for_volumes(dilations, first, "rates")
     depth = static_now(size_along(filters, 0), "a filter's depth")
     stacked = concat(_taps_along(x, 1, depth, steps[0], rates[0], padding), -1)
@@ -124,6 +130,33 @@ def conv3d(
     y = conv2d(images, flat_filters, steps[1:], padding, dilations=rates[1:])
     y = reshape(y, sizes_of(stacked, "conv3d")[:2] + sizes_of(y, "conv3d")[1:])
     return named(move_axis(y, 4, 1) if first else y, name)
+
+
+def _pooling_of_volumes(pool_images: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(
+        input: Any,
+        ksize: Any,
+        strides: Any,
+        padding: str,
+        data_format: str | None = "NDHWC",
+        name: str | None = None,
+    ) -> Tensor:
+        """Pool each slice, and then along the depth."""
+        x, first = _volumes(input, data_format, padding)
+        size, steps = _for_volumes(ksize, first, "ksize"), _for_volumes(strides, first, "strides")
+        slices = pool_images(merge_axes(x, 0, 2, "Pooling"), size[1:], steps[1:], padding)
+        (batch, depth, *_), (_, height, width, channels) = (
+            sizes_of(y, "Pooling") for y in (x, slices)
+        )
+        columns = reshape(slices, [batch, depth, height * width, channels])
+        y = pool_images(columns, (size[0], 1), (steps[0], 1), padding)
+        y = reshape(y, [batch, size_along(y, 1), height, width, channels])
+        return named(move_axis(y, 4, 1) if first else y, name)
+
+    return function
+
+
+max_pool3d, avg_pool3d = map(_pooling_of_volumes, (pooling.max_pool2d, pooling.avg_pool2d))
 
 
 def convolution(

@@ -1,22 +1,24 @@
 """Moving an image's pixels: flips, turns, crops and borders, and measures of whole images."""
 
 import math
-from collections.abc import Callable
 from typing import Any
+
+import numpy as np
 
 from .. import dtypes
 from ..core.convert import as_tensor, static_now
 from ..core.tensor import Tensor
 from ..errors import ShapeError
-from . import arrays, random
+from . import arrays
 from .colors import convert_image_dtype
+from .filtering import depthwise_conv2d
 from .joining import size_along
-from .logic import cast, select
+from .logic import cast
 from .math import log, maximum, minimum, rsqrt, squared_difference
 from .reductions import reduce_mean, reduce_sum
 from .resizing import as_images, resize
-from .shape import named, shape
-from .sizes import Size, integer_list, integers, move_axis, rank_of
+from .shape import broadcast_to, named, reshape
+from .sizes import Size, integers, move_axis, rank_of, sizes_of
 from .statistics import reduce_std
 
 HEIGHT, WIDTH = -3, -2
@@ -29,22 +31,6 @@ def flip_left_right(image: Any) -> Tensor:
 
 def flip_up_down(image: Any) -> Tensor:
     return arrays.reverse(as_images(image), [HEIGHT])
-
-
-def _at_random(flip: Callable[[Any], Tensor]) -> Callable[..., Tensor]:
-    def function(image: Any, seed: int | None = None) -> Tensor:
-        """Each image of a batch has its own toss of the coin."""
-        x = as_images(image)
-        tosses = random.uniform(shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
-        # TensorFlow reads the coin one way for an image and the other way for a batch.
-        flipped = select(tosses >= 0.5 if x.ndim == 4 else tosses < 0.5, flip(x), x)
-        flipped.set_shape(x.shape)
-        return flipped
-
-    return function
-
-
-random_flip_left_right, random_flip_up_down = _at_random(flip_left_right), _at_random(flip_up_down)
 
 
 def transpose(image: Any, name: str | None = None) -> Tensor:
@@ -122,15 +108,6 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
     return crop_to_bounding_box(x, top, left, old[0] - 2 * top, old[1] - 2 * left)
 
 
-def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
-    x = as_tensor(value)
-    wanted = integer_list(size, "random_crop: size", x.ndim)
-    if any(type(n) is type(old) is int and n > old for n, old in zip(wanted, x.spec.shape or ())):
-        raise ShapeError(f"random_crop: {x.spec} is too small for a crop of {wanted}")
-    draws = random.uniform([len(wanted)], 0, dtypes.int32.max, dtypes.int32, seed)
-    return arrays.slice(x, draws % maximum(shape(x) - wanted + 1, 1), wanted, name)
-
-
 def per_image_standardization(image: Any) -> Tensor:
     x = cast(image, dtypes.float32)
     pixels = size_along(x, -3) * size_along(x, -2) * size_along(x, -1)
@@ -156,9 +133,56 @@ def total_variation(images: Any, name: str | None = None) -> Tensor:
     return named(reduce_sum(abs(down), WHOLE_IMAGE) + reduce_sum(abs(across), WHOLE_IMAGE), name)
 
 
+def _as_floats(peak: Any, *images: Any) -> list[Tensor]:
+    given = list(map(as_images, images))
+    return [convert_image_dtype(x, dtypes.float32) for x in (cast(peak, given[0].dtype), *given)]
+
+
 def psnr(a: Any, b: Any, max_val: Any, name: str | None = None) -> Tensor:
     """The peak signal-to-noise ratio, in decibels."""
-    a = as_tensor(a)
-    peak, a, b = (convert_image_dtype(x, dtypes.float32) for x in (cast(max_val, a.dtype), a, b))
+    peak, a, b = _as_floats(max_val, a, b)
     noise = reduce_mean(squared_difference(a, b), WHOLE_IMAGE)
     return named(10 / math.log(10) * log(peak * peak / noise), name)
+
+
+def _filtered(x: Tensor, filters: np.ndarray) -> Tensor:
+    """Each channel of a batch under each of the filters, which are (height, width, count)."""
+    height, width, count = filters.shape
+    for_each_channel = [height, width, size_along(x, -1), count]
+    weights = broadcast_to(as_tensor(filters[:, :, None], x.dtype), for_each_channel)
+    return depthwise_conv2d(x, weights, 1, "VALID")
+
+
+def sobel_edges(image: Any) -> Tensor:
+    """The smoothed slopes of a batch, down and across, along a new last axis."""
+    x, down = as_images(image), np.outer([-1, 0, 1], [1, 2, 1])
+    padded = arrays.pad(x, [[0, 0], [1, 1], [1, 1], [0, 0]], "REFLECT")
+    return reshape(_filtered(padded, np.dstack([down, down.T])), [*sizes_of(x, "sobel_edges"), 2])
+
+
+def ssim(
+    img1: Any,
+    img2: Any,
+    max_val: Any,
+    filter_size: int = 11,
+    filter_sigma: float = 1.5,
+    k1: float = 0.01,
+    k2: float = 0.03,
+) -> Tensor:
+    """Structural similarity: how alike the local means, and the local covariances, are."""
+    peak, a, b = _as_floats(max_val, img1, img2)
+    if 3 in (a.ndim, b.ndim):
+        a, b, is_one = (*(x[None] if x.ndim == 3 else x for x in (a, b)), a.ndim == b.ndim)
+        similarity = ssim(a, b, peak, filter_size, filter_sigma, k1, k2)
+        return similarity[0] if is_one else similarity
+    bell = np.exp(-0.5 * ((np.arange(filter_size) - (filter_size - 1) / 2) / filter_sigma) ** 2)
+    bell /= bell.sum()
+
+    def local_mean(x: Tensor) -> Tensor:
+        return _filtered(_filtered(x, bell[:, None, None]), bell[None, :, None])
+
+    mean_a, mean_b = local_mean(a), local_mean(b)
+    together, apart = 2 * mean_a * mean_b, mean_a * mean_a + mean_b * mean_b
+    c1, c2 = (k1 * peak) ** 2, (k2 * peak) ** 2  # these keep flat regions from 0 / 0
+    structure = (2 * local_mean(a * b) - together + c2) / (local_mean(a * a + b * b) - apart + c2)
+    return reduce_mean((together + c1) / (apart + c1) * structure, WHOLE_IMAGE)

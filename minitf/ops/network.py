@@ -12,8 +12,8 @@ from .arrays import pad
 from .elementwise import pair
 from .gathering import gather
 from .joining import size_along
-from .logic import select
-from .math import add, exp, log, maximum, multiply, rsqrt, square
+from .logic import cast, select
+from .math import add, divide_no_nan, exp, log, maximum, multiply, rsqrt, square
 from .reductions import reduce_sum
 from .shape import named, reshape
 from .sizes import of_rank, rank_of
@@ -127,3 +127,12 @@ def log_poisson_loss(
         n = select(z > 1, z, 1)
         loss += select(z > 1, n * log(n) - n + 0.5 * log(2 * math.pi * n), 0)
     return named(loss, name)
+
+
+def compute_average_loss(
+    per_example_loss: Any, sample_weight: Any = None, global_batch_size: Any = None
+) -> Tensor:
+    losses = as_tensor(per_example_loss)
+    count = size_along(losses, 0) if global_batch_size is None else global_batch_size
+    losses = losses if sample_weight is None else losses * cast(sample_weight, losses.dtype)
+    return divide_no_nan(reduce_sum(losses), cast(count, losses.dtype))

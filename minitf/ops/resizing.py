@@ -67,7 +67,10 @@ class Resampling(NamedTuple):
         half = 0.5 if self.half_pixel_centers and self.method != "area" else 0.0
         places = (np.arange(new, dtype=np.float32)[:, None] + half) * scale
         if self.method == "nearest":
-            sources, weights = np.floor(places + 0.5 * self.align_corners), np.ones((new, 1))
+            sources, weights = (
+                np.floor(places + np.float64(self.align_corners / 2)),
+                np.ones((new, 1)),
+            )
         elif self.method == "area":
             sources = np.floor(places) + np.arange(math.ceil(scale) + 1)
             overlaps = np.minimum(sources + 1, places + scale) - np.maximum(sources, places)

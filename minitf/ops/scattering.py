@@ -21,9 +21,10 @@ from ..kernels import functions, index, reduce
 from ..kernels.copy import copy
 from . import creation, rules
 from .gathering import check_array, check_indices, checked, gather
+from .joining import stack
 from .logic import cast, equal, select
 from .shape import named
-from .sizes import merge_axes, product, rank_of, sizes_of
+from .sizes import integer_list, merge_axes, product, rank_of, sizes_of
 
 
 def _index_spec(indices: Spec, limit: Any) -> Spec:
@@ -111,19 +112,19 @@ def _scatter(
         check = checked(rows, product(table.shape[:depth]))
         return check + index.scatter(combine, table, rows, updates)
 
-    def check_in_place(*specs: Spec, depth: int) -> tuple[()]:
-        _scattered(specs[0], specs[1], specs[2], depth, kinds)
+    def check_in_place(table: Spec, rows: Spec, updates: Spec, depth: int) -> tuple[()]:
+        _scattered(table, rows, updates, depth, kinds)
         return ()
 
-    def python_in_place(variable: Any, *arrays: Any, depth: int) -> None:
-        result = python(variable.now(), arrays[0], arrays[1], depth)
+    def python_in_place(variable: Any, rows: np.ndarray, updates: np.ndarray, depth: int) -> None:
+        result = python(variable.now(), rows, updates, depth)
         variable.array = private_array(Spec(variable.dtype, result.shape), result)
 
     copying = Op(
         f"TensorScatter{name}",
         infer=lambda table, rows, updates, depth: _scattered(table, rows, updates, depth, kinds),
         python=python,
-        lower=lambda out, table, *rest, depth: copy(out, table) + lower(out, *rest, depth=depth),
+        lower=lambda out, table, *rest, **depth: copy(out, table) + lower(out, *rest, **depth),
         gradient=per_input(derivatives[0], None, derivatives[1]) if derivatives else None,
     )
     return Scatter(copying, Op(f"Scatter{name}", check_in_place, python_in_place, lower, writes=1))
@@ -147,8 +148,8 @@ def _winner_derivatives() -> tuple[Any, Any]:
         return each * old_won, _rows_of(each, rows, depth) * new_won
 
     return (
-        lambda *a, depth: shares(*a, depth=depth)[0],
-        lambda *a, depth: shares(*a, depth=depth)[1],
+        lambda *values, **depth: shares(*values, **depth)[0],
+        lambda *values, **depth: shares(*values, **depth)[1],
     )
 
 
@@ -164,7 +165,7 @@ def _factor_derivative(
 
 
 # A derivative takes the gradient g, the result y, the table, the rows and the updates.
-UPDATE = _scatter(
+UPDATE: Scatter = _scatter(
     "Update",
     _replace,
     operator.setitem,
@@ -186,7 +187,7 @@ SUBTRACT = _scatter(
     lambda g, y, table, rows, new, depth: g,
     lambda g, y, table, rows, new, depth: -_rows_of(g, rows, depth),
 )
-MULTIPLY = _scatter(
+MULTIPLY: Scatter = _scatter(
     "Mul",
     operator.mul,
     np.multiply.at,
@@ -221,3 +222,13 @@ def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) 
     updates = as_tensor(updates)
     write = tensor_scatter_nd_add if updates.dtype.is_numeric else tensor_scatter_nd_update
     return write(creation.zeros(shape, updates.dtype), indices, updates, name)
+
+
+def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
+    """From row numbers back to coordinates, which lie along the result's first axis."""
+    sizes = integer_list(dims, "unravel_index: dims")
+    rows, coordinates = apply(IN_RANGE, as_tensor(indices), limit=product(sizes)), list[Tensor]()
+    for size in reversed(sizes):
+        coordinates.insert(0, rows % cast(size, rows.dtype))
+        rows //= cast(size, rows.dtype)
+    return stack(coordinates, name=name)

@@ -43,3 +43,11 @@ def name_scope(name: str) -> Iterator[str]:
 def device(device_name: Any) -> contextlib.AbstractContextManager[None]:
     """Everything runs on the CPU, wherever it is asked to."""
     return contextlib.nullcontext()
+
+
+def get_current_name_scope() -> str:
+    return (eager_scope() if context.graph is None else context.graph.scope).rstrip("/")
+
+
+def inside_function() -> bool:
+    return context.graph is not None and context.graph.is_function

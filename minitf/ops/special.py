@@ -8,14 +8,16 @@ import numpy as np
 
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
+from ..dtypes import float64
 from ..errors import UnimplementedError
 from ..kernels.functions import exp as vector_exp
 from ..kernels.functions import from_libm, polynomial
 from ..kernels.lanes import Vector, intrinsic, where
+from . import rules
 from .creation import zeros_like
-from .elementwise import Derivative, Unary, binary, pair, unary
+from .elementwise import Binary, Derivative, Unary, binary, pair, unary
 from .gathering import IndexedSlices
-from .logic import equal, select
+from .logic import cast, equal, select
 from .math import divide_no_nan, exp, log, log1p, multiply, reciprocal, round, rsqrt, square
 from .reductions import reduce_sum
 from .shape import named
@@ -33,13 +35,13 @@ def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarr
 
 
 sin = _from_c("Sin", np.sin, lambda g, y, x: g * cos(x))
-cos = _from_c("Cos", np.cos, lambda g, y, x: -g * sin(x))
+cos: Unary = _from_c("Cos", np.cos, lambda g, y, x: -g * sin(x))
 tan = _from_c("Tan", np.tan, lambda g, y, x: g * (1 + square(y)))
 asin = _from_c("Asin", np.arcsin, lambda g, y, x: g * rsqrt(1 - square(x)))
 acos = _from_c("Acos", np.arccos, lambda g, y, x: -g * rsqrt(1 - square(x)))
 atan = _from_c("Atan", np.arctan, lambda g, y, x: g / (1 + square(x)))
 sinh = _from_c("Sinh", np.sinh, lambda g, y, x: g * cosh(x))
-cosh = _from_c("Cosh", np.cosh, lambda g, y, x: g * sinh(x))
+cosh: Unary = _from_c("Cosh", np.cosh, lambda g, y, x: g * sinh(x))
 asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y))
 acosh = _from_c("Acosh", np.arccosh, lambda g, y, x: g / sinh(y))
 atanh = _from_c("Atanh", np.arctanh, lambda g, y, x: g / (1 - square(x)))
@@ -64,7 +66,7 @@ def _erfc_coefficients() -> list[float]:
         return _each(math.erfc)(z) * np.exp(z * z) / t
 
     fitted = np.polynomial.Chebyshev.interpolate(smooth_part, 9, [2 / (2 + ERFC_UNDERFLOWS), 1])
-    return fitted.convert(kind=np.polynomial.Polynomial).coef.tolist()
+    return fitted.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
 
 
 def _erfc(x: Vector) -> Vector:
@@ -117,7 +119,7 @@ def _polygamma(order: float, x: float) -> float:
     return sign * total
 
 
-polygamma = binary(
+polygamma: Binary = binary(
     "Polygamma",
     None,
     np.vectorize(_polygamma, otypes=[float]),
@@ -186,3 +188,25 @@ def polyval(coeffs: Sequence[Any], x: Any, name: str | None = None) -> Tensor:
     for coefficient in coeffs:
         total = total * x + coefficient
     return named(total, name)
+
+
+def _normal_quantile(chance: float) -> float:
+    from statistics import NormalDist
+
+    if 0 < chance < 1:
+        return NormalDist().inv_cdf(chance)
+    return {0.0: -math.inf, 1.0: math.inf}.get(chance, math.nan)
+
+
+ndtri = unary(
+    "Ndtri",
+    None,
+    _each(_normal_quantile),
+    lambda g, y, x: g * math.sqrt(2 * math.pi) * exp(0.5 * square(y)),
+)
+
+
+def erfinv(x: Any, name: str | None = None) -> Tensor:
+    x = as_tensor(x)
+    quantile = ndtri(0.5 + 0.5 * cast(x, float64))  # wide, or adding a half would lose a small x
+    return named(cast(quantile * math.sqrt(0.5), rules.common_dtype([x.spec], "f")), name)

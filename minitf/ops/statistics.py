@@ -13,9 +13,9 @@ from .creation import zeros
 from .decompositions import svd
 from .gathering import IndexedSlices
 from .logic import cast, equal, is_finite, not_equal, select
-from .math import add_n, exp, log, maximum, minimum, sqrt, square, squared_difference
+from .math import add_n, divide_no_nan, exp, log, maximum, minimum, sqrt, square, squared_difference
 from .reductions import reduce_max, reduce_mean, reduce_sum
-from .shape import expand_dims, named, reshape, stop_gradient
+from .shape import broadcast_to, expand_dims, named, reshape, stop_gradient
 from .sizes import permuted, rank_of
 
 
@@ -153,3 +153,14 @@ def clip_by_global_norm(
         None if x is None else _with_values(x, named(_values_of(x) * scale, name)) for x in t_list
     ]
     return scaled, length
+
+
+def weighted_moments(
+    x: Any, axes: Any, frequency_weights: Any, keepdims: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    x = as_tensor(x)
+    weights = broadcast_to(cast(frequency_weights, x.dtype), shape_of(x))
+    shares = divide_no_nan(weights, reduce_sum(weights, axes, keepdims=True))
+    mean = reduce_sum(shares * x, axes, keepdims=True)
+    variance = reduce_sum(shares * squared_difference(x, mean), axes, keepdims)
+    return named(reshape(mean, shape_of(variance)), name), variance

@@ -222,6 +222,23 @@ def as_string(
     return apply(AS_STRING, x, template=f"%{fill}{digits}{kind}", name=name)
 
 
+def _code_points_spec(text: Spec) -> Spec:
+    return Spec(dtypes.int32, _words_spec(text, text, -1).shape)
+
+
+CODE_POINTS = Op(
+    "UnicodeDecode",
+    _code_points_spec,
+    lambda x: np.array([*map(ord, x.item().decode(errors="replace"))]),
+)
+
+
+def unicode_decode(input: Any, input_encoding: str, name: str | None = None) -> Tensor:
+    if input_encoding.upper() not in ("UTF-8", "UTF8"):
+        raise UnimplementedError(f"unicode_decode reads UTF-8, not {input_encoding}")
+    return apply(CODE_POINTS, as_tensor(input), name=name)
+
+
 def _words_spec(text: Spec, separator: Spec, limit: int) -> Spec:
     check_strings(text, separator)
     if text.shape:
