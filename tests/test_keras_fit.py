@@ -61,6 +61,7 @@ FORMS = {
     "strided and big-endian": lambda: (np.asfortranarray(X), Y.astype(">f4")),
     "pandas": lambda: (pd.DataFrame(X, index=range(20, 0, -1)), pd.Series(Y[:, 0])),
     "tensors": lambda: (tf.constant(X), tf.constant(Y)),
+    "lists of rows": lambda: (list(X), list(Y)),
     "in lists": lambda: ([X], [Y]),
     "by name": lambda: (X, {"out": Y}),
     "dataset": lambda: (tf.data.Dataset.from_tensor_slices((X.astype("float64"), Y)).batch(8),),
@@ -135,6 +136,7 @@ def test_a_step_is_one_native_plan_without_results_and_is_made_once():
         ({"y": np.append(LABELS[:19], 3)}, r"`y` has the label 3, .* \[0, 3\)"),
         ({"y": np.append(LABELS[:19], -1)}, "`y` has the label -1"),
         ({"y": np.eye(3)[LABELS]}, "`y` of shape"),
+        ({"y": ["cat"] * 20}, "`y` must be numbers"),
         ({"y": None}, "needs labels"),
         ({"x": X[:, :2]}, 'layer "?.?sequential|batch_normalization'),
         ({"x": [[1, 2, 3], [4]]}, "`x` must be numbers"),
@@ -337,17 +339,14 @@ def test_what_keras_2_programs_write():
 def test_fit_works_on_the_1x_door_with_its_optimizers():
     import minitf.v1 as v1
 
-    expected = regressor().fit(X, Y, 5, 2, **QUIET).history
+    start, expected = regressor().get_weights(), regressor().fit(X, Y, 5, 2, **QUIET).history
     with v1.Graph().as_default(), v1.Session():
         for optimizer in v1.train.GradientDescentOptimizer(0.01), v1.keras.optimizers.SGD(0.01):
             model = v1.keras.Sequential([layers.Dense(4, input_dim=3), layers.Dense(1)])
             model.compile(optimizer, lambda y, y_pred: v1.losses.mean_squared_error(y, y_pred))
-            model.set_weights(START)
+            model.set_weights(start)
             assert model.fit(X, Y, 5, 2, **QUIET).history["loss"] == pytest.approx(expected["loss"])
             assert model.predict(X, verbose=0).shape == (20, 1)
-
-
-START = regressor().get_weights()
 
 
 def test_a_frozen_model_warns_and_stays():
@@ -356,6 +355,29 @@ def test_a_frozen_model_warns_and_stays():
     with warnings.catch_warnings(record=True, action="always") as caught:
         assert not any(moved(model, lambda: model.fit(X, Y, **QUIET)))
     assert "trainable weights" in str(caught[0].message)
+
+
+def test_an_output_may_go_without_labels_or_loss():
+    x = keras.Input((3,))
+    model = keras.Model(x, [layers.Dense(1, name=name)(x) for name in ("used", "spare")])
+    model.compile("sgd", {"used": "mse"}, None, ["mae"])  # in Keras 3's order
+    logs = model.evaluate(X, {"used": Y}, verbose=0, return_dict=True)
+    assert list(logs) == ["loss", "used_loss", "used_mae"]
+
+
+def test_a_swapped_layer_is_used_at_once():
+    model = keras.Sequential([keras.Input((3,)), layers.Activation("linear")])
+    for factor in range(5):
+        model.add(layers.Lambda(lambda x, factor=factor: factor * x))
+        assert np.array_equal(model.predict(X, verbose=0), factor * X)
+        model.pop()
+
+
+def test_plot_model_draws_a_row_for_each_layer(tmp_path):
+    from matplotlib.image import imread
+
+    keras.utils.plot_model(regressor(), tmp_path / "model.png", show_shapes=True, dpi=10)
+    assert imread(tmp_path / "model.png").shape[:2] == (33, 32)
 
 
 def test_a_count_does_not_stall():

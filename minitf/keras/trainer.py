@@ -61,7 +61,9 @@ class Trainer(Compilable):
 
     def _parts_count(self) -> tuple[int, int]:
         """How many inputs and outputs the model declares."""
-        inputs, outputs = (getattr(self, name, None) or () for name in ("inputs", "output_names"))
+        inputs, outputs = (
+            getattr(self, name, None) or () for name in ("input_names", "output_names")
+        )
         return len(inputs), len(outputs)
 
     def _check_compiled(self, method: str) -> None:
@@ -148,9 +150,7 @@ class Trainer(Compilable):
         progress = Progress(limit or feed.steps, verbose)
         results = run_epoch(self, "test", feed, limit, listeners, progress)
         feed.restart()
-        if not results:
-            raise ValueError("There is no data to evaluate on. Was a generator used up?")
-        logs = self._logs_after(results[-1])
+        logs = self._logs_after(results[-1]) if results else Logs()
         progress.finish(_by_name(logs))
         listeners.call("on_test_end", logs)
         return logs

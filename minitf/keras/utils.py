@@ -10,6 +10,7 @@ import numpy as np
 from .. import missing
 from ..datasets import get_file as get_file
 from ..ops.random import set_seed
+from .plotting import plot_model as plot_model
 from .preprocessing.sequence import pad_sequences as pad_sequences
 from .serialization import custom_object_scope
 from .serialization import get_custom_objects as get_custom_objects
@@ -19,7 +20,8 @@ from .training.feeds import unpack_x_y_sample_weight as unpack_x_y_sample_weight
 from .training.progress import Progress
 
 CustomObjectScope = custom_object_scope
-np_utils = generic_utils = data_utils = sys.modules[__name__]  # Keras 2 kept these names apart
+# Keras 2 kept these names in modules of their own.
+np_utils = generic_utils = data_utils = vis_utils = sys.modules[__name__]
 __getattr__ = missing.refuser("keras.utils")
 
 

@@ -51,7 +51,8 @@ HOOKS = [name for name in vars(Callback) if name.startswith("on_")]
 
 class History(Callback):
     def __init__(self) -> None:
-        self.history, self.epoch = Logs(), []  # type: Logs, list[int]
+        self.history = Logs()
+        self.epoch: list[int] = []
 
     def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
         self.epoch.append(epoch)

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import warnings
+from numbers import Real
 from typing import Any
 
 from ... import nest
@@ -25,6 +26,14 @@ from .steps import Step, Steps, as_data, spec_of, tracing
 # Arguments of `compile` that tune TensorFlow's own machinery, and cannot change a result.
 HINTS = {"steps_per_execution", "jit_compile", "auto_scale_loss", "experimental_run_tf_function"}
 HINTS |= {"sample_weight_mode", "experimental_steps_per_execution"}
+
+
+def _kinds(argument: Any) -> set[str]:
+    """Whether an argument of `compile` holds numbers, other things, both or neither."""
+    leaves = [leaf for leaf in nest.flatten(argument) if leaf is not None]
+    return {
+        "numbers" if isinstance(x, Real) or hasattr(x, "__array__") else "others" for x in leaves
+    }
 
 
 class Training:
@@ -63,7 +72,7 @@ class Compilable:
     ) -> None:
         if unknown := hints.keys() - HINTS:
             raise TypeError(f"compile() has no argument {unknown.pop()!r}")
-        if metrics and all(isinstance(x, int | float) for x in nest.flatten(metrics)):
+        if _kinds(metrics) == {"numbers"} or "others" in _kinds(loss_weights):
             metrics, loss_weights = loss_weights, metrics  # Keras 3 has them in the other order
         training = Training()
         with context.using(graph=None):

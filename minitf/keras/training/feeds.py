@@ -63,7 +63,8 @@ def _as_array(value: Any, argument: str) -> np.ndarray:
         value = value.to_numpy().reshape(len(value), -1)
     try:
         array = np.asarray(value.toarray() if hasattr(value, "toarray") else value)
-        if array.dtype.kind in "OSU" and all(isinstance(x, str | bytes) for x in array.flat):
+        may_be_text = argument == "x" and array.dtype.kind in "OSU"
+        if may_be_text and all(isinstance(x, str | bytes) for x in array.flat):
             return to_array(array)[0]
         is_float = array.dtype.kind not in "iub"
         return canonical(array, dtypes.as_dtype(floatx() if is_float else array.dtype.name))
@@ -71,19 +72,23 @@ def _as_array(value: Any, argument: str) -> np.ndarray:
         raise ValueError(f"`{argument}` must be numbers in rows of one length: {error}") from None
 
 
-def _holds_numbers(value: Any) -> bool:
-    while isinstance(value, list | tuple) and value:
-        value = value[0]
-    return np.isscalar(value) or (isinstance(value, list | tuple) and not value)
+def _holds_arrays(items: Sequence[Any], parts: int) -> bool:
+    if parts and len(items) > 1:
+        return len(items) == parts or (parts > 1 and _holds_arrays(items, 0))
+    first: Any = items
+    while isinstance(first, list | tuple) and first:
+        first = first[0]
+    return not (np.isscalar(first) or isinstance(first, list | tuple))
 
 
-def _as_arrays(value: Any, argument: str, parts: int = 1) -> Any:
-    """A list of numbers is one array, unless the model has that many inputs or outputs."""
+def _as_arrays(value: Any, argument: str, parts: int = 0) -> Any:
+    """`parts` is how many inputs or outputs the model has, if it says. That settles whether a
+    list holds several arrays, or the rows of one."""
     if value is None:
         return None
     if isinstance(value, Mapping):
         return {key: _as_arrays(part, argument) for key, part in value.items()}
-    if isinstance(value, list | tuple) and (len(value) == parts > 1 or not _holds_numbers(value)):
+    if isinstance(value, list | tuple) and _holds_arrays(value, parts):
         arrays = [_as_arrays(part, argument) for part in value]
         return arrays if isinstance(value, list) else tuple(arrays)
     return _as_array(value, argument)
@@ -109,7 +114,8 @@ def checked_arrays(data: Any, parts: tuple[int, int], class_weight: Any = None) 
     x, y, weight = arrays = list(map(_as_arrays, given, ARGUMENTS, (*parts, parts[1])))
     counts = [(name, a.shape[:1]) for name, part in zip(ARGUMENTS, arrays) for a in flat(part)]
     if x is None or len({rows for _, rows in counts}) != 1 or counts[0][1] in ((), (0,)):
-        found = ", ".join(f"`{name}` has {rows[0] if rows else 'none'}" for name, rows in counts)
+        said = [f"`{name}` has {rows[0] if rows else 'no batch axis'}" for name, rows in counts]
+        found = ", ".join(dict.fromkeys(said))
         raise ValueError(
             "Data cardinality is ambiguous: all arrays need the same number of samples, and at "
             f"least one, but {found or '`x` is None'}"

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ... import nest
 from ...compiler.ir import Op
 from ...compiler.segment import Complaint
@@ -84,7 +86,8 @@ class CompiledLoss:
     """The weighted sum of the outputs' losses."""
 
     def __init__(self, loss: Any, weights: Any) -> None:
-        self._losses, self._weights = _mapped(_as_loss, loss), weights
+        self._losses = _mapped(_as_loss, loss)
+        self._weights = weights.tolist() if isinstance(weights, np.ndarray) else weights
         self.trackers: dict[str, Mean] = {}  # of each output's own loss, if there are several
 
     def __call__(self, outputs: Outputs, y: Any, sample_weight: Any) -> list[Tensor]:
@@ -205,7 +208,7 @@ class CompiledMetrics(Metric):
         for is_weighted, argument in (False, "metrics"), (True, "weighted_metrics"):
             each = _metrics_per_output(self._given[is_weighted], names, argument)
             for number in sorted(range(len(names)), key=names.__getitem__):  # as Keras 3 lists them
-                for identifier in each[number]:
+                for identifier in each[number] if labels[number] is not None else ():
                     metric = _as_metric(identifier, labels[number], outputs.tensors[number])
                     name = f"{names[number]}_{metric.name}" if len(names) > 1 else metric.name
                     if name in members:

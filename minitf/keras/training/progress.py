@@ -34,7 +34,8 @@ class Progress:
 
     def __init__(self, total: int | None, verbose: Any, unit: str = "step") -> None:
         self._total, self._verbose, self._unit = total, verbose, unit
-        self._start, self._bar = time.perf_counter(), None  # type: float, Any
+        self._start = time.perf_counter()
+        self._bar: Any = None
         self.count = 0
 
     def _is_watched(self) -> bool:

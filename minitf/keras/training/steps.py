@@ -103,6 +103,8 @@ class Step:
         return self._results(trace, trace.program.run(*trace.captures, *batch))
 
     def _trace(self, specs: tuple[Spec, ...], batch: Batch) -> Trace:
+        if specs in self._traces:  # another thread got there first
+            return self._traces[specs]
         tensors = list(map(as_tensor, batch))
         for _ in range(2):  # a trace that made variables may hold code meant to run only once
             made = context.variables_made
@@ -138,9 +140,10 @@ class Steps:
 
     def layers(self, model: Any) -> list[Any]:
         if self._seen_changes != notes.changes:
-            changes, is_built = notes.changes, model.built
-            self._layers, self._weights = model._flatten_layers(), model.weights
-            self._seen_changes = changes if is_built else -1
+            with tracing:  # not while another thread builds the model
+                changes = notes.changes if model.built else -1
+                self._layers, self._weights = model._flatten_layers(), model.weights
+                self._seen_changes = changes
         return self._layers
 
     def own_metrics(self, model: Any) -> list[Metric]:
@@ -149,9 +152,9 @@ class Steps:
         return list(dict.fromkeys(metrics_among(attributes)))
 
     def current(self, model: Any) -> dict[Any, Any]:
-        parts = (*self.layers(model), *self._weights)
         state = (
-            *[(id(part), part.trainable) for part in parts],
+            *[(layer, layer.trainable) for layer in self.layers(model)],
+            *[weight.trainable for weight in self._weights],
             model.optimizer,
             model.run_eagerly or Function.run_eagerly,
         )
