@@ -1,0 +1,52 @@
+"""Run many random programs: `python -m tests.trust.fuzz --count 100000`. A seed names a program."""
+
+import argparse
+import contextlib
+import random
+import sys
+import traceback
+from collections import Counter
+
+from . import doors, guards, programs
+
+
+def check_seed(seed, counts):
+    """One program: eagerly against the reference, then through one door."""
+    program = programs.Program(random.Random(seed), programs.ALL_DTYPES, large=seed % 200 == 199)
+    counts["instructions"] += len(program.instructions)
+    if program.instructions:
+        door = program.choice(list(doors.DOORS))
+        is_exact = program.check_door(door, *program.random_circumstances())
+        counts[door] += 1
+        counts["rounded otherwise than eagerly"] += not is_exact
+    if seed % 8 == 0:
+        counts["planned walks"] += program.check_planned_walk()
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--start", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--guards", choices=["bytes", "before", "after"], help="shadow every run")
+    parser.add_argument("--tensorflow", action="store_true", help="compare with it, not the doors")
+    options = parser.parse_args()
+    check, counts = check_seed, Counter()
+    if options.tensorflow:
+        from .peer import check_seed as check
+    pages = None if options.guards == "bytes" else options.guards
+    with guards.guarded(pages) if options.guards else contextlib.nullcontext():
+        for seed in range(options.start, options.start + options.count):
+            try:
+                check(seed, counts)
+            except Exception:
+                counts["failures"] += 1
+                print(f"seed {seed}\n{traceback.format_exc(-3)}", flush=True)
+            counts["programs"] += 1
+            if counts["programs"] % 1000 == 0:
+                print(dict(counts), flush=True)
+    print(dict(counts))
+    return bool(counts["failures"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

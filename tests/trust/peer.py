@@ -1,0 +1,54 @@
+"""Random programs on real TensorFlow, for `fuzz --tensorflow`. Nothing else here needs it.
+
+TensorFlow is given each instruction with the operands that minitf had, so that the two are
+compared one op at a time. Both are allowed the reference's bound.
+"""
+
+import random
+
+import numpy as np
+import tensorflow as tf
+
+from . import doors, programs
+
+# TensorFlow has no kernel for some dtypes, and cannot differentiate some ops twice.
+REFUSALS = (tf.errors.NotFoundError, tf.errors.UnimplementedError, LookupError, TypeError)
+
+
+class TensorFlowDoor(doors.Door):
+    def go_on_from(self, array, is_computed):
+        """Replace the last result's values, and keep its gradient."""
+        if array.dtype.kind == "f" and is_computed:
+            swap = tf.custom_gradient(lambda _: (tf.constant(array), lambda gradient: gradient))
+            self.values[-1] = swap(self.values[-1])
+        else:
+            self.values[-1] = tf.constant(array)
+            if array.dtype.kind == "f":
+                self.tape.watch(self.values[-1])
+
+
+def check_seed(seed, counts):
+    program = programs.Program(random.Random(seed), programs.ALL_DTYPES)
+    door = TensorFlowDoor(tf)
+    door.feeds = program.feeds
+    door.variables = [tf.Variable(variable.initial) for variable in program.variables]
+    steps = zip(program.instructions, program.registers, program.allowed)
+    with door.tape, program.explained("against TensorFlow"):
+        for instruction, ours, allowed in steps:
+            try:
+                theirs = door.step(instruction).numpy()
+            except REFUSALS:
+                counts["cut short by TensorFlow"] += 1
+                return
+            theirs, where = np.asarray(theirs), f"instruction {ours.number}, {instruction.name}"
+            assert (theirs.shape, theirs.dtype) == (ours.shape, ours.dtype), where
+            wrong = programs.differing(ours.array, theirs, 2 * allowed)
+            assert not wrong.any(), f"{where}: {ours.array[wrong][:4]}, not {theirs[wrong][:4]}"
+            counts["instructions"] += 1
+            if instruction.variable is not None:
+                door.variables[instruction.variable].assign(ours.array)
+            door.go_on_from(ours.array, instruction.is_computed)
+    counts["compared in full"] += 1
+
+
+tf.get_logger().setLevel("ERROR")
