@@ -16,7 +16,7 @@ from ..kernels.table import Step
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
 PARALLEL = 8_000  # nanoseconds: less work does not repay waking a second core
 BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
-LARGEST_BLOCK_BYTES = 400 << 10  # ...or at least in the second
+LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks
 
 
@@ -27,7 +27,7 @@ def is_sliced(call: Call, operand: Operand) -> bool:
 
 def traffic(call: Call) -> int:
     """The bytes that the call's items go through."""
-    return sum(abs(operand.step) for operand in call.operands) * call.items
+    return sum({x.buffer.storage: abs(x.step) for x in call.operands}.values()) * call.items
 
 
 def grain(call: Call) -> float:
@@ -51,7 +51,7 @@ class _Group:
             return False
         alone = max(self.traffic * self.grain, traffic(call) * grain(call))
         together = max(self.traffic, traffic(call)) * max(self.grain, grain(call))
-        if together > max(LARGEST_BLOCK_BYTES, 1.5 * alone):
+        if together > max(LARGEST_BLOCK_BYTES, 2 * alone):
             return False  # one needs large blocks, which would push the other out of the cache
         for operand in call.operands:
             storage, sliced = operand.buffer.storage, is_sliced(call, operand)

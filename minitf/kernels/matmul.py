@@ -240,7 +240,8 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
         matrices, m = 1, matrices * m
     # A matrix of one row or column is its own transpose in memory.
     transpose_a, transpose_b = transpose_a and min(m, k) > 1, transpose_b and min(n, k) > 1
-    is_narrow = n == 1 < m or (n < lanes_of(c.dtype) - 3 and min(m, k) >= 128)
+    lanes = lanes_of(c.dtype)
+    is_narrow = n == 1 < m or (n < lanes - 3 and min(m, k) >= 128)
     if matrices == 1 and transpose_a and is_narrow:  # Cᵀ = Bᵀ A fills the lanes, where C would not
         turned = temporary(c.dtype, (1, n, m)) if n > 1 else c.view((1, 1, m))
         b = b.view((1, n, k) if transpose_b else (1, k, n))
@@ -258,5 +259,11 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
         steps = m * n, m * k * (a.shape[0] > 1), k * n * (b.shape[0] > 1)
         return [product((c, a, b), (m, n, k), walks, BY_MATRICES, matrices, steps, b_strides)]
     if m >= min(n, 96) or (k * n <= SMALL_B and m >= 24):
-        return [product((c, a, b), (1, n, k), walks, BY_ROWS, m, (n, a_row, 0), b_strides)]
+        # A few columns left over after the last wide tile get a narrow tile of their own.
+        spare = n % (4 * lanes) if n > 4 * lanes and n % (4 * lanes) <= lanes else 0
+        spans = [
+            (start, end - start) for start, end in [(0, n - spare), (n - spare, n)] if end > start
+        ]
+        parts = [((c.view((), at), a, b.view((), at * b_strides[1])), (1, w, k)) for at, w in spans]
+        return [product(*part, walks, BY_ROWS, m, (n, a_row, 0), b_strides) for part in parts]
     return [product((c, a, b), (m, 1, k), walks, BY_COLUMNS, n, (1, 0, b_strides[1]), b_strides)]
