@@ -2,6 +2,6 @@
 
 import sys
 
-from minitf.cli import main
+from .cli import main
 
 sys.exit(main())

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from tqdm import tqdm
 
-from minitf.datasets import DownloadError, mnist
-from minitf.datasets.arrays import TrainAndTest
+from .datasets import DownloadError, mnist
+from .datasets.arrays import TrainAndTest
 
 FULL_MNIST = 60_000  # Training images.
 

@@ -96,19 +96,20 @@ def softmax_example():
 @eager_and_traced
 def test_the_softmax_gradient_is_the_analytic_one(softmax_example, door):
     (images, labels), _ = mnist.load_sample()
-    x, labels = images[:256].reshape(256, 784) / np.float32(255), labels[:256]
+    pixels, labels = images[:256].reshape(256, 784), labels[:256]
     random = np.random.default_rng(0)
     W, b = (tf.Variable(random.normal(0, 0.1, s).astype(np.float32)) for s in [(784, 10), 10])
 
     @door
     def loss_and_gradients():
         with tf.GradientTape() as tape:
-            p = softmax_example["probabilities"](x, W, b)
+            p = softmax_example["probabilities"](pixels, W, b)
             loss = softmax_example["cross_entropy"](p, labels)
         return loss, tape.gradient(loss, [W, b])
 
     loss, (dW, db) = loss_and_gradients()
-    P = np.exp(x.astype(np.float64) @ W.numpy() + b.numpy())
+    x = pixels / 255
+    P = np.exp(x @ W.numpy() + b.numpy())
     P /= P.sum(axis=1, keepdims=True)
     Y = np.eye(10)[labels]
     assert_allclose(loss, -np.sum(Y * np.log(P)), rtol=1e-6)

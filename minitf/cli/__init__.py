@@ -4,8 +4,8 @@ import argparse
 from collections.abc import Sequence
 from pathlib import Path
 
-from minitf import runner
-from minitf.cli import chapters
+from .. import runner
+from . import chapters
 
 
 def main(argv: Sequence[str] | None = None) -> int:

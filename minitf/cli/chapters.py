@@ -48,7 +48,7 @@ def run_chapters(names: Sequence[str], plots: Path) -> int:
     """Run each chapter, even after one has failed, and return the command's exit status."""
     import matplotlib.pyplot as plt
 
-    from minitf.course import CheckFailedError
+    from ..course import CheckFailedError
 
     plt.switch_backend("agg")
     failures = []
@@ -75,9 +75,9 @@ def run_chapters(names: Sequence[str], plots: Path) -> int:
 
 def run_chapter(name: str) -> dict[str, object]:
     """Run one example as a script, in a 1.x graph of its own, and return its variables."""
-    import minitf.v1
+    from .. import v1
 
-    minitf.v1.reset_default_graph()
+    v1.reset_default_graph()
     sys.path.insert(0, str(EXAMPLES))
     try:
         with warnings.catch_warnings():

@@ -4,9 +4,9 @@ Everything here is plain NumPy. `cache` finds or downloads a file, `idx` and `ar
 without trusting it, and each data set's module arranges the arrays as Keras does.
 """
 
-from minitf.datasets import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist
-from minitf.datasets.cache import DamagedFileError, DownloadError, get_file
-from minitf.datasets.tables import load_cars, load_iris
+from . import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist
+from .cache import DamagedFileError, DownloadError, get_file
+from .tables import load_cars, load_iris
 
 __all__ = [
     "DamagedFileError",

@@ -16,8 +16,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from minitf.datasets.arrays import MAX_BYTES
-from minitf.datasets.cache import DamagedFileError
+from .arrays import MAX_BYTES
+from .cache import DamagedFileError
 
 
 @contextmanager

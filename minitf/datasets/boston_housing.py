@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from minitf.datasets import cache
-from minitf.datasets.archives import read_npz
-from minitf.datasets.arrays import Examples, TrainAndTest
+from . import cache
+from .archives import read_npz
+from .arrays import Examples, TrainAndTest
 
 SHA256 = "f553886a1f8d56431e820c5b82552d9d95cfcb96d1e678153f8839538947dff5"
 

@@ -8,11 +8,13 @@ import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from io import BufferedIOBase
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar, cast
 from urllib.parse import urlsplit
+
+from ..files import atomic_write
 
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 TIMEOUT_SECONDS = 30.0
@@ -86,9 +88,10 @@ def download(
     try:
         if os.environ.get("MINITF_OFFLINE", "0") not in ("", "0"):
             raise OSError("MINITF_OFFLINE is set")
-        with _staged(target) as partial:
-            _copy_from(url, partial, timeout)
-            if checksum and not _has_checksum(partial, checksum, algorithm):
+        with atomic_write(target) as draft:
+            _copy_from(url, draft, timeout)
+            draft.seek(0)
+            if checksum and not _has_checksum(draft, checksum, algorithm):
                 raise OSError(f"what arrived does not have the checksum {checksum}")
     except (OSError, HTTPException) as error:
         raise DownloadError(
@@ -131,11 +134,10 @@ def get_file(
     elif unpack:
         target = target.with_name(target.name + "_archive")
 
-    stale = (
-        force_download
-        or not target.exists()
-        or (file_hash is not None and not _has_checksum(target, file_hash, hash_algorithm))
-    )
+    stale = force_download or not target.exists()
+    if file_hash and not stale:
+        with target.open("rb") as file:
+            stale = not _has_checksum(file, file_hash, hash_algorithm)
     if stale:
         download(origin, target, file_hash, hash_algorithm)
     if unpack and (stale or not unpacked.exists()):
@@ -143,53 +145,46 @@ def get_file(
     return str(unpacked)
 
 
-@contextmanager
-def _staged(target: Path) -> Iterator[Path]:
-    """A scratch path that becomes `target` if the block ends well, and vanishes otherwise."""
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-        partial = Path(scratch, target.name)
-        yield partial
-        if partial.is_dir() and target.is_dir():  # Keep what the user added to the folder.
-            shutil.copytree(partial, target, dirs_exist_ok=True)
-        else:
-            partial.replace(target)
-
-
-def _copy_from(url: str, path: Path, timeout: float) -> None:
+def _copy_from(url: str, file: BinaryIO, timeout: float) -> None:
     from urllib.request import urlopen
 
     from tqdm import tqdm
 
-    with urlopen(url, timeout=timeout) as response, path.open("wb") as file:
+    with urlopen(url, timeout=timeout) as response:
         length = response.headers.get("Content-Length", "")
         promised = int(length) if length.isdecimal() else None
-        with tqdm.wrapattr(response, "read", promised, desc=path.name, disable=None) as source:
+        with tqdm.wrapattr(response, "read", promised, desc="Downloading", disable=None) as source:
             shutil.copyfileobj(source, file)
-        if promised is not None and file.tell() != promised:
-            raise OSError(f"the connection closed after {file.tell()} of {promised} bytes")
+    if promised is not None and file.tell() != promised:
+        raise OSError(f"the connection closed after {file.tell()} of {promised} bytes")
 
 
-def _has_checksum(path: Path, checksum: str, algorithm: str) -> bool:
+def _has_checksum(file: BinaryIO, checksum: str, algorithm: str) -> bool:
     if algorithm == "auto":
         algorithm = "sha256" if len(checksum) == 64 else "md5"
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, algorithm).hexdigest() == checksum.lower()
+    return (
+        hashlib.file_digest(cast(BufferedIOBase, file), algorithm).hexdigest() == checksum.lower()
+    )
 
 
 def _unpack(archive: Path, folder: Path, archive_format: str | None) -> None:
+    """Unpack beside `folder` first, so that a bad archive leaves nothing."""
     import tarfile
     import zipfile
     import zlib
 
-    try:
-        with _staged(folder) as partial:
-            partial.mkdir()
-            if archive_format == "tar" or (
-                archive_format == "auto" and tarfile.is_tarfile(archive)
-            ):
-                shutil.unpack_archive(archive, partial, "tar", filter="data")
+    is_tar = archive_format == "tar" or (archive_format == "auto" and tarfile.is_tarfile(archive))
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        draft = Path(scratch, folder.name)
+        draft.mkdir()
+        try:
+            if is_tar:
+                shutil.unpack_archive(archive, draft, "tar", filter="data")
             else:
-                shutil.unpack_archive(archive, partial, "zip")
-    except (shutil.ReadError, tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise DamagedFileError(archive, error) from None
+                shutil.unpack_archive(archive, draft, "zip")
+        except (shutil.ReadError, tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError) as e:
+            raise DamagedFileError(archive, e) from None
+        if folder.is_dir():  # Keep what the user has added to it.
+            shutil.copytree(draft, folder, dirs_exist_ok=True)
+        else:
+            draft.replace(folder)

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from minitf.datasets import cache
-from minitf.datasets.archives import parsing, read_pickle
-from minitf.datasets.arrays import MAX_BYTES, Examples, TrainAndTest, labelled_images
+from . import cache
+from .archives import parsing, read_pickle
+from .arrays import MAX_BYTES, Examples, TrainAndTest, labelled_images
 
 
 @dataclass(frozen=True)

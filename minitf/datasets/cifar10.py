@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from minitf.datasets.arrays import TrainAndTest
-from minitf.datasets.cifar import Cifar
+from .arrays import TrainAndTest
+from .cifar import Cifar
 
 _FILES = Cifar(
     remote_name="cifar-10-python.tar.gz",

@@ -1,7 +1,7 @@
 """Small colour photographs in a hundred classes: `keras.datasets.cifar100`."""
 
-from minitf.datasets.arrays import TrainAndTest
-from minitf.datasets.cifar import Cifar
+from .arrays import TrainAndTest
+from .cifar import Cifar
 
 _FILES = Cifar(
     remote_name="cifar-100-python.tar.gz",

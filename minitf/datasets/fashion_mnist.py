@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from minitf.datasets import cache
-from minitf.datasets.arrays import TrainAndTest
-from minitf.datasets.idx import read_idx, read_mnist_layout
+from . import cache
+from .arrays import TrainAndTest
+from .idx import read_idx, read_mnist_layout
 
 SHA256 = {
     "train-images-idx3-ubyte": "3aede38d61863908ad78613f6a32ed271626dd12800ba2636569512369268a84",

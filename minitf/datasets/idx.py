@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-from minitf.datasets.arrays import MAX_BYTES, TrainAndTest, labelled_images
-from minitf.datasets.cache import DamagedFileError, PathLike
+from .arrays import MAX_BYTES, TrainAndTest, labelled_images
+from .cache import DamagedFileError, PathLike
 
 MNIST_FILES = (
     "train-images-idx3-ubyte",

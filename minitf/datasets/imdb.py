@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from minitf.datasets import cache
-from minitf.datasets.archives import parsing, read_npz
-from minitf.datasets.arrays import Examples, TrainAndTest
+from . import cache
+from .archives import parsing, read_npz
+from .arrays import Examples, TrainAndTest
 
 SHA256 = "69664113be75683a8fe16e3ed0ab59fda8886cb3cd7ada244f7d9544e4676b9f"
 WORD_INDEX_MD5 = "bfafd718b763782e994055a2d397834f"

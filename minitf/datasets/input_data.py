@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from minitf.datasets import cache, mnist
-from minitf.datasets.arrays import TrainAndTest
-from minitf.datasets.idx import MNIST_FILES, read_idx, read_mnist_layout
-from minitf.v1.graph import get_default_graph
+from ..v1.graph import get_default_graph
+from . import cache, mnist
+from .arrays import TrainAndTest
+from .idx import MNIST_FILES, read_idx, read_mnist_layout
 
 __all__ = ["DataSet", "Datasets", "dense_to_one_hot", "read_data_sets"]
 

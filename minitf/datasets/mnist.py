@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from minitf.datasets import cache
-from minitf.datasets.archives import read_npz
-from minitf.datasets.arrays import TrainAndTest, labelled_images
-from minitf.datasets.tables import DATA_FOLDER
+from . import cache
+from .archives import read_npz
+from .arrays import TrainAndTest, labelled_images
+from .tables import DATA_FOLDER
 
 SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
 

@@ -8,10 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from minitf.runner.era import detect_era
-from minitf.runner.imports import install, uninstall
-from minitf.runner.notebook import Notebook
-from minitf.runner.script import Script
+from .era import detect_era
+from .imports import install, uninstall
+from .notebook import Notebook
+from .script import Script
 
 __all__ = ["UnreadableProgramError", "install", "read_program", "run", "uninstall"]
 
