@@ -4,6 +4,7 @@ An index is two attributes. Its *pattern* is its form, with a mark for each numb
 *bounds* are the numbers, which may be late.
 """
 
+import functools
 import operator
 from collections.abc import Iterator
 from typing import Any
@@ -28,6 +29,8 @@ LATE = slice(None, None, 0)  # a slice whose numbers are not known yet
 
 def parse(key: Any) -> dict[str, Any]:
     """The attributes for what stood between the brackets."""
+    if type(key) is int:
+        return {"pattern": (INDEX,), "bounds": (key,)}
     pattern: list[Any] = []
     numbers = []
     for part in key if isinstance(key, tuple | list) else [key]:
@@ -47,6 +50,8 @@ def parse(key: Any) -> dict[str, Any]:
 
 
 def _number(part: Any) -> Any:
+    if type(part) is int:
+        return part
     if is_tensor(part) and part.dtype.is_integer and not part.spec.shape:
         return static(part)
     if is_tensor(part) or not hasattr(part, "__index__") or np.ndim(part):
@@ -108,6 +113,7 @@ def _sliced(x: Spec, pattern: Any, bounds: Any) -> Spec:
     return Spec(x.dtype, tuple(size for size in sizes if size != INDEX))
 
 
+@functools.lru_cache(maxsize=1024)
 def numpy_key(pattern: Any, bounds: Any) -> tuple[Any, ...]:
     key = tuple(part[0] if isinstance(part, tuple) else part for part in as_key(pattern, bounds))
     return key if Ellipsis in pattern else (*key, ...)  # so that the result is always an array
