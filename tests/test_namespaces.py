@@ -150,3 +150,30 @@ def test_a_sampled_loss_has_a_gradient_of_a_few_rows():
     with tf.GradientTape() as tape:
         loss = tf.nn.nce_loss(table, biases, [[3], [7]], tf.ones([2, 4]), 5, 1000)
     assert tape.gradient(loss, table).values.shape == (7, 4)
+
+
+@pytest.mark.parametrize(
+    "function, complaint",
+    [
+        (lambda x: tf.nn.bias_add(x[:, :1], x[0]), "1 channels have 3 biases"),
+        (lambda x: tf.einsum("ij,ij->", x, x[:1]), "axis i has size 2 in one place and 1"),
+        (lambda x: tf.tensordot(x, tf.transpose(x), 2), "size 2 in one place and 3"),
+        (lambda x: tf.math.in_top_k([0], x, 1), "2 predictions for 1 targets"),
+        (lambda x: tf.linalg.set_diag(x, x[0]), "diagonal of 2 cannot be 3"),
+        (lambda x: tf.nn.depthwise_conv2d(x[None, None], [[[[1.0]]]], 1, "SAME"), "3 channels"),
+    ],
+)
+def test_composite_ops_refuse_wrong_sizes_that_only_a_run_reveals(function, complaint):
+    traced = tf.function(function, input_signature=[tf.TensorSpec([None, None])])
+    for door in (function, traced):
+        with pytest.raises(tf.errors.InvalidArgumentError, match=complaint):
+            door(tf.ones([2, 3]))
+
+
+def test_indexing_needs_no_known_rank():
+    @tf.function(input_signature=[tf.TensorSpec(None, tf.int32)])
+    def picks(x):
+        return tf.gather_nd(x, [[1, 0]]), tf.math.confusion_matrix(x[0], x[1])
+
+    picked, confusion = picks([[0, 1], [1, 1]])
+    assert (picked.numpy().tolist(), confusion.numpy().tolist()) == ([1], [[0, 1], [0, 1]])

@@ -13,8 +13,8 @@ from .gathering import gather
 from .joining import size_along
 from .matmul import matmul
 from .reductions import reduce_sum
-from .shape import broadcast_to, expand_dims, named, reshape, squeeze
-from .sizes import Size, of_rank, permuted, product, rank_of, sizes_of
+from .shape import expand_dims, named, reshape, squeeze
+from .sizes import Size, of_rank, permuted, product, rank_of, require, sizes_of
 
 # A letter, or for an axis that `...` covers, its position from the end of those.
 Label = str | int
@@ -31,6 +31,10 @@ class Term(NamedTuple):
 
     def sizes(self, labels: Sequence[Label]) -> list[Size]:
         return [size_along(self.tensor, self.labels.index(label)) for label in labels]
+
+    def as_matrices(self, batch: list[Label], rows: list[Label], columns: list[Label]) -> Tensor:
+        sizes = [*self.sizes(batch), product(self.sizes(rows)), product(self.sizes(columns))]
+        return reshape(self.arranged(batch + rows + columns), sizes)
 
     def summed_to(self, needed: Sequence[Label]) -> "Term":
         axes = [axis for axis, label in enumerate(self.labels) if label not in needed]
@@ -58,29 +62,22 @@ def _contract(a: Term, b: Term, needed: Sequence[Label]) -> Term:
     inner = [label for label in a.labels if label in b.labels and label not in needed]
     rows = [label for label in a.labels if label not in b.labels]
     columns = [label for label in b.labels if label not in a.labels]
-    depth = a.sizes(inner)
-    left = reshape(
-        a.arranged(batch + rows + inner), [*a.sizes(batch), product(a.sizes(rows)), product(depth)]
-    )
-    # Broadcasting does nothing here but check, in a run, the sizes that are not known yet.
-    right = broadcast_to(
-        b.arranged(batch + inner + columns), [*b.sizes(batch), *depth, *b.sizes(columns)]
-    )
-    right = reshape(right, [*b.sizes(batch), product(depth), product(b.sizes(columns))])
-    result = matmul(left, right)
+    result = matmul(a.as_matrices(batch, rows, inner), b.as_matrices(batch, inner, columns))
     sizes = sizes_of(result, "einsum")[:-2] + a.sizes(rows) + b.sizes(columns)
     return Term(reshape(result, sizes), batch + rows + columns)
 
 
-def _check_sizes(terms: Sequence[Term], user: str) -> None:
-    seen: dict[Label, int | None] = {}
+def _checked(terms: Sequence[Term], user: str) -> list[Term]:
+    """The terms, on condition that each letter has one size. Only what `...` covers broadcasts."""
+    seen: dict[Label, Size] = {}
+    checked = []
     for x, labels in terms:
-        for label, size in zip(labels, x.spec.shape):
-            if isinstance(label, str):
-                complaint = (
-                    f"{user}: the axis {label} has size {{}} in one place and {{}} in another"
-                )
-                seen[label] = rules.same_size(seen.get(label), size, complaint)
+        for label, size in zip(labels, sizes_of(x, user)):
+            if isinstance(label, str) and seen.setdefault(label, size) is not size:
+                complaint = f"{user}: axis {label} has size {{}} in one place and {{}} in another"
+                x = require(x, seen[label], size, complaint)
+        checked.append(Term(x, labels))
+    return checked
 
 
 def _labels(subscripts: str, spare: int) -> list[Label]:
@@ -103,8 +100,7 @@ def einsum(equation: str, *inputs: Any, optimize: Any = None, name: str | None =
         raise ShapeError(f"einsum: {equation!r} is not an equation such as 'ij,jk->ik'")
     if len(parts) != len(inputs):
         raise ShapeError(f"einsum: {equation!r} takes {len(parts)} operands, not {len(inputs)}")
-    terms = list(map(_term, alike(*inputs), parts))
-    _check_sizes(terms, "einsum")
+    terms = _checked(list(map(_term, alike(*inputs), parts)), "einsum")
     used = [label for term in terms for label in term.labels]
     if not arrow:
         wanted = "..." + "".join(sorted(x for x in used if type(x) is str and used.count(x) == 1))
@@ -134,10 +130,9 @@ def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
     right: list[Label] = [f"b{axis}" for axis in range(ranks[1])]
     for first, second in zip(*summed):
         right[second] = left[first]
-    terms = Term(a, left), Term(b, right)
-    _check_sizes(terms, "tensordot")
+    terms = _checked([Term(a, left), Term(b, right)], "tensordot")
     free = [label for label in left + right if (label in left) != (label in right)]
-    return named(_contract(*terms, free).tensor, name)
+    return named(_contract(terms[0], terms[1], free).tensor, name)
 
 
 def matvec(

@@ -19,7 +19,7 @@ from .elementwise import pair
 from .joining import concat, size_along
 from .math import maximum
 from .shape import named, reshape
-from .sizes import along, integers, merge_axes, move_axis, of_rank, rank_of, sizes_of
+from .sizes import along, integers, merge_axes, move_axis, of_rank, rank_of, require, sizes_of
 from .sliding import IMAGES, Layout, Sliding
 
 
@@ -30,9 +30,9 @@ def _taps_along(x: Tensor, axis: int, size: int, stride: int, rate: int, padding
         padding = total // 2, total - total // 2
     if padding != "VALID":
         x = pad(x, [padding if each == axis else (0, 0) for each in range(x.ndim)])
+    complaint = "Negative dimension size: a window of {} does not fit in {} pixels"
+    x = require(x, span, size_along(x, axis), complaint, operator.le)
     starts = size_along(x, axis) - span + 1
-    if type(starts) is int and starts < 1:
-        raise ShapeError(f"Negative dimension size: a window of {span} does not fit in {length}")
     return [x[along(axis, slice(at, at + starts, stride))] for at in range(0, span, rate)]
 
 
@@ -60,13 +60,13 @@ def depthwise_conv2d(
     """Each channel is convolved alone, with filters of (height, width, channels, multiplier)."""
     layout, (x, filters) = Layout(2, data_format), pair(input, filter)
     x, filters = layout.images(of_rank(x, 4, IMAGES)), of_rank(filters, 4, "the filters")
-    *size, channels, _ = filters.spec.shape
-    rules.same_size(x.spec.shape[3], channels, "the images have {} channels, the filters {}")
-    taps = _taps(x, size, layout.sliding(strides, dilations, padding))
-    weights = merge_axes(filters, 0, 2, "depthwise_conv2d")
+    complaint = "depthwise_conv2d: the images have {} channels but the filters expect {}"
+    x = require(x, size_along(x, 3), size_along(filters, 2), complaint)
+    taps = _taps(x, filters.spec.shape[:2], layout.sliding(strides, dilations, padding))
+    weights = merge_axes(filters, 0, 2)
     terms = (tap[..., None] * weights[number] for number, tap in enumerate(taps))
     total = functools.reduce(operator.add, terms)
-    return layout.back(merge_axes(total, 3, 2, "depthwise_conv2d"), name)
+    return layout.back(merge_axes(total, 3, 2), name)
 
 
 def separable_conv2d(
@@ -125,8 +125,8 @@ def conv3d(
     steps, rates = _for_volumes(strides, first, "strides"), _for_volumes(dilations, first, "rates")
     depth = static_now(size_along(filters, 0), "a filter's depth")
     stacked = concat(_taps_along(x, 1, depth, steps[0], rates[0], padding), -1)
-    flat_filters = merge_axes(move_axis(filters, 0, 2), 2, 2, "conv3d")
-    images = merge_axes(stacked, 0, 2, "conv3d")
+    flat_filters = merge_axes(move_axis(filters, 0, 2), 2, 2)
+    images = merge_axes(stacked, 0, 2)
     y = conv2d(images, flat_filters, steps[1:], padding, dilations=rates[1:])
     y = reshape(y, sizes_of(stacked, "conv3d")[:2] + sizes_of(y, "conv3d")[1:])
     return named(move_axis(y, 4, 1) if first else y, name)
@@ -144,7 +144,7 @@ def _pooling_of_volumes(pool_images: Callable[..., Tensor]) -> Callable[..., Ten
         """Pool each slice, and then along the depth."""
         x, first = _volumes(input, data_format, padding)
         size, steps = _for_volumes(ksize, first, "ksize"), _for_volumes(strides, first, "strides")
-        slices = pool_images(merge_axes(x, 0, 2, "Pooling"), size[1:], steps[1:], padding)
+        slices = pool_images(merge_axes(x, 0, 2), size[1:], steps[1:], padding)
         (batch, depth, *_), (_, height, width, channels) = (
             sizes_of(y, "Pooling") for y in (x, slices)
         )
@@ -206,7 +206,7 @@ def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name:
     x = layout.images(of_rank(input, 4, IMAGES))
     batch, height, width, channels = sizes_of(x, "space_to_depth")
     blocks = reshape(x, [batch, height // n, n, width // n, n, channels])
-    return layout.back(merge_axes(move_axis(blocks, 2, 3), 3, 3, "space_to_depth"), name)
+    return layout.back(merge_axes(move_axis(blocks, 2, 3), 3, 3), name)
 
 
 def depth_to_space(input: Any, block_size: int, data_format: str = "NHWC", name: Any = None) -> Any:

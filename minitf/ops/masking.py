@@ -59,7 +59,7 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_
         raise ValueError("boolean_mask: the mask cannot be a scalar")
     axis = 0 if axis is None else axis_of(x, axis, "boolean_mask")
     kept = apply(MASK_POSITIONS, x, mask, axis=axis)
-    return gather(merge_axes(x, axis, mask.ndim, "boolean_mask"), kept, axis=axis, name=name)
+    return gather(merge_axes(x, axis, mask.ndim), kept, axis=axis, name=name)
 
 
 def _partitions_spec(x: Spec, partitions: Spec, count: int) -> tuple[Spec, ...]:
@@ -81,7 +81,7 @@ def dynamic_partition(
 ) -> list[Tensor]:
     x, partitions = as_tensor(data), as_tensor(partitions)
     picks = apply(PARTITION_POSITIONS, x, partitions, count=static_now(num_partitions, "a count"))
-    rows = merge_axes(x, 0, rank_of(partitions, "dynamic_partition"), "dynamic_partition")
+    rows = merge_axes(x, 0, rank_of(partitions, "dynamic_partition"))
     return [gather(rows, positions, name=name) for positions in picks]
 
 

@@ -14,7 +14,7 @@ from .logic import cast, equal, select
 from .math import maximum, minimum
 from .reductions import reduce_sum
 from .shape import broadcast_to, expand_dims, reshape, transpose
-from .sizes import Size, integer_list, integers, merge_axes, product, rank_of, sizes_of
+from .sizes import Size, integer_list, integers, merge_axes, product, rank_of, require, sizes_of
 
 
 def _matrices(x: Any, user: str) -> tuple[Tensor, Size, Size]:
@@ -67,7 +67,7 @@ def diag_part(input: Any, name: str | None = None, k: Any = 0) -> Tensor:
     (x, rows, columns), k = _matrices(input, "diag_part"), _one_diagonal(k)
     steps = creation.range(_diagonal_length(rows, columns, k))
     places = (steps + max(-k, 0)) * columns + steps + max(k, 0)
-    flat = merge_axes(x, rank_of(x, "diag_part") - 2, 2, "diag_part")
+    flat = merge_axes(x, rank_of(x, "diag_part") - 2, 2)
     return gather(flat, places, axis=-1, name=name)
 
 
@@ -75,8 +75,7 @@ def set_diag(input: Any, diagonal: Any, name: str | None = None, k: Any = 0) -> 
     x, values = alike(input, diagonal)
     (x, rows, columns), k = _matrices(x, "set_diag"), _one_diagonal(k)
     length = _diagonal_length(rows, columns, k)
-    if type(length) is int and values.ndim:
-        rules.same_size(length, values.spec.shape[-1], "set_diag: {} entries cannot take {} values")
+    values = require(values, length, size_along(values, -1), "A diagonal of {} cannot be {} values")
     # Each row is offered the value that its entry on the diagonal would have.
     by_row = maximum(minimum(creation.range(rows) - max(-k, 0), length - 1), 0)
     offered = expand_dims(gather(values, by_row, axis=-1), -1)

@@ -6,7 +6,6 @@ from typing import Any
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..errors import ShapeError, UnimplementedError
-from . import rules
 from .activations import softplus
 from .arrays import pad
 from .elementwise import pair
@@ -16,7 +15,7 @@ from .logic import cast, select
 from .math import add, divide_no_nan, exp, log, maximum, multiply, rsqrt, square
 from .reductions import reduce_sum
 from .shape import named, reshape
-from .sizes import of_rank, rank_of
+from .sizes import of_rank, rank_of, require
 from .statistics import clip_by_norm
 
 
@@ -25,10 +24,8 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: Any = 
     if data_format and not data_format.startswith("NC") and not data_format.endswith("C"):
         raise ValueError(f"data_format must be like 'NHWC' or 'NCHW', not {data_format!r}")
     axis = 1 if data_format and data_format.startswith("NC") else -1
-    (channels,) = rules.with_rank(bias.spec, 1, "BiasAdd: the bias")
-    if x.ndim is not None:
-        complaint = "BiasAdd: there are {} channels but {} biases"
-        rules.same_size(x.spec.shape[rules.one_axis(axis, x.ndim)], channels, complaint)
+    bias, complaint = of_rank(bias, 1, "BiasAdd: the bias"), "BiasAdd: {} channels have {} biases"
+    bias = require(bias, size_along(x, axis), size_along(bias, 0), complaint)
     if axis == 1:
         bias = reshape(bias, [-1] + [1] * (rank_of(x, "BiasAdd") - 2))
     return add(x, bias, name or "BiasAdd")

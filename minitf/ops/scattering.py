@@ -21,7 +21,7 @@ from ..kernels import functions, index, reduce
 from ..kernels.copy import copy
 from . import creation, rules
 from .gathering import check_array, check_indices, checked, gather
-from .joining import stack
+from .joining import size_along, stack
 from .logic import cast, equal, select
 from .shape import named
 from .sizes import integer_list, merge_axes, product, rank_of, sizes_of
@@ -53,16 +53,17 @@ def as_indices(indices: Any) -> Tensor:
 
 def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Tensor, int]:
     """The rows that coordinates into the axes of `x` from `first` on name, and how many axes."""
-    coordinates, sizes = as_indices(coordinates), sizes_of(x, user)[first:]
+    coordinates = as_indices(coordinates)
     check_indices(coordinates.spec)
     depth = coordinates.spec.shape[-1] if rank_of(coordinates, user) else None
-    if depth is None or depth > len(sizes):
+    if depth is None or (x.ndim is not None and first + depth > x.ndim):
         raise ShapeError(
             f"{user}: the last axis of the indices holds coordinates into {x.spec}, so its size "
-            f"must be known and at most {len(sizes)}, unlike in {coordinates.spec}"
+            f"must be known and at most the rank of that, unlike in {coordinates.spec}"
         )
     rows = creation.zeros(sizes_of(coordinates, user)[:-1], dtypes.int64)
-    for axis, size in enumerate(sizes[:depth]):
+    for axis in range(depth):
+        size = size_along(x, first + axis)
         coordinate = apply(IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=size)
         rows = rows * cast(size, dtypes.int64) + coordinate
     return rows, depth
@@ -71,7 +72,7 @@ def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Te
 def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
     x = as_tensor(params)
     rows, depth = row_numbers(x, indices, "GatherNd", batch_dims)
-    table = merge_axes(x, batch_dims, depth, "GatherNd")
+    table = merge_axes(x, batch_dims, depth)
     return gather(table, rows, axis=batch_dims, batch_dims=batch_dims, name=name or "GatherNd")
 
 
@@ -131,7 +132,7 @@ def _scatter(
 
 
 def _rows_of(x: Tensor, rows: Tensor, depth: int) -> Tensor:
-    return gather(merge_axes(x, 0, depth, "A scatter's gradient"), rows)
+    return gather(merge_axes(x, 0, depth), rows)
 
 
 def _replace(row: Any, update: Any) -> Any:

@@ -151,9 +151,9 @@ def confusion_matrix(
 ) -> Tensor:
     """Entry (i, j) counts the examples of class i that were taken for class j."""
     both = [cast(x, dtypes.int64) for x in (labels, predictions)]
-    truth, guess = (squeeze(x, -1) if x.ndim == 2 else x for x in both)
+    truth, guess = (squeeze(x, -1) if x.ndim == 2 else reshape(x, [-1]) for x in both)
     classes = _one_past_largest(truth, guess) if num_classes is None else num_classes
-    weights = ones_like(truth, dtype) if weights is None else cast(weights, dtype)
+    weights = ones_like(truth, dtype) if weights is None else reshape(cast(weights, dtype), [-1])
     classes = integers(classes, "num_classes")
     return scattering.scatter_nd(stack([truth, guess], -1), weights, [classes, classes], name)
 
@@ -180,7 +180,7 @@ def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None
     """The inverse of `dynamic_partition`: row indices[m][i] of the result is data[m][i]."""
     places = list(map(as_indices, indices))
     parts = [
-        merge_axes(x, 0, rank_of(at, "dynamic_stitch"), "dynamic_stitch")
+        merge_axes(x, 0, rank_of(at, "dynamic_stitch"))
         for at, x in zip(places, alike(*data), strict=True)
     ]
     rows, values = concat([reshape(at, [-1]) for at in places], 0), concat(parts, 0)

@@ -5,7 +5,7 @@ A plan is made for actual shapes, so arithmetic on sizes is folded away and cost
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from .. import dtypes, shapes
@@ -15,9 +15,10 @@ from ..core.convert import as_tensor, is_tensor, static, static_now
 from ..core.tensor import Tensor
 from ..errors import DTypeError, ShapeError
 from . import rules
-from .joining import size_along, unstack
+from .joining import concat, size_along, split, unstack
 from .logic import cast
-from .shape import reshape, transpose, view_op
+from .reductions import reduce_prod
+from .shape import reshape, shape, transpose, view_op
 
 Size = Any  # an int, or a scalar int32 tensor
 
@@ -33,6 +34,28 @@ ENSURE_SHAPE = view_op("EnsureShape", _ensured, lambda g, y, x, shape: g, moves_
 
 def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
     return apply(ENSURE_SHAPE, as_tensor(x), shape=shapes.as_shape(shape), name=name)
+
+
+def _required(x: Spec, sizes: Any, test: Callable[[int, int], bool], complaint: str) -> Spec:
+    if not rules.is_late(sizes) and not test(*sizes):
+        raise ShapeError(complaint.format(*sizes))
+    return x
+
+
+REQUIRE = view_op("RequireSizes", _required, lambda g, y, x, **attrs: g, moves_values=False)
+
+
+def require(
+    x: Tensor, first: Size, second: Size, complaint: str, test: Any = operator.eq
+) -> Tensor:
+    """`x`, on condition that two sizes pass a test: now if they are known, else when a run's are.
+
+    Without this, a composite op would broadcast operands that its single-kernel twin refuses.
+    """
+    if type(first) is not int or type(second) is not int:
+        return apply(REQUIRE, x, sizes=static([first, second]), test=test, complaint=complaint)
+    _required(x.spec, (first, second), test, complaint)
+    return x
 
 
 def rank_of(x: Tensor, user: str) -> int:
@@ -104,11 +127,14 @@ def move_axis(x: Tensor, source: int, target: int) -> Tensor:
     return permuted(x, order)
 
 
-def merge_axes(x: Tensor, axis: int, count: int, user: str) -> Tensor:
+def merge_axes(x: Tensor, axis: int, count: int) -> Tensor:
     """`x` with `count` axes made into one."""
     if count == 1:
         return x
-    sizes = sizes_of(x, user)
+    if x.ndim is None:
+        before, merged, after = split(shape(x), [axis, count, -1])
+        return reshape(x, concat([before, reduce_prod(merged, keepdims=True), after], 0))
+    sizes = [size_along(x, each) for each in range(x.ndim)]
     sizes[axis : axis + count] = [product(sizes[axis : axis + count])]
     return reshape(x, sizes)
 

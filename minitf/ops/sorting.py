@@ -16,7 +16,7 @@ from .joining import size_along
 from .logic import cast, is_finite, select
 from .reductions import reduce_all, reduce_any, reduce_sum
 from .shape import named, reshape
-from .sizes import move_axis, of_rank
+from .sizes import move_axis, of_rank, require
 
 EVERY = "every"  # the `k` of a whole sort; in a shape rule, None means late
 
@@ -96,7 +96,8 @@ def argsort(
 def in_top_k(targets: Any, predictions: Any, k: Any, name: str | None = None) -> Tensor:
     """Whether fewer than k classes beat the target. Ties count in its favour."""
     scores, targets = of_rank(predictions, 2, "predictions"), of_rank(targets, 1, "targets")
-    rules.same_size(scores.spec.shape[0], targets.spec.shape[0], "{} predictions for {} targets")
+    counts = size_along(scores, 0), size_along(targets, 0)
+    targets = require(targets, *counts, "in_top_k: there are {} predictions for {} targets")
     is_target = one_hot(targets, size_along(scores, 1), True, False)
     own = reduce_sum(select(is_target, scores, 0), 1, keepdims=True)
     better = reduce_sum(cast(scores > own, dtypes.int32), 1)
