@@ -35,7 +35,8 @@ class Spec:
             spec.dtype, spec.shape = dtype, shape
             spec.known = shape is not None and None not in shape
             spec.size = math.prod(shape) if spec.known else None
-            if spec.known and spec.size > MAX_ELEMENTS:
+            # NumPy cannot even describe an empty array whose other sizes are vast.
+            if spec.known and (spec.size or math.prod(filter(None, shape))) > MAX_ELEMENTS:
                 raise ResourceExhaustedError(f"There is no memory for a tensor of {spec}")
             spec = cls._existing.setdefault((dtype, shape), spec)
         return spec
@@ -179,7 +180,10 @@ def as_tuple(results: Any) -> tuple[Any, ...]:
 
 def canonical(array: Any, dtype: DType) -> np.ndarray:
     """The array as kernels need it: row-major, aligned, and with NumPy's own dtype object."""
-    array = np.asarray(array, dtype.numpy, order="C")
+    try:
+        array = np.asarray(array, dtype.numpy, order="C")
+    except MemoryError as error:
+        raise ResourceExhaustedError(f"There is no memory for a tensor. {error}") from None
     if not array.flags.aligned:
         array = array.copy()
     return array if array.dtype is dtype.numpy else array.view(dtype.numpy)

@@ -6,6 +6,8 @@ nodes whose shapes depend on values wait in a program of their own, to be planne
 
 from __future__ import annotations
 
+import contextlib
+import gc
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
@@ -139,6 +141,18 @@ class Plan:
         return [x if is_fresh else x.copy() for x, is_fresh in zip(results, self.is_fresh)]
 
 
+@contextlib.contextmanager
+def _without_collections() -> Iterator[None]:
+    """Searching a large graph for garbage, again and again, would double the time to plan it."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class Program:
     """A graph, and its plans by the shapes of its inputs.
 
@@ -162,6 +176,7 @@ class Program:
             self.plans.latest = plan.enter
         return plan.run(*operands)
 
+    @_without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Native:
         ((_, flow),) = deque(passes.stages(self.flow, specs), maxlen=1)
         parts = list(split(flow))

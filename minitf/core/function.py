@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import threading
 import types
 import warnings
 import weakref
@@ -23,6 +24,9 @@ from .trace import Trace, as_result
 
 MAX_TRACES = 256  # kept for one function; the oldest goes first
 RETRACES_BEFORE_WARNING = 5
+
+# One for each function, and kept outside it, since a lock cannot be deep-copied.
+_locks: weakref.WeakKeyDictionary[Function, threading.RLock] = weakref.WeakKeyDictionary()
 
 
 class _Same:
@@ -94,8 +98,8 @@ class Function:
     def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         self._call_count += 1
         specs = tuple([x.spec if isinstance(x, Tensor) else None for x in args])
-        if specs in self._by_specs and not (kwargs or self.run_eagerly):
-            self._latest = trace = self._by_specs[specs]
+        if (trace := self._by_specs.get(specs)) and not (kwargs or self.run_eagerly):
+            self._latest = trace
             return trace(*args)
         arguments, key = self._bind(args, kwargs)
         if self.run_eagerly or (self._needs_eager and key not in self._traces):
@@ -103,7 +107,7 @@ class Function:
         tensors = [
             leaf for leaf in nest.flatten(list(arguments.values())) if isinstance(leaf, Tensor)
         ]
-        trace = self._traces.get(key) or self._trace(arguments, key, tensors)
+        trace = self._traces.get(key) or self._trace_once(arguments, key, tensors)
         if trace.went_eager_for:
             return trace.returned
         is_plain = not kwargs and len(args) == len(tensors) and all(map(_is_data, args))
@@ -134,6 +138,11 @@ class Function:
         bound = inspect.BoundArguments(self._signature, arguments)
         return self.python_function(*bound.args, **bound.kwargs)
 
+    def _trace_once(self, arguments: dict[str, Any], key: Any, tensors: Any) -> Trace:
+        """Threads take turns to trace, or each would make the first call's variables anew."""
+        with _locks.setdefault(self, threading.RLock()):
+            return self._traces.get(key) or self._trace(arguments, key, tensors)
+
     def _trace(self, arguments: dict[str, Any], key: Any, tensors: list[Tensor] | None) -> Trace:
         declared = self._declared(arguments)
         outline = [declared.get(name, value) for name, value in arguments.items()]
@@ -155,7 +164,7 @@ class Function:
             warnings.warn(
                 f"{self._name} uses a tensor's value for {first.went_eager_for}, so minitf runs it "
                 "eagerly, with the same results. tf.cond or tf.while_loop would keep it compiled.",
-                stacklevel=4,
+                stacklevel=5,
             )
             return first
         if context.variables_made > made:  # allowed once, so the next trace must make none
@@ -170,6 +179,7 @@ class Function:
         if all(x.is_variable or x.graph is None or not x.graph.is_function for x in kept.captures):
             if len(self._traces) >= MAX_TRACES:
                 self._traces.pop(next(iter(self._traces)), None)
+                self._by_specs = {}
             self._traces[key] = kept
         return first if tensors is not None else kept
 
@@ -186,7 +196,7 @@ class Function:
             warnings.warn(
                 f"{self._name} is being traced again and again: {'; '.join(changes)}. That is "
                 "slow. Pass tensors, not Python numbers, or an input_signature with None sizes.",
-                stacklevel=5,
+                stacklevel=6,
             )
 
     def trace_for(self, *args: Any, **kwargs: Any) -> tuple[Trace, list[Any]]:
@@ -197,7 +207,7 @@ class Function:
         data = [
             x for x in nest.flatten(list(arguments.values())) if isinstance(x, Tensor | TensorSpec)
         ]
-        return self._traces.get(key) or self._trace(arguments, key, None), data
+        return self._trace_once(arguments, key, None), data
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
         trace, _ = self.trace_for(*args, **kwargs)
@@ -213,9 +223,10 @@ class Function:
         method = self._methods.get(id(instance))
         if method is None:
             body = types.MethodType(self.python_function, weakref.proxy(instance))
-            method = self._methods[id(instance)] = _Method(body, self.input_signature)
+            method = _Method(body, self.input_signature)
             unbound, reference = self.python_function, weakref.ref(instance)
             method.python_function = lambda *args, **kwargs: unbound(reference(), *args, **kwargs)
+            method = self._methods.setdefault(id(instance), method)  # another thread's may be there
             weakref.finalize(instance, self._methods.pop, id(instance), None)
         return types.MethodType(method, instance)
 
