@@ -70,6 +70,9 @@ class Graph(core.Graph):
     def add(self, op: Any, inputs: Any, attrs: dict[str, Any], name: str | None) -> Any:
         if self.finalized:
             raise RuntimeError("Graph is finalized and cannot be modified.")
+        owner = graph_of(inputs)
+        if owner is not None and owner.is_function and owner.parent is None:
+            return owner.add(op, inputs, attrs, name)  # an op on keras.Input describes that model
         for x in inputs:
             if x.is_variable and x.graph is None and id(x) not in self._guests:
                 self._welcome(x)

@@ -157,7 +157,7 @@ class Layer(keras.Layer):
         self.note_growth()
         return weight
 
-    add_variable = add_weight  # type: ignore[assignment]
+    add_variable = add_weight
 
 
 class Dense(Layer, keras.Dense):
@@ -254,8 +254,15 @@ def _as_function(kind: type[Layer]) -> Callable[..., Tensor]:
     return function
 
 
-dense, flatten, dropout = map(_as_function, (Dense, Flatten, Dropout))
-conv1d, conv2d, conv2d_transpose = map(_as_function, (Conv1D, Conv2D, Conv2DTranspose))
-separable_conv2d, batch_normalization = map(_as_function, (SeparableConv2D, BatchNormalization))
-max_pooling1d, max_pooling2d = map(_as_function, (MaxPooling1D, MaxPooling2D))
-average_pooling1d, average_pooling2d = map(_as_function, (AveragePooling1D, AveragePooling2D))
+dense = _as_function(Dense)
+flatten = _as_function(Flatten)
+dropout = _as_function(Dropout)
+batch_normalization = _as_function(BatchNormalization)
+conv1d = _as_function(Conv1D)
+conv2d = _as_function(Conv2D)
+conv2d_transpose = _as_function(Conv2DTranspose)
+separable_conv2d = _as_function(SeparableConv2D)
+max_pooling1d = _as_function(MaxPooling1D)
+max_pooling2d = _as_function(MaxPooling2D)
+average_pooling1d = _as_function(AveragePooling1D)
+average_pooling2d = _as_function(AveragePooling2D)

@@ -58,6 +58,9 @@ ELSEWHERE = {
     "random.set_random_seed": "minitf.random:set_seed",
     "summary.Summary": ".summary:Summary",
     "where_v2": "minitf:where",
+    **_within(
+        "minitf.ops.sampling:", "log_uniform_candidate_sampler uniform_candidate_sampler", "nn"
+    ),
     **_within(".summary:", "Summary HistogramProto Event"),
     **_within(
         ".cells:", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper", "contrib.rnn"
@@ -115,8 +118,6 @@ ALIASES = {
 
         image.resize_image_with_crop_or_pad=image.resize_with_crop_or_pad
         image.transpose_image=image.transpose nn.max_pool_v2=nn.max_pool nn.avg_pool_v2=nn.avg_pool
-        nn.log_uniform_candidate_sampler=random.log_uniform_candidate_sampler
-        nn.uniform_candidate_sampler=random.uniform_candidate_sampler
 
         gfile.Copy=io.gfile.copy gfile.DeleteRecursively=io.gfile.rmtree
         gfile.Exists=io.gfile.exists

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..core import session as core
 from ..core.context import context
-from .graph import get_default_graph
+from .graph import Graph, get_default_graph
 
 __all__ = [
     "ConfigProto",
@@ -25,6 +25,8 @@ __all__ = [
 
 
 class Session(core.Session):
+    graph: Graph
+
     def __init__(self, target: str = "", graph: Any = None, config: Any = None) -> None:
         if target:
             raise NotImplementedError(

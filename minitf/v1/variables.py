@@ -185,7 +185,7 @@ def is_variable_initialized(variable: Any) -> Tensor:
     return apply(IS_INITIALIZED, _variable(variable))
 
 
-def report_uninitialized_variables(var_list: Any = None, name: str | None = None) -> Tensor:
+def report_uninitialized_variables(var_list: Any = None, name: str = "uninitialized") -> Tensor:
     variables = [*global_variables(), *local_variables()] if var_list is None else var_list
     names = constant([x.name.removesuffix(":0") for x in variables], dtypes.string)
     if not variables:

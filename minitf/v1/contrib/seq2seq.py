@@ -52,9 +52,18 @@ def sequence_loss_by_example(
 ) -> Tensor:
     """The older form, which takes a list with a tensor for each step."""
     targets = [tf.reshape(step, [-1]) for step in targets]
-    by_row = [tf.stack(steps, 1) for steps in (logits, targets, weights)]
-    losses = sequence_loss(*by_row, False, False, softmax_loss_function=softmax_loss_function)  # type: ignore[call-arg]
+    logits_by_row, targets_by_row, weights_by_row = (
+        tf.stack(steps, 1) for steps in (logits, targets, weights)
+    )
+    losses = sequence_loss(
+        logits_by_row,
+        targets_by_row,
+        weights_by_row,
+        False,
+        False,
+        softmax_loss_function=softmax_loss_function,
+    )
     total = tf.reduce_sum(losses, 1)
     if average_across_timesteps:
-        total = tf.math.divide_no_nan(total, tf.reduce_sum(by_row[2], 1))
+        total = tf.math.divide_no_nan(total, tf.reduce_sum(weights_by_row, 1))
     return named(total, name)
