@@ -77,3 +77,11 @@ def test_jacobians():
     exact = np.einsum("ik,jl->ijkl", x, np.eye(3))
     np.testing.assert_array_equal(recorder.jacobian(y, w), exact)
     np.testing.assert_array_equal(recorder.batch_jacobian(y, x), [w.numpy().T] * 2)
+
+
+@pytest.mark.parametrize(
+    ("x", "slopes"), [([np.inf, 2], [2, np.inf]), ([1e30, 1e30], [1e30, 1e30]), ([0, 3], [3, 0])]
+)
+def test_the_gradient_of_a_product_never_divides(x, slopes):
+    v = tf.Variable(x, dtype=tf.float32)
+    np.testing.assert_array_equal(gradients(lambda: tf.reduce_prod(v), v), np.float32(slopes))

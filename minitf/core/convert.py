@@ -101,7 +101,9 @@ def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]
         array = np.array(numbers).reshape(array.shape)
     is_python = not hasattr(_first_leaf(value), "__array__") or array.dtype == object
     if dtype is None:
-        dtype = _default_dtype(array) if is_python else dtypes.as_dtype(array.dtype)
+        # Only eager code looks inside a list for NumPy's dtypes; a graph takes it as Python's.
+        is_listed = isinstance(value, _SEQUENCES) and context.graph and array.dtype.itemsize == 8
+        dtype = _default_dtype(array) if is_python or is_listed else dtypes.as_dtype(array.dtype)
     elif array.size and (
         dtype is dtypes.string
         or (is_python and array.dtype.kind == "f" and dtype.numpy.kind in "iub")

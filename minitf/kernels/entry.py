@@ -32,11 +32,12 @@ FAST_CALL = 0x80
 
 # The head of a table. After it: the base addresses, the results, the arguments, the steps.
 ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, NONE = range(7)
-NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(7, 10)
+MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(7, 11)
 
 new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
 keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
 error_raised, raise_error = c_function("PyErr_Occurred"), c_function("PyErr_SetObject")
+error_is = c_function("PyErr_ExceptionMatches")
 
 
 class Holder:
@@ -91,7 +92,8 @@ def _enter() -> Callable[..., int]:
             arrays[index] = call_object(requests[2 * index], requests[2 * index + 1], 0)
             if not arrays[index]:
                 drop(results)
-                raise_error(head[NO_MEMORY], head[NO_MEMORY_TEXT])
+                if error_is(head[MEMORY_ERROR]) & 1:
+                    raise_error(head[NO_MEMORY], head[NO_MEMORY_TEXT])
                 return 0
         for index in range(head[RESULTS]):
             bases[1 + count + index] = words_at(arrays[index])[DATA]
@@ -154,7 +156,7 @@ def make_entry(
     complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
     words = [len(arguments), len(results), len(steps), threads.STATE]
     words += map(id, (np.ndarray, Holder.immutable_type, None))
-    words += id(ResourceExhaustedError), id(complaint)
+    words += id(MemoryError), id(ResourceExhaustedError), id(complaint)
     words += [0] * (1 + len(arguments) + len(results))
     for result, request in zip(results, requests):
         words += (

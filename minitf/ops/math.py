@@ -189,13 +189,23 @@ floor = unary("Floor", _rounding("floor"), np.floor)
 ceil = unary("Ceil", _rounding("ceil"), np.ceil)
 round = unary("Round", _rounding("rint"), np.round, kinds=REALS)
 
-reciprocal = unary("Reciprocal", lambda x: 1 / x, np.reciprocal, lambda g, y, x: -g * y * y, cost=4)
-sqrt = unary("Sqrt", functions.sqrt, np.sqrt, lambda g, y, x: 0.5 * g / y, cost=6)
+# As in TensorFlow, these three pass on a gradient of zero as zero, even at a pole or a NaN.
+_zero_with = binary(
+    "ZeroWithGradient",
+    lambda g, share: where(g == 0, 0, share),
+    lambda g, share: np.where(g == 0, 0, share),
+    None,
+    lambda h, z, g, share: h,
+)
+reciprocal = unary(
+    "Reciprocal", lambda x: 1 / x, np.reciprocal, lambda g, y, x: _zero_with(g, -g * y * y), cost=4
+)
+sqrt = unary("Sqrt", functions.sqrt, np.sqrt, lambda g, y, x: _zero_with(g, 0.5 * g / y), cost=6)
 rsqrt = unary(
     "Rsqrt",
     lambda x: 1 / functions.sqrt(x),
     lambda x: 1 / np.sqrt(x),
-    lambda g, y, x: -0.5 * g * y * y * y,
+    lambda g, y, x: _zero_with(g, -0.5 * g * y * y * y),
     cost=10,
 )
 exp = unary("Exp", functions.exp, np.exp, lambda g, y, x: g * y, cost=8)

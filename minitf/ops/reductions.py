@@ -12,7 +12,7 @@ from ..compiler.ir import Op, Spec
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of, static
 from ..core.tensor import Tensor
-from ..errors import DTypeError, ShapeError
+from ..errors import DTypeError, ShapeError, UnimplementedError
 from ..kernels import functions, reduce
 from ..kernels.calls import Buffer, constant, temporary
 from ..kernels.elementwise import elementwise
@@ -72,20 +72,42 @@ def _extreme_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool
     return winners / ties * _with_axes_kept(g, axes, keepdims)
 
 
+def _product_of_others(x: np.ndarray, axes: Any) -> np.ndarray:
+    """What comes before each value times what comes after. A division would fail on 0 and inf."""
+    gone = _axes(axes, x.ndim)
+    last = range(-len(gone), 0)
+    moved = np.moveaxis(x, gone, last)
+    rows = moved.reshape(-1, math.prod(x.shape[axis] for axis in gone)) if x.size else moved
+    others = np.ones_like(rows)
+    others[..., 1:] = np.cumprod(rows[..., :-1], -1)
+    others[..., :-1] *= np.cumprod(rows[..., :0:-1], -1)[..., ::-1]
+    return np.moveaxis(others.reshape(moved.shape), last, gone)
+
+
+def _change_of_others(x: np.ndarray, direction: np.ndarray, axes: Any) -> np.ndarray:
+    """A step along the imaginary axis gives a polynomial's derivative with no cancellation."""
+    return (
+        _product_of_others(x.astype(complex) + 1e-100j * direction.astype(float), axes).imag * 1e100
+    )
+
+
+def _no_third_derivative(*arguments: Any) -> Any:
+    raise UnimplementedError("minitf has no third derivative of reduce_prod")
+
+
+CHANGE_OF_OTHERS = Op(
+    "ProdGradGrad", lambda x, direction, axes: x, _change_of_others, gradient=_no_third_derivative
+)
+PRODUCT_OF_OTHERS = Op(
+    "ProdGrad",
+    infer=lambda x, axes: x,
+    python=_product_of_others,
+    gradient=per_input(lambda h, y, x, axes: apply(CHANGE_OF_OTHERS, x, h, axes=axes)),
+)
+
+
 def _product_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
-    """The product of all the other values, without ever dividing by a zero."""
-
-    def over_axes(reduction: Reduction, values: Tensor) -> Tensor:
-        return apply(reduction.op, values, axes=axes, keepdims=True)
-
-    is_zero = equal(x, 0)
-    zero_count, nonzero = cast(is_zero, x.dtype), select(is_zero, 1, x)
-    other_zeros = over_axes(reduce_sum, zero_count) - zero_count
-    # The lone other zero stays a factor, so that the second derivative by it is right.
-    zeros = select(is_zero, x, 0)
-    factor = select(other_zeros < 2, over_axes(reduce_sum, zeros) - zeros, 0)
-    others = over_axes(reduce_prod, nonzero) / nonzero * select(other_zeros < 1, 1, factor)
-    return others * _with_axes_kept(g, axes, keepdims)
+    return apply(PRODUCT_OF_OTHERS, x, axes=axes) * _with_axes_kept(g, axes, keepdims)
 
 
 class Reduction(Protocol):
@@ -166,6 +188,8 @@ def reduce_mean(
 
 
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    input = as_tensor(input)
+    rules.check_countable(input.spec.size, dtypes.as_dtype(out_type or dtypes.int32))
     return reduce_prod(shape(input, out_type), name=name or "Size")
 
 
@@ -177,6 +201,7 @@ def _position_op(name: str, largest: bool) -> Callable[..., Tensor]:
         is_known = x.shape is not None and axis is not None
         if is_known and x.shape[rules.one_axis(axis, len(x.shape))] == 0:
             raise ShapeError(f"axis {axis} is empty")
+        rules.check_countable(x.shape[axis] if is_known else None, dtype)
         return Spec(dtype, _reduced(x, axis, False))
 
     def lower(out: Buffer, x: Buffer, axis: int, dtype: Any) -> Any:

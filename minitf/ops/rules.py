@@ -100,3 +100,8 @@ def same_size(first: int | None, second: int | None, complaint: str) -> int | No
     if None not in (first, second) and first != second:
         raise ShapeError(complaint.format(first, second))
     return second if first is None else first
+
+
+def check_countable(count: int | None, dtype: DType) -> None:
+    if count is not None and count > dtype.max:
+        raise ShapeError(f"a size of {count} does not fit in {dtype.name}: ask for tf.int64")

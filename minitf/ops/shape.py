@@ -67,9 +67,15 @@ def stop_gradient(input: Any, name: str | None = None) -> Tensor:
     return apply(STOP_GRADIENT, as_tensor(input), name=name)
 
 
+def _shape_spec(x: Spec, dtype: dtypes.DType) -> Spec:
+    for size in x.shape or ():
+        rules.check_countable(size, dtype)
+    return Spec(dtype, (None if x.shape is None else len(x.shape),))
+
+
 SHAPE = Op(
     "Shape",
-    infer=lambda x, dtype: Spec(dtype, (None if x.shape is None else len(x.shape),)),
+    infer=_shape_spec,
     python=lambda x, dtype: np.array(x.shape, np.int64),
     is_shape=True,
 )
