@@ -79,6 +79,8 @@ def _mapped(function: Any, given: Any) -> Any:
 
 def _as_loss(identifier: Any) -> losses.Loss:
     loss = losses.get(identifier)
+    if loss is losses.sparse_categorical_crossentropy:  # whose class leaves the labels integers
+        return losses.SparseCategoricalCrossentropy()
     return loss if isinstance(loss, losses.Loss) else LossFunctionWrapper(loss)
 
 
