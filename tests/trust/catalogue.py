@@ -155,9 +155,9 @@ def index(p):
 def enlarge(p):
     x, name = p.pick("fi", rank=range(1, 5)), p.choice(["broadcast_to", "tile", "pad"])
     if name == "broadcast_to":
-        setting = [p.size() if size == 1 else size for size in (1, *x.shape)]
+        setting = [p.size(x.array.size), *[p.choice([1, 2]) if n == 1 else n for n in x.shape]]
     elif name == "tile":
-        setting = [p.choice([1, 1, 2, 3]) for _ in x.shape]
+        setting = p.shuffled([p.choice([1, 2, 3]), p.choice([1, 2]), 1, 1])[: x.ndim]
     else:
         setting = [[p.randint(0, 2), p.randint(0, 1)] for _ in x.shape]
     rearrange(p, name, api(name), lambda a: getattr(np, name)(a, setting), x, setting)
@@ -170,7 +170,8 @@ def join(p):
     parts = [x]
     for _ in range(p.randint(1, 2)):
         shape = list(x.shape)
-        shape[axis] = p.size() if name == "concat" and p.chance(0.5) else shape[axis]
+        if name == "concat" and p.chance(0.5):
+            shape[axis] = p.size(math.prod(x.shape[:axis] + x.shape[axis:][1:]))
         parts.append(p.like(tuple(shape), x.dtype))
     numpy = np.concatenate if name == "concat" else np.stack
     p.emit(
@@ -200,7 +201,7 @@ def split(p):
 def gather(p):
     x = p.pick(rank=range(1, 5), filled=True)
     axis = p.randint(0, x.ndim - 1)
-    picks = p.indices([p.size() for _ in range(p.randint(0, 2))], x.shape[axis])
+    picks = p.indices([p.size(x.array.size // x.shape[axis]), 2][: p.randint(0, 2)], x.shape[axis])
     p.emit(
         f"gather {axis}",
         lambda door, x, picks: door.tf.gather(x, picks, axis=axis),
@@ -275,7 +276,8 @@ def argmax(p):
 @family(4)
 def matmul(p):
     a, flips = p.pick("f", rank=range(2, 5)), (p.chance(0.3), p.chance(0.3))
-    matrix = (a.shape[-2 if flips[0] else -1], p.size())[:: -1 if flips[1] else 1]
+    columns = p.size(math.prod(a.shape[:-2]) * max(a.shape[-2:]))
+    matrix = (a.shape[-2 if flips[0] else -1], columns)[:: -1 if flips[1] else 1]
     stack = tuple(size if p.chance(0.7) else 1 for size in a.shape[:-2]) if p.chance(0.5) else ()
     p.emit(
         f"matmul {flips}",
@@ -320,7 +322,7 @@ def convolution(p):
         lambda door, x, w: door.tf.nn.conv2d(x, w, strides, padding, dilations=dilations),
         lambda x, w: ref.convolve(x, w, strides, dilations, padding),
         x,
-        p.like((*size, x.shape[3], p.size() or 1), x.dtype),
+        p.like((*size, x.shape[3], p.size(max(math.prod(x.shape[:3]), x.shape[3])) or 1), x.dtype),
     )
 
 

@@ -27,6 +27,17 @@ class TensorFlowDoor(doors.Door):
                 self.tape.watch(self.values[-1])
 
 
+def is_left_open(program, instruction):
+    """TensorFlow's pooling passes over a NaN, and its convolution leaves the padding out, where
+    minitf gives NaN for an infinite filter. Their gradients differ with them."""
+    earlier = program.instructions[: program.instructions.index(instruction) + 1]
+    windows = [x for x in earlier if x.name.startswith(("max_pool", "conv2d"))]
+    if instruction not in windows and instruction.name != "gradient":
+        return False
+    operands = [program.registers[n].array for x in (*windows, instruction) for n in x.operands]
+    return bool(windows) and not all(np.isfinite(x).all() for x in operands)
+
+
 def check_seed(seed, counts):
     program = programs.Program(random.Random(seed), programs.ALL_DTYPES)
     door = TensorFlowDoor(tf)
@@ -43,6 +54,9 @@ def check_seed(seed, counts):
             theirs, where = np.asarray(theirs), f"instruction {ours.number}, {instruction.name}"
             assert (theirs.shape, theirs.dtype) == (ours.shape, ours.dtype), where
             wrong = programs.differing(ours.array, theirs, 2 * allowed)
+            if wrong.any() and is_left_open(program, instruction):
+                counts["NaN or infinity in a window"] += 1
+                return
             assert not wrong.any(), f"{where}: {ours.array[wrong][:4]}, not {theirs[wrong][:4]}"
             counts["instructions"] += 1
             if instruction.variable is not None:

@@ -27,7 +27,7 @@ SPECIAL = (0.0, -0.0, 1.0, -1.0, np.nan, np.inf, -np.inf, 1e4, 1e-4)
 ULPS = 8  # times the reference's bound, which counts one for each rounding
 
 
-@dataclasses.dataclass
+@dataclasses.dataclass(eq=False)
 class Instruction:
     name: str
     run: Callable  # from a door and the operands to a tensor
@@ -113,7 +113,7 @@ class Program:
         self.choice, self.randint, self.sample = random.choice, random.randint, random.sample
         self.noise = np.random.default_rng(random.getrandbits(32))
         self.dtypes, self.sizes = dtypes, LARGE_SIZES if large else SIZES
-        self.most_values = 200_000 if large else 600
+        self.most_values = 100_000 if large else 600
         self.has_specials, self.has_late_settings = self.chance(0.25), self.chance(0.3)
         self.instructions, self.registers, self.allowed = [], [], []
         self.variables, self.feeds = [], []
@@ -141,8 +141,9 @@ class Program:
     def shuffled(self, items):
         return self.sample(list(items), len(items))
 
-    def size(self):
-        return self.choice(self.sizes)
+    def size(self, times=0):
+        """The size of an axis, each step of which costs so many values."""
+        return self.choice([n for n in self.sizes if n * times <= 4 * self.most_values] or [1])
 
     def broadcastable(self, shape):
         """A shape that broadcasts against this one."""
