@@ -143,8 +143,21 @@ def test_a_wrong_shape_names_the_layer(layer, shape):
 
 
 def test_a_word_outside_the_table_names_the_layer():
-    with pytest.raises(tf.errors.InvalidArgumentError, match="table"):
-        L.Embedding(3, 2, name="table")(np.array([[3]]))
+    layer = L.Embedding(3, 2, name="table")
+    for call in layer, tf.function(layer):
+        with pytest.raises(tf.errors.InvalidArgumentError, match="'table' has input_dim=3.* 7"):
+            call(np.array([[7]]))
+
+
+def test_a_copy_trains_on_as_the_original_does():
+    model = keras.Sequential([L.Dense(1)])
+    model.compile("adam", lambda y, guess: (y - guess) ** 2, metrics=["mae"])
+    x = np.arange(4.0)
+    model.train_on_batch(x, x)
+    twin = copy.deepcopy(model)
+    for each in model, twin:
+        each.train_on_batch(x, x)
+    close(twin.get_weights(), model.get_weights())
 
 
 def test_a_missing_feature_is_refused_by_name():

@@ -88,6 +88,15 @@ def test_a_checkpoint_waits_for_a_model_to_be_built(tmp_path):
     same(twin(X), want)
 
 
+def test_a_checkpoint_resumes_dropout_where_it_was(tmp_path):
+    model, twin = (keras.Sequential([L.Dense(50), L.Dropout(0.5)]) for _ in range(2))
+    step = tf.function(lambda: model(X, training=True))
+    step()
+    model.save_weights(tmp_path / "ckpt")
+    twin.load_weights(tmp_path / "ckpt")
+    same(twin(X, training=True), step())
+
+
 @pytest.mark.parametrize("name", ["m.keras", "m.h5"])
 def test_a_programs_own_class_must_be_handed_over(name, tmp_path):
     model = Net(4)
@@ -96,6 +105,20 @@ def test_a_programs_own_class_must_be_handed_over(name, tmp_path):
     with pytest.raises(ValueError, match="'Net'.*custom_objects"):
         load_model(tmp_path / name)
     same(load_model(tmp_path / name, custom_objects={"Net": Net})(X), want)
+
+
+def test_a_registered_layer_needs_no_handing_over(tmp_path):
+    @keras.saving.register_keras_serializable("tests")
+    class Times(L.Layer):
+        def __init__(self, factor, **kwargs):
+            super().__init__(**kwargs)
+            self.factor = factor
+
+        def call(self, x):
+            return x * self.factor
+
+    keras.Sequential([keras.Input((3,)), Times(3.0)]).save(tmp_path / "m.keras")
+    same(load_model(tmp_path / "m.keras")(X), 3 * X)
 
 
 def test_a_lambda_is_saved_without_its_code(tmp_path):

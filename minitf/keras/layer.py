@@ -9,11 +9,8 @@ from __future__ import annotations
 import functools
 import inspect
 import itertools
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from typing import Any, Self
-
-import numpy as np
 
 import minitf as tf
 
@@ -22,17 +19,14 @@ from ..compiler.ir import Spec
 from ..core.apply import graph_of
 from ..core.context import context
 from ..core.tensor import Tensor
-from ..core.variable import Variable
-from ..errors import InvalidArgumentError, ShapeError
-from ..module import Module
-from . import config, constraints, initializers, notes, regularizers
+from ..errors import InvalidArgumentError
+from . import config, notes, regularizers
 from .calling import (
     Form,
     as_inputs,
     as_shapes,
     caller,
     check_inputs,
-    eagerly,
     form_of,
     is_current,
     shapes_of,
@@ -40,43 +34,9 @@ from .calling import (
 )
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
+from .weights import WeightOwner
 
 _turns = itertools.count(1)
-
-
-class Record:
-    """A layer's bookkeeping, apart from its attributes so that a subclass may use any name."""
-
-    form: Form
-    dtype: tf.dtypes.DType
-    name = ""
-    trainable = True
-    declared_shape: Any = None  # from input_shape=, with the batch axis
-    first_weights: Any = None  # from weights=
-    input_shapes: Any = None  # those that it was built for
-    input_specs: Any = None  # those of its first call
-    output_shapes: Any = None
-    familiar: Spec | None = None  # of an input that needed no conversion and passed the checks
-    makes_mask = False
-    turn = 0
-    losses: tuple[Any, ...] = ()  # from the latest call
-
-    def __init__(self, arguments: tuple[tuple[Any, ...], dict[str, Any]]) -> None:
-        self.arguments = arguments
-        self.dtype = tf.as_dtype(config.floatx())
-        self.calls: list[Call] = []
-        self.lasting_losses: list[Any] = []
-        self.updates: list[Any] = []
-
-    def __getstate__(self) -> dict[str, Any]:
-        """A copy of a layer has not been used yet."""
-        return vars(self) | {
-            "calls": [],
-            "updates": [],
-            "losses": (),
-            "familiar": None,
-            "form": None,
-        }
 
 
 def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:
@@ -92,20 +52,12 @@ def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:
     return remembering
 
 
-class Layer(Module):
-    built = False
+class Layer(WeightOwner):
     supports_masking = False
     input_spec: Any = None
     activity_regularizer: Any = None
     autocast = True  # whether floats of another width are cast to the layer's dtype
     _casts_integers = False  # ...and integers too
-    _record: Record
-    _own_weights: list[Variable]
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        layer = super().__new__(cls)
-        vars(layer).update(_record=Record((args, kwargs)), _own_weights=[])
-        return layer
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -143,22 +95,6 @@ class Layer(Module):
             record.declared_shape = tf.TensorShape(batch_input_shape).sizes
         elif input_shape is not None:
             record.declared_shape = (batch_size, *tf.TensorShape(input_shape).sizes)
-
-    @property
-    def name(self) -> str:
-        return self._record.name
-
-    @name.setter
-    def name(self, name: str) -> None:
-        self._record.name = name
-
-    _name = name  # the way that programs rename a layer
-
-    @property
-    def dtype(self) -> str:
-        return self._record.dtype.name
-
-    compute_dtype = variable_dtype = dtype
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={self.name}, built={self.built}>"
@@ -290,144 +226,6 @@ class Layer(Module):
             kwargs["mask"] = mask
         return mask
 
-    # Weights
-
-    def add_weight(
-        self,
-        name: Any = None,
-        shape: Any = None,
-        dtype: Any = None,
-        initializer: Any = None,
-        regularizer: Any = None,
-        trainable: bool | None = True,
-        constraint: Any = None,
-        aggregation: Any = None,  # how replicas combine it, of which there is one
-    ) -> Variable:
-        if not isinstance(name, str | None):  # Keras 3's order
-            name, shape, initializer = None, name, initializer or shape
-        name = name or f"variable_{len(self._own_weights)}"
-        sizes = tf.TensorShape(() if shape is None else shape).sizes
-        if None in sizes:
-            raise ShapeError(
-                f"Layer {self.name!r} cannot make its {name} with the shape {sizes}: the sizes "
-                "of its input that this depends on must be known"
-            )
-        dtype = tf.as_dtype(dtype or self._record.dtype)
-        make = initializers.get(initializer or ("glorot_uniform" if dtype.is_floating else "zeros"))
-        is_learned = trainable is None or bool(trainable)
-        if caller.allowance < math.inf:  # a file is about to give it its value
-            make = initializers.Zeros()
-        variable = self._new_variable(
-            name, sizes, lambda: make(sizes, dtype=dtype), dtype, is_learned and self.trainable
-        )
-        variable.constraint = constraints.get(constraint)
-        vars(variable).update(regularizer=regularizers.get(regularizer), is_learned=is_learned)
-        self._own_weights.append(variable)
-        self.note_growth()
-        return variable
-
-    add_variable = add_weight
-
-    def add_state(self, name: str, sizes: tuple[int, ...]) -> Variable:
-        """A variable of zeros that is not one of the weights."""
-        return self._new_variable(name, sizes, lambda: tf.zeros(sizes, self.dtype), None, False)
-
-    def _new_variable(
-        self,
-        name: str,
-        sizes: tuple[int, ...],
-        make: Callable[[], Any],
-        dtype: Any,
-        trainable: bool,
-    ) -> Variable:
-        caller.allowance -= math.prod(sizes)
-        if caller.allowance < 0:
-            raise ValueError(f"{self.name}/{name} has shape {sizes}, more than the file can hold")
-        with weight_scope():
-            variable = Variable(make, trainable, name=f"{self.name}/{name}", dtype=dtype)
-        vars(variable)["path"] = f"{self.name}/{name}"
-        return variable
-
-    def _held(self) -> list[Any]:
-        """The variables and modules among its attributes, also within lists and dicts."""
-        return list(_parts_in(vars(self).values()))
-
-    def _sublayers(self) -> list[Layer]:
-        return _unique(part for part in self._held() if isinstance(part, Layer))
-
-    def _flatten_layers(self) -> list[Layer]:
-        """This layer and all that are within it, each once."""
-        found: dict[int, Layer] = {}
-        pending: list[Layer] = [self]
-        while pending:
-            layer = pending.pop()
-            if id(layer) not in found:
-                found[id(layer)] = layer
-                pending += reversed(layer._sublayers())
-        return list(found.values())
-
-    def _direct_weights(self) -> list[Variable]:
-        """Its weights without those of its layers, the learned ones first."""
-        found: list[Variable] = []
-        for part in self._held():
-            if not isinstance(part, Layer):
-                found += [part] if isinstance(part, Variable) else part.variables
-        return sorted(_unique(found), key=lambda w: not getattr(w, "is_learned", w.trainable))
-
-    def _gather(self, found: dict[int, Variable], seen: set[int], only_trainable: bool) -> None:
-        if id(self) in seen or (only_trainable and not self._record.trainable):
-            return
-        seen.add(id(self))
-        for weight in self._direct_weights():
-            if weight.trainable or not only_trainable:
-                found[id(weight)] = weight
-        for layer in self._sublayers():
-            layer._gather(found, seen, only_trainable)
-
-    @property
-    def weights(self) -> list[Variable]:
-        found: dict[int, Variable] = {}
-        self._gather(found, set(), only_trainable=False)
-        return list(found.values())
-
-    @property
-    def trainable_weights(self) -> list[Variable]:
-        found: dict[int, Variable] = {}
-        self._gather(found, set(), only_trainable=True)
-        return list(found.values())
-
-    @property
-    def non_trainable_weights(self) -> list[Variable]:
-        trainable = set(map(id, self.trainable_weights))
-        return [weight for weight in self.weights if id(weight) not in trainable]
-
-    variables = weights
-    trainable_variables = trainable_weights
-    non_trainable_variables = non_trainable_weights
-
-    @property
-    def trainable(self) -> bool:
-        return self._record.trainable
-
-    @trainable.setter
-    def trainable(self, value: bool) -> None:
-        for layer in self._flatten_layers():
-            layer._record.trainable = bool(value)
-            for weight in layer._own_weights:
-                weight.trainable = bool(value) and weight.is_learned
-        notes.note_change()
-
-    def get_weights(self) -> list[np.ndarray]:
-        return [np.array(w if w.graph is None else w.eval()) for w in self.weights]
-
-    def set_weights(self, weights: Sequence[Any]) -> None:
-        assign_all(self.weights, weights, f"Layer {self.name!r}")
-
-    def count_params(self) -> int:
-        if not self.built:
-            raise ValueError(f"Layer {self.name!r} is not built yet: call it, or its build method")
-        return sum(weight.spec.size for weight in self.weights)
-
     # Losses and updates
 
     def add_loss(self, loss: Any) -> None:
@@ -534,41 +332,3 @@ class Layer(Module):
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config)
-
-
-_HOLDERS = (Variable, Module, list, tuple, dict)
-
-
-def _parts_in(values: Any) -> Iterator[Any]:
-    for value in values:
-        if not isinstance(value, _HOLDERS):
-            continue
-        if isinstance(value, Variable | Module):
-            yield value
-            continue
-        items = value.values() if isinstance(value, dict) else value
-        if any(issubclass(kind, _HOLDERS) for kind in set(map(type, items))):
-            yield from _parts_in(items)
-
-
-def _unique(items: Any) -> list[Any]:
-    return list({id(item): item for item in items}.values())
-
-
-def assign_all(weights: Sequence[Variable], values: Sequence[Any], owner: str) -> None:
-    """Give each weight its value, or none of them if any does not fit."""
-    if len(values) != len(weights):
-        raise ValueError(f"{owner} has {len(weights)} weights, but {len(values)} were given")
-    arrays = [np.asarray(value, weight.dtype.numpy) for weight, value in zip(weights, values)]
-    for weight, array in zip(weights, arrays):
-        if array.shape != weight.spec.shape:
-            raise ValueError(
-                f"{owner}: {weight.name} has shape {weight.spec.shape}, which is not compatible "
-                f"with the value given for it, of shape {array.shape}"
-            )
-    with eagerly():
-        for weight, array in zip(weights, arrays):
-            if weight.graph is None:
-                weight.assign(array)
-            else:
-                weight.graph.session_for(None).run(weight.assign(array))

@@ -88,6 +88,8 @@ def serialize(value: Any, keep_custom: bool = False) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
+        if isinstance(kind := value.get("class_name"), type) and not keep_custom:
+            value = value | {"class_name": kind.__name__, "registered_name": registered_name(kind)}
         return {key: serialize(item, keep_custom) for key, item in value.items()}
     if isinstance(value, list | tuple | TensorShape):
         return [serialize(item, keep_custom) for item in value]

@@ -8,12 +8,12 @@ from ...core.tensor import Tensor
 from ...ops import recurrence, recurrent
 from ...ops.joining import size_along
 from .. import activations
-from ..backend import in_train_phase
+from ..backend import in_train_phase, settled
 from ..calling import InputSpec, caller
 from ..layer import Layer
 from ..serialization import serialize
 from .builtin import Biased, WithKernel, layer_from
-from .noise import check_rate
+from .noise import Random, check_rate
 
 
 def zero_states(cell: Any, batch_size: Any, dtype: Any) -> Any:
@@ -70,7 +70,7 @@ class GRUOptions(GatedOptions):
     reset_after: bool = True
 
 
-class Cell(SimpleOptions, AbstractRNNCell):
+class Cell(SimpleOptions, Random, AbstractRNNCell):
     """A step has two halves. `project` needs only the input, so it can do all steps at once."""
 
     _standard = recurrence.SIMPLE
@@ -83,6 +83,8 @@ class Cell(SimpleOptions, AbstractRNNCell):
         self.output_size = self.units
 
     def build(self, input_shape: Any) -> None:
+        if self.dropout or self.recurrent_dropout:
+            super().build(input_shape)
         columns = self._standard.gates * self.units
         self.kernel = self.add_declared_weight("kernel", [input_shape[-1], columns])
         self.recurrent_kernel = self.add_declared_weight(
@@ -91,12 +93,20 @@ class Cell(SimpleOptions, AbstractRNNCell):
         self.add_bias(columns)
         self.input_spec = InputSpec(ndim=2, axes={-1: int(input_shape[-1])})
 
-    def whole_sequence_op(self) -> recurrence.Cell | None:
-        """The op that does just what this cell does, if there is one."""
-        gate = getattr(self, "recurrent_activation", activations.sigmoid)
-        names = activations.serialize(self.activation, True), activations.serialize(gate, True)
-        is_standard = names == ("tanh", "sigmoid") and self.kernel.dtype.has_kernels
-        return self._standard if is_standard else None
+    def is_standard(self, training: Any) -> bool:
+        """Whether the op for whole sequences does just what this cell does."""
+        return (
+            self.activation in (activations.tanh, tf.tanh)
+            and getattr(self, "recurrent_activation", tf.sigmoid)
+            in (activations.sigmoid, tf.sigmoid)
+            and getattr(self, "reset_after", True)
+            and self.kernel.dtype.has_kernels
+            and not (self.recurrent_dropout and settled(training) is not False)
+        )
+
+    def over_sequence(self, x: Tensor, states: Any, mask: Any) -> tuple[Tensor, list[Tensor]]:
+        weights = self.recurrent_kernel, self.recurrent_bias()
+        return recurrence.recurrence(self._standard, x, *weights, states, mask)
 
     def dropped(self, x: Tensor, which: str, training: Any) -> Tensor:
         """Dropout that takes the same units at every step of a sequence."""
@@ -108,7 +118,7 @@ class Cell(SimpleOptions, AbstractRNNCell):
         def drop() -> Tensor:
             if (id(self), which) not in masks:
                 whole = tf.ones([size_along(x, -2), size_along(x, -1)], x.dtype)
-                masks[id(self), which] = tf.nn.dropout(whole, rate, seed=self.seed)
+                masks[id(self), which] = self.dropout_of(whole, rate)
             return x * masks[id(self), which]
 
         return in_train_phase(drop, x, training) if rate else x
@@ -130,7 +140,12 @@ class Cell(SimpleOptions, AbstractRNNCell):
         return [self.activation(x + self.recall(states[0], training))]
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> tuple[Tensor, Any]:
-        new = self.advance(self.project(inputs, training), tf.nest.flatten(states), training)
+        x, old = self.project(inputs, training), tf.nest.flatten(states)
+        if len(old) != len(tf.nest.flatten(self.state_size)):
+            raise ValueError(
+                f"Layer {self.name!r} has states of sizes {self.state_size}, not {len(old)} states"
+            )
+        new = self.advance(x, old, training)
         return new[0], new if tf.nest.is_nested(states) else new[0]
 
 
@@ -155,8 +170,6 @@ class LSTMCell(LSTMOptions, Cell):
         self.bias = self.add_declared_weight("bias", [size], **special) if self.use_bias else None
 
     def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
-        if len(states) != 2:
-            raise ValueError(f"An LSTM has two states, [h, c], but {len(states)} were given")
         z = x + self.recall(states[0], training)
         return [*recurrent.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
 
@@ -170,9 +183,6 @@ class GRUCell(GRUOptions, Cell):
     def add_bias(self, size: int) -> None:
         shape = [2, size] if self.reset_after else [size]
         self.bias = self.add_declared_weight("bias", shape) if self.use_bias else None
-
-    def whole_sequence_op(self) -> recurrence.Cell | None:
-        return super().whole_sequence_op() if self.reset_after else None
 
     def project(self, inputs: Tensor, training: Any) -> Tensor:
         x = super().project(inputs, training)

@@ -4,8 +4,12 @@ from typing import Any, Self
 
 import minitf as tf
 
-from ...compiler.ir import Spec
+from ...compiler.ir import Op, Spec
+from ...core.apply import apply
 from ...core.tensor import Tensor
+from ...kernels import calls
+from ...kernels.copy import copy
+from ...ops.gathering import checked
 from .. import activations, regularizers, serialization
 from ..calling import InputSpec, form_of
 from ..layer import Layer
@@ -64,6 +68,18 @@ class Dense(Biased, WithKernel):
         return self.activation(self.biased(tf.matmul(inputs, self.kernel)))
 
 
+def _lower_check(
+    out: calls.Buffer, words: calls.Buffer, count: int, layer: str
+) -> list[calls.Call]:
+    name = repr(layer).replace("{", "{{{{").replace("}", "}}}}")  # it is formatted twice
+    complaint = f"layer {name} has input_dim={{}}, so it has no row for the index {{{{}}}}"
+    return checked(words, count, complaint) + copy(out, words)
+
+
+# Gather checks its indices too, but in a compiled step it could not say which layer it is for.
+CHECK_WORDS = Op("CheckWords", lambda words, **attrs: words, lower=_lower_check)
+
+
 class Embedding(Builtin):
     """A table with a row for each word. With `mask_zero`, word 0 is padding."""
 
@@ -94,7 +110,10 @@ class Embedding(Builtin):
 
     def call(self, inputs: Tensor) -> Tensor:
         is_index = inputs.dtype in (tf.int32, tf.int64)
-        return tf.gather(self.embeddings, inputs if is_index else tf.cast(inputs, tf.int32))
+        words = inputs if is_index else tf.cast(inputs, tf.int32)
+        return tf.gather(
+            self.embeddings, apply(CHECK_WORDS, words, count=self.input_dim, layer=self.name)
+        )
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
         return tf.not_equal(inputs, 0) if self.mask_zero else None

@@ -4,14 +4,44 @@ from typing import Any
 
 import minitf as tf
 
+from ...core.context import outermost_graph
 from ...core.tensor import Tensor
+from ...core.variable import Variable
+from ...ops import distributions
+from ...ops.generator import Generator
 from ...ops.joining import size_along
+from ...ops.seeds import Stream, first_state, get_seed, seeded
 from ..backend import in_train_phase
-from ..calling import InputSpec
+from ..calling import InputSpec, eagerly
 from .activation import Elementwise
+from .builtin import Builtin
 
 
-class Noise(Elementwise):
+class Random(Builtin):
+    """A layer with a random generator of its own, which a checkpoint saves along with it."""
+
+    seed: int | None = None
+
+    def build(self, input_shape: Any) -> None:
+        with eagerly():
+            state = Variable.hidden(first_state(get_seed(self.seed)), "random_state")
+        self.generator = Generator(state=state)
+
+    @property
+    def stream(self) -> Stream:
+        """In a session's graph, random ops follow that graph's seed."""
+        return seeded(self.seed) if outermost_graph() else self.generator._stream
+
+    def dropout_of(self, x: Tensor, rate: Any, noise_shape: Any = None) -> Tensor:
+        return distributions.dropout(self.stream, x, rate, noise_shape, None)
+
+    def normal_like(self, x: Tensor, mean: float, stddev: float) -> Tensor:
+        return distributions.normal(
+            distributions.NORMAL, self.stream, tf.shape(x), mean, stddev, x.dtype
+        )
+
+
+class Noise(Random, Elementwise):
     def disturb(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
@@ -27,7 +57,6 @@ def check_rate(rate: Any, what: str) -> None:
 class Dropout(Noise):
     rate: float
     noise_shape: Any = None
-    seed: int | None = None
 
     def setup(self) -> None:
         check_rate(self.rate, f"{type(self).__name__}: rate")
@@ -37,7 +66,7 @@ class Dropout(Noise):
             size_along(x, axis) if size is None else size
             for axis, size in enumerate(self.noise_shape, -len(self.noise_shape))
         ]
-        return tf.nn.dropout(x, self.rate, shape, self.seed)
+        return self.dropout_of(x, self.rate, shape)
 
 
 class SpatialDropout1D(Dropout):
@@ -67,22 +96,20 @@ class SpatialDropout2D(SpatialDropout1D):
 
 class GaussianNoise(Noise):
     stddev: float
-    seed: int | None = None
 
     def disturb(self, x: Tensor) -> Tensor:
-        return x + tf.random.normal(tf.shape(x), 0.0, self.stddev, x.dtype, self.seed)
+        return x + self.normal_like(x, 0.0, self.stddev)
 
 
 class GaussianDropout(Noise):
     rate: float
-    seed: int | None = None
 
     def setup(self) -> None:
         check_rate(self.rate, "GaussianDropout: rate")
 
     def disturb(self, x: Tensor) -> Tensor:
         stddev = (self.rate / (1 - self.rate)) ** 0.5
-        return x * tf.random.normal(tf.shape(x), 1.0, stddev, x.dtype, self.seed)
+        return x * self.normal_like(x, 1.0, stddev)
 
 
 class AlphaDropout(Dropout):

@@ -11,7 +11,7 @@ from ...ops import rules
 from .. import config
 from ..backend import in_train_phase, settled
 from ..calling import InputSpec
-from ..layer import assign_all
+from ..weights import assign_all
 from .activation import Elementwise
 
 

@@ -11,12 +11,10 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from ...ops.recurrence import recurrence
 from ...ops.recurrent import over_time
 from .. import config
-from ..backend import settled
 from ..calling import InputSpec, as_inputs, caller, form_of
-from ..layer import assign_all
+from ..weights import assign_all
 from .builtin import Builtin, arguments_of, layer_from
 from .cells import (
     Cell,
@@ -169,14 +167,11 @@ class Recurrent(OverSteps):
 
         if type(cell).call is not Cell.call:
             return over_time(whole_step, x, states, mask, zero_masked)
-        x, op = cell.project(x, training), cell.whole_sequence_op()
-        drops_state = cell.recurrent_dropout and settled(training) is not False
+        x = cell.project(x, training)
         # At padding the op repeats the state, but Keras the output, which starts as zeros.
-        if op is None or drops_state or not (mask is None or zero_masked or is_fresh):
+        if not (cell.is_standard(training) and (mask is None or zero_masked or is_fresh)):
             return over_time(second_half, x, states, mask, zero_masked)
-        outputs, states = recurrence(
-            op, x, cell.recurrent_kernel, cell.recurrent_bias(), states, mask
-        )
+        outputs, states = cell.over_sequence(x, states, mask)
         if mask is None or not zero_masked:
             return outputs, states[0], states
         outputs = tf.where(tf.expand_dims(mask, -1), outputs, 0)

@@ -215,12 +215,24 @@ class Copied(Model):
     """Symbolic tensors cannot be copied, so a model that has them is made again from its config."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _revive, (type(self), self.get_config(), self.get_weights())
+        training = state = None
+        if optimizer := saving.saved_optimizer(self):
+            training = {**(self._training.arguments or {}), "run_eagerly": self.run_eagerly}
+            training["optimizer"] = type(optimizer).from_config(optimizer.get_config())
+            state = optimizer.get_weights() if optimizer.built else None
+        return _revive, (type(self), self.get_config(), self.get_weights(), training, state)
 
 
-def _revive(kind: type[Model], settings: dict[str, Any], weights: list[Any]) -> Model:
+def _revive(
+    kind: type[Model], settings: dict[str, Any], weights: Any, training: Any, state: Any
+) -> Model:
     model = kind.from_config(settings)
     model.set_weights(weights)
+    if training:
+        model.compile_from_config(training)
+    if state:
+        model.optimizer.build(model.trainable_variables)
+        model.optimizer.set_weights(state)
     return model
 
 

@@ -3,12 +3,14 @@
 import contextlib
 from typing import Any, Self
 
+import minitf as tf
+
 from ... import nest
 from ...compiler.ir import Spec
 from .. import notes
 from ..calling import as_shapes, caller, shapes_of
 from ..layer import Layer
-from ..layers import Input, InputLayer
+from ..layers import Dense, Input, InputLayer
 from ..layers.builtin import layer_from
 from ..serialization import custom_object_scope
 from ..symbolic import Network, call_of, is_symbolic
@@ -87,6 +89,11 @@ class Sequential(Copied):
             self._start_from(nest.map_structure(lambda s: Input(batch_shape=s), shapes), False)
         elif self._wiring is None:
             raise ValueError(f"Model {self.name!r} needs an input_shape to be built")
+
+    def _prepare(self, inputs: Any) -> Any:
+        x = super()._prepare(inputs)
+        is_column = getattr(x, "ndim", 0) == 1 and self._stack and isinstance(self._stack[0], Dense)
+        return tf.expand_dims(x, -1) if is_column else x
 
     def _declared_inputs(self) -> Any:
         return super()._declared_inputs() if self._is_declared else None

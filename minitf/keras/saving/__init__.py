@@ -20,7 +20,7 @@ import minitf as tf
 from ...files import atomic_write
 from ...train.folder import update_checkpoint_state
 from ..calling import caller, eagerly
-from ..layer import Layer, assign_all
+from ..layer import Layer
 from ..layers.builtin import layer_from
 from ..serialization import (
     custom_object_scope,
@@ -29,6 +29,7 @@ from ..serialization import (
 )
 from ..serialization import get_custom_objects as get_custom_objects
 from ..serialization import register_keras_serializable as register_keras_serializable
+from ..weights import assign_all
 from . import hdf5, layouts
 from .layouts import KERAS_VERSION
 
@@ -54,7 +55,7 @@ def _is_hdf5(path: str, save_format: str | None) -> bool:
     return save_format in ("h5", "hdf5") or (not save_format and path.endswith((".h5", ".hdf5")))
 
 
-def _saved_optimizer(model: Any) -> Any:
+def saved_optimizer(model: Any) -> Any:
     """A 1.x optimizer has no form in these files."""
     optimizer = getattr(model, "optimizer", None)
     return optimizer if isinstance(optimizer, tf.optimizers.Optimizer) and model.compiled else None
@@ -74,7 +75,7 @@ def save_model(
             "TensorFlow's SavedModel."
         )
     with eagerly():
-        optimizer = _saved_optimizer(model) if include_optimizer else None
+        optimizer = saved_optimizer(model) if include_optimizer else None
         config, training = described(model), optimizer and serialize(model.get_compile_config())
         with atomic_write(path) as file:
             write = _write_hdf5 if _is_hdf5(path, save_format) else _write_archive
@@ -137,7 +138,7 @@ def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | 
             return
         with atomic_write(path) as file, _hdf5_into(file) as root:
             if path.endswith(".weights.h5"):
-                layouts.write_tree(root, model, _saved_optimizer(model))
+                layouts.write_tree(root, model, saved_optimizer(model))
             else:
                 layouts.write_list(root, model)
 
@@ -169,7 +170,7 @@ def _read_weights(root: Any, model: Any, by_name: bool, skip_mismatch: bool) -> 
             layouts.read_tree(root, model, skip_mismatch),
             layouts.optimizer_in_tree(root),
         )
-    if state and (optimizer := _saved_optimizer(model)) and not (by_name or skip_mismatch):
+    if state and (optimizer := saved_optimizer(model)) and not (by_name or skip_mismatch):
         if len(state) > len(optimizer.variables):
             optimizer.build(model.trainable_variables)
         variables = optimizer.variables
