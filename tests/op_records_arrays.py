@@ -1,9 +1,10 @@
 """Records of the ops that move values, and of strings."""
 
 import numpy as np
-from op_records import Operand, below, changed, record, truth, whole
+from op_records import Operand, below, changed, positive, record, truth, whole
 
 import minitf as tf
+from minitf.ops import scattering
 
 MARGINS = [[1, 2], [0, 1]]
 
@@ -129,6 +130,14 @@ RECORDS = {
     ),
     "scatter max": record(
         tf.tensor_scatter_nd_max, scattered(np.maximum.at), "nk", below("n", "j1"), "jk"
+    ),
+    "scatter divide": record(
+        scattering.DIVIDE,
+        lambda x, i, y: scattered(np.divide.at)(x, i[:, None], y),
+        "nk",
+        below("n", "j"),
+        positive("jk"),
+        order=0,
     ),
     "where": record(tf.where, np.argwhere, truth("mn"), order=0),
     "boolean mask": both(lambda x, mask: x[mask], "mnk", truth("mn")),

@@ -1,5 +1,6 @@
 """Every op against NumPy, every gradient against finite differences, and graphs against eager."""
 
+import fnmatch
 import importlib
 import pkgutil
 from pathlib import Path
@@ -12,7 +13,6 @@ from op_records import SIZES, record
 
 import minitf as tf
 from minitf.compiler.ir import OPS
-from minitf.core.context import context
 from minitf.ops.elementwise import unary
 
 TESTS = Path(__file__).parent
@@ -115,8 +115,9 @@ def with_gradients(entry):
     return lambda *operands: [tf.nest.flatten(function(*operands)), gradients(*operands)]
 
 
-def unknown_shape(operand):
-    return [None if axis in SIZES else int(axis) for axis in operand.shape]
+def placeholders_for(entry, arrays):
+    shapes = [[None if axis in SIZES else int(axis) for axis in x.shape] for x in entry.operands]
+    return [tf.compat.v1.placeholder(x.dtype, shape) for x, shape in zip(arrays, shapes)]
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -146,7 +147,7 @@ def test_functions_and_sessions_give_eager_results(name, draw):
     eager = function(*tensors)
     assert_close(tf.function(function)(*tensors), eager, 2e-5)
     with v1.Graph().as_default(), v1.Session() as session:
-        fed = [v1.placeholder(x.dtype, unknown_shape(o)) for x, o in zip(arrays, entry.operands)]
+        fed = placeholders_for(entry, arrays)
         fetches = function(*fed)
         results = session.run(fetches, dict(zip(fed, arrays)))
     assert_close(results, eager, 2e-5)
@@ -166,31 +167,40 @@ def test_a_gradient_that_is_slightly_wrong_is_noticed():
         del OPS["Planted"]
 
 
-class Witness:
-    """Stands among the tapes, and so is told of every op that is applied."""
+# Ops with state, effects or functions inside have no NumPy twin, so other files test them. An
+# optimizer's rule is written once and gives a dense op and sparse ones, which one pattern covers.
+TESTED_ELSEWHERE = {
+    "test_namespaces.py": "Assert CandidateSampler *File ScatterAdd StridedSliceAssign",
+    "test_control_flow.py": """Assign AssignAdd Case While RoutineGrad *CustomGradient EagerPyFunc
+        PrintV2 ReadVariable TensorList*""",
+    "test_random.py": """CheckRange Dropout IntoRange Multinomial Random* RngReadAndSkip
+        TruncatedNormal""",
+    "test_optimizers.py": """AdamRate AdamRateFromPowers NadamRates AssignSub CountStep NoOp
+        *ApplyAdagrad* *ApplyAdam *ApplyAdamOfSlices *ApplyGradientDescent *ApplyNadam*
+        *ApplyWeightDecay""",
+    "test_summaries.py": "ImageSummary MergeSummary ScalarSummary TextSummary WriteSummary",
+    "test_conformance.py": """AdamaxRate *ApplyAMSGrad* *ApplyAdadelta* *ApplyAdamax* *ApplyFtrl*
+        *ApplyMovingAverage CheckCase CheckLabels CheckWords Const Dataset HistogramSummary
+        IsVariableInitialized LayerCall Orthonormalise Recurrence RecurrenceGrad ScatterDiv
+        ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate""",
+}
 
-    def __init__(self):
-        self.names = set()
 
-    def record(self, op, inputs, attrs, outputs):
-        self.names.add(op.name)
-
-
-# Ops with state, effects or functions inside have no NumPy twin. These files test them.
-TESTED_ELSEWHERE = {}
+def ops_reached_by(entry):
+    with tf.Graph().as_default() as graph:
+        function = floats_of(entry.function) if entry.order else entry.function
+        for _ in range(entry.order):
+            function = differentiated(squared(function))
+        function(*placeholders_for(entry, operands_for(entry, SMALLEST, np.float64)))
+    return {node.op.name for node in graph.nodes}
 
 
 def test_every_op_is_tested():
     for module in pkgutil.walk_packages(tf.__path__, "minitf."):
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
-    witness = Witness()
-    with context.using(tapes=(witness,)):
-        for entry in RECORDS.values():
-            function = floats_of(entry.function) if entry.order else entry.function
-            for _ in range(entry.order):
-                function = differentiated(squared(function))
-            function(*map(tf.constant, operands_for(entry, SMALLEST, np.float64)))
-    assert all((TESTS / file).exists() for file in TESTED_ELSEWHERE)
-    elsewhere = {name for names in TESTED_ELSEWHERE.values() for name in names.split()}
-    assert sorted(set(OPS) - witness.names - elsewhere) == []
+    untested = set(OPS).difference(*map(ops_reached_by, RECORDS.values()))
+    for file, patterns in TESTED_ELSEWHERE.items():
+        assert (TESTS / file).exists()
+        untested.difference_update(*(fnmatch.filter(OPS, pattern) for pattern in patterns.split()))
+    assert not untested, f"{sorted(untested)} need a record, or a place in TESTED_ELSEWHERE"

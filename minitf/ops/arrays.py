@@ -24,7 +24,7 @@ def _is(size: Size, number: int) -> bool:
 
 
 def _with_size(x: Tensor, axis: int, size: Size) -> list[Size]:
-    sizes = sizes_of(x, "This op")
+    sizes = sizes_of(x, "Pad")
     sizes[axis] = size
     return sizes
 
