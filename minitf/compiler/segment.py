@@ -131,8 +131,15 @@ class Native:
         self.overwritten = [storage in segment.overwritten for storage in storages]
 
     def run(self, *operands: Any) -> Any:
-        while (results := self.enter(*operands)) is None:
-            self._mend(operands)
+        if (results := self.enter(*operands)) is None:
+            unset = [x for x, first in zip(operands, self.overwritten) if first and x.array is None]
+            try:
+                while results is None:
+                    self._mend(operands)
+                    results = self.enter(*operands)
+            finally:
+                for variable in unset if results is None else ():
+                    variable.array = None  # a run that fails must not pass for an initializer
         return results[: self.result_count]
 
     def _mend(self, operands: Sequence[Any]) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import inspect
 import threading
@@ -215,6 +216,10 @@ class Function:
 
     def experimental_get_tracing_count(self) -> int:
         return self._trace_count
+
+    def __deepcopy__(self, memo: Any) -> Function:
+        """A copy traces afresh: the traces here use the original's variables."""
+        return Function(copy.deepcopy(self.python_function, memo), self.input_signature)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As a method, it has traces of its own for each object, which do not keep that alive."""

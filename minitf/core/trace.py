@@ -169,13 +169,14 @@ class Trace:
         return replay(flow.nodes, dict(zip(map(id, flow.inputs), operands)), flow.outputs)
 
     def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
-        if self._is_single and (spec := self.returned.spec).known:
+        # Even a known shape is compared, since `set_shape` is taken on trust.
+        if self._is_single and (spec := self.returned.spec).shape == arrays[0].shape:
             return Tensor(spec, arrays[0])
         if self.returned is None:
             return None
         return self.pack(
             [
-                Tensor(x.spec, array) if x.spec.known else wrap(x.dtype, array)
+                Tensor(x.spec, array) if x.spec.shape == array.shape else wrap(x.dtype, array)
                 for x, array in zip(self.outputs, arrays)
             ]
         )
