@@ -80,6 +80,23 @@ class Net(keras.Model):
         return self.rest[0](self.hidden(x))
 
 
+def test_weights_are_where_keras_looks_for_them(tmp_path):
+    model = Net()
+    model.tail = keras.Sequential([keras.Input((2, 1)), L.Bidirectional(L.GRU(1, use_bias=False))])
+    model(X)
+    model.save_weights(tmp_path / "w.weights.h5")
+    found = []
+    with h5py.File(tmp_path / "w.weights.h5") as file:
+        file.visit(found.append)
+    # Attributes count in alphabetical order, and a model's `layers` is one of them.
+    assert [path for path in found if path.endswith("/1")] == [
+        "hidden/vars/1",
+        "layers/dense_1/vars/1",
+        "layers/sequential/layers/bidirectional/backward_layer/cell/vars/1",
+        "layers/sequential/layers/bidirectional/forward_layer/cell/vars/1",
+    ]
+
+
 def test_a_checkpoint_waits_for_a_model_to_be_built(tmp_path):
     model, twin = Net(), Net()
     want = model(X)
