@@ -23,5 +23,7 @@ def test_the_examples_in_the_readme_run(capsys):
 
 def test_every_link_leads_somewhere():
     for page in PAGES:
-        for target in re.findall(r"\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text("utf-8")):
+        for target in re.findall(
+            r"\]\((?!https?:)([\w./-]+)(?:#[\w-]*)?\)", page.read_text("utf-8")
+        ):
             assert (page.parent / target).exists(), f"{page.name} links to {target}"
