@@ -234,11 +234,14 @@ def interleave(rows: list[Vector]) -> list[Vector]:
 
 def compress(vector: Vector, keep: Vector) -> Vector:
     """The lanes to keep, moved to the front."""
+    # As integers: where the CPU has no such instruction, LLVM aborts on floats.
+    bits = vector.view(f"i{vector.dtype.itemsize}")
     name, rest = (
-        f"llvm.experimental.vector.compress.{vector.suffix}",
-        splat(0, vector.dtype, vector.lanes),
+        f"llvm.experimental.vector.compress.{bits.suffix}",
+        splat(0, bits.dtype, bits.lanes),
     )
-    return Vector(call(name, vector.value.type, vector.value, keep.value, rest.value), vector.dtype)
+    packed = call(name, bits.value.type, bits.value, keep.value, rest.value)
+    return Vector(packed, bits.dtype).view(vector.dtype)
 
 
 def count_true(flags: Vector) -> Vector:
