@@ -21,6 +21,7 @@ from .ops.random import (
     truncated_normal,
     uniform,
 )
+from .ops.sampling import log_uniform_candidate_sampler, uniform_candidate_sampler
 from .ops.stateless import (
     fold_in,
     split,
@@ -54,6 +55,7 @@ __all__ = [
     "fold_in",
     "gamma",
     "get_global_generator",
+    "log_uniform_candidate_sampler",
     "normal",
     "poisson",
     "set_global_generator",
@@ -69,4 +71,5 @@ __all__ = [
     "stateless_uniform",
     "truncated_normal",
     "uniform",
+    "uniform_candidate_sampler",
 ]

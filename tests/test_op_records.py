@@ -182,7 +182,8 @@ TESTED_ELSEWHERE = {
     "test_conformance.py": """AdamaxRate *ApplyAMSGrad* *ApplyAdadelta* *ApplyAdamax* *ApplyFtrl*
         *ApplyMovingAverage CheckCase CheckLabels CheckWords Const Dataset HistogramSummary
         IsVariableInitialized LayerCall Orthonormalise Recurrence RecurrenceGrad ScatterDiv
-        ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate""",
+        ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate *Apply*RMSProp* *ApplyMomentum*
+        *ApplyNesterov*""",
 }
 
 

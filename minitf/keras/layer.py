@@ -196,6 +196,7 @@ class Layer(WeightOwner):
                 rows = tf.cast(tf.shape(y)[0], y.dtype) if y.ndim else 1
                 record.losses += (self.activity_regularizer(y) / rows,)
         if mask is not None or (record.makes_mask and args):
+            mask = nest.map_structure(lambda _: None, args[0]) if mask is None else mask
             notes.attach_masks(outputs, self.compute_mask(args[0], mask))
         return outputs
 

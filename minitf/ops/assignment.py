@@ -9,15 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import shapes
 from ..compiler.ir import Op, Spec
 from ..compiler.segment import private_array
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import READ, Variable
-from ..errors import ShapeError
+from ..dtypes import as_dtype
 from ..kernels.calls import Buffer
 from ..kernels.copy import copy_strided
+from ..kernels.elementwise import broadcast_strides
 from . import (
     operators,  # noqa: F401 (it must attach its own methods first)
     rules,
@@ -27,7 +27,7 @@ from . import (
 from .gathering import IndexedSlices, gather
 from .joining import concat
 from .masking import boolean_mask
-from .shape import broadcast_to, shape
+from .shape import BROADCAST_TO, broadcast_to, shape
 
 
 def _getitem(x: Any, key: Any) -> Tensor:
@@ -39,8 +39,7 @@ def _getitem(x: Any, key: Any) -> Tensor:
 def _check_slice(variable: Spec, value: Spec, **index: Any) -> tuple[()]:
     rules.common_dtype([variable, value])
     hole = slicing.SLICE.infer(variable, **index)
-    if not shapes.compatible(hole.shape, value.shape):
-        raise ShapeError(f"the value must have the slice's shape, {hole.shape}")
+    BROADCAST_TO.infer(value, shape=hole.shape)
     return ()
 
 
@@ -52,7 +51,12 @@ def _assign_slice(variable: Variable, value: np.ndarray, **index: Any) -> None:
 
 def _lower_assign_slice(variable: Buffer, value: Buffer, **index: Any) -> Any:
     corner, strides = slicing.window(variable, **index)
-    return copy_strided(corner, value, value.shape, strides, value.strides)
+    hole = slicing.SLICE.infer(Spec(as_dtype(variable.dtype), variable.shape), **index).shape
+    return (
+        copy_strided(corner, value, hole, strides, broadcast_strides(value, hole))
+        if all(hole)
+        else []
+    )
 
 
 ASSIGN_SLICE = Op("StridedSliceAssign", _check_slice, _assign_slice, _lower_assign_slice, writes=1)

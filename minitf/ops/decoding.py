@@ -14,7 +14,13 @@ from ..compiler.ir import Op, Spec
 from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
-from ..errors import FailedPreconditionError, InvalidArgumentError, NotFoundError, ShapeError
+from ..errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    NotFoundError,
+    ShapeError,
+    UnimplementedError,
+)
 from . import rules
 from .assertions import run_effect
 from .colors import convert_image_dtype
@@ -184,7 +190,13 @@ def decode_png(
     return convert_image_dtype(pixels, dtype, name=name)
 
 
-def decode_jpeg(contents: Any, channels: Any = 0, name: str | None = None) -> Tensor:
+def decode_jpeg(
+    contents: Any, channels: Any = 0, *, dct_method: str = "", name: Any = None
+) -> Tensor:
+    if dct_method not in ("", "INTEGER_ACCURATE"):
+        raise UnimplementedError(
+            f'JPEG files are decoded by "INTEGER_ACCURATE", not {dct_method!r}'
+        )
     return decode_png(contents, channels, name=name)
 
 

@@ -35,7 +35,7 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
         return apply(WHERE, as_tensor(condition), name=name)
     if x is None or y is None:
         raise ValueError("where takes both x and y, or neither")
-    return select(as_tensor(condition, dtypes.bool), x, y, name)
+    return select(condition, x, y, name)
 
 
 def _check_leading(x: Spec, selector: Spec, axis: int, what: str) -> None:

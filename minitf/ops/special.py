@@ -15,7 +15,7 @@ from ..kernels.functions import from_libm, polynomial
 from ..kernels.lanes import Vector, intrinsic, where
 from . import rules
 from .creation import zeros_like
-from .elementwise import Binary, Derivative, Unary, binary, pair, unary
+from .elementwise import Derivative, Unary, binary, pair, unary
 from .gathering import IndexedSlices
 from .logic import cast, equal, select
 from .math import divide_no_nan, exp, log, log1p, multiply, reciprocal, round, rsqrt, square
@@ -45,7 +45,7 @@ cosh: Unary = _from_c("Cosh", np.cosh, lambda g, y, x: g * sinh(x))
 asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y))
 acosh = _from_c("Acosh", np.arccosh, lambda g, y, x: g / sinh(y))
 atanh = _from_c("Atanh", np.arctanh, lambda g, y, x: g / (1 - square(x)))
-atan2 = binary(
+_atan2 = binary(
     "Atan2",
     None,
     np.arctan2,
@@ -53,6 +53,11 @@ atan2 = binary(
     lambda g, z, y, x: -g * y / (square(x) + square(y)),
     kinds="f",
 )
+
+
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    return _atan2(y, x, name)
+
 
 ERFC_UNDERFLOWS = 11.0  # in float32
 ERF_SLOPE = 2 / math.sqrt(math.pi)  # at zero
@@ -119,7 +124,7 @@ def _polygamma(order: float, x: float) -> float:
     return sign * total
 
 
-polygamma: Binary = binary(
+_polygamma_op = binary(
     "Polygamma",
     None,
     np.vectorize(_polygamma, otypes=[float]),
@@ -127,6 +132,10 @@ polygamma: Binary = binary(
     lambda g, z, order, x: g * polygamma(order + 1, x),
     kinds="f",
 )
+
+
+def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return _polygamma_op(a, x, name)
 
 
 def digamma(x: Any, name: str | None = None) -> Tensor:

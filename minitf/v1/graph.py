@@ -30,9 +30,13 @@ __all__ = [
     "add_to_collections",
     "colocate_with",
     "device",
+    "disable_control_flow_v2",
     "disable_eager_execution",
+    "disable_resource_variables",
     "disable_v2_behavior",
+    "enable_control_flow_v2",
     "enable_eager_execution",
+    "enable_resource_variables",
     "enable_v2_behavior",
     "get_collection",
     "get_collection_ref",
@@ -272,6 +276,12 @@ def enable_eager_execution_as_in_v1(
     TensorLike.shape_type, TensorLike.hashable = TensorShape, True
 
 
+def enable_resource_variables() -> None:
+    """minitf has one kind of variable and of control flow, so there is nothing to switch."""
+
+
+disable_resource_variables = enable_resource_variables
+enable_control_flow_v2 = disable_control_flow_v2 = enable_resource_variables
 disable_v2_behavior, enable_v2_behavior = disable_eager_execution, enable_eager_execution
 
 

@@ -125,6 +125,9 @@ class Layer(keras.Layer):
             self._graph = outermost_graph()
             if args and isinstance(args[0], np.ndarray):
                 args = (tf.convert_to_tensor(args[0]), *args[1:])
+            training: Any = kwargs.get("training")
+            if tf.is_tensor(training) and training.ndim is None:
+                kwargs["training"] = tf.reshape(training, [])  # or the result's shape is lost
             with name_scope(self._scope.original_name_scope):
                 outputs = super().__call__(*args, **kwargs)
         self._was_called = True

@@ -12,14 +12,15 @@ from . import doors, guards, programs
 
 def check_seed(seed, counts):
     """One program: eagerly against the reference, then through one door."""
-    program = programs.Program(random.Random(seed), programs.ALL_DTYPES, large=seed % 200 == 199)
+    large, longest = seed % 300 == 0, 4 if seed % 4 else 10
+    program = programs.Program(random.Random(seed), programs.ALL_DTYPES, large, longest)
     counts["instructions"] += len(program.instructions)
     if program.instructions:
         door = program.choice(list(doors.DOORS))
         is_exact = program.check_door(door, *program.random_circumstances())
         counts[door] += 1
         counts["rounded otherwise than eagerly"] += not is_exact
-    if seed % 8 == 0:
+    if seed % 7 == 0:
         counts["planned walks"] += program.check_planned_walk()
 
 

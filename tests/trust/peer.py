@@ -48,7 +48,9 @@ def check_seed(seed, counts):
         for instruction, ours, allowed in steps:
             try:
                 theirs = door.step(instruction).numpy()
-            except REFUSALS:
+            except Exception as error:
+                if not isinstance(error, REFUSALS) and "not yet support" not in str(error):
+                    raise
                 counts["cut short by TensorFlow"] += 1
                 return
             theirs, where = np.asarray(theirs), f"instruction {ours.number}, {instruction.name}"

@@ -109,7 +109,7 @@ def differing(actual, expected, allowed=0.0):
 
 
 class Program:
-    def __init__(self, random, dtypes=COMMON_DTYPES, large=False):
+    def __init__(self, random, dtypes=COMMON_DTYPES, large=False, longest=10):
         self.choice, self.randint, self.sample = random.choice, random.randint, random.sample
         self.noise = np.random.default_rng(random.getrandbits(32))
         self.dtypes, self.sizes = dtypes, LARGE_SIZES if large else SIZES
@@ -120,7 +120,7 @@ class Program:
         self.door, self.judge = doors.Door(), Judge(self)
         self.door.feeds = self.feeds
         with self.door.tape, self.explained("eager"):
-            for _ in range(self.randint(2, 10)):
+            for _ in range(self.randint(2, longest)):
                 self.choice(FAMILIES)(self)
         self.finals = [np.asarray(variable.numpy()) for variable in self.door.variables]
 

@@ -72,7 +72,7 @@ from .pooling import (
     MaxPooling1D,
     MaxPooling2D,
 )
-from .recurrent import GRU, LSTM, RNN, Bidirectional, SimpleRNN, TimeDistributed
+from .recurrent import GRU, LSTM, RNN, Bidirectional, SimpleRNN, TimeDistributed, Wrapper
 from .reshaping import (
     Cropping1D,
     Cropping2D,

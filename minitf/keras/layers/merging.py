@@ -90,7 +90,7 @@ class Concatenate(Merge):
         return tf.concat(inputs, self.axis)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
-        if mask is None:
+        if mask is None or all(part is None for part in mask):
             return None
         axis = self.axis % inputs[0].ndim
         parts = [tf.ones_like(x[..., 0], tf.bool) if m is None else m for x, m in zip(inputs, mask)]

@@ -274,14 +274,19 @@ _MERGES = {
 }
 
 
-class TimeDistributed(OverSteps):
-    """Applies a layer to every step, by treating the steps as further samples."""
+class Wrapper(Builtin):
+    """A layer that does its work through another."""
 
     layer: Any
-    autocast = False
 
     def setup(self) -> None:
         self.layer = layer_from(self.layer)
+
+
+class TimeDistributed(Wrapper, OverSteps):
+    """Applies a layer to every step, by treating the steps as further samples."""
+
+    autocast = False
 
     def call(self, inputs: Tensor, training: Any = None) -> Tensor:
         batch, length, *rest = [size_along(inputs, axis) for axis in range(inputs.ndim)]

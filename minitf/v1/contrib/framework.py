@@ -62,7 +62,8 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
 @add_arg_scope
 def model_variable(name: str, *args: Any, collections: Any = None, **kwargs: Any) -> Any:
     keys = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
-    return get_variable(name, *args, **kwargs | {"collections": keys})
+    kwargs["collections"] = keys
+    return get_variable(name, *args, **kwargs)
 
 
 def get_variables(
