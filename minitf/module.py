@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager
 from typing import Any
@@ -44,6 +44,29 @@ class Trackable:
 
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<!^)(?=[A-Z][a-z])", "_", name).lower()
+
+
+def told_apart(parts: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Parts by their names, of which the repeats are numbered: dense, dense_1, dense_2."""
+    found: dict[str, Any] = {}
+    repeats: Counter[str] = Counter()
+    for name, part in parts:
+        key = name
+        while key in found:
+            repeats[name] += 1
+            key = f"{name}_{repeats[name]}"
+        found[key] = part
+    return found
+
+
+def by_name(variables: Iterable[Variable]) -> dict[str, Variable]:
+    """Without their scopes, which differ from one run of a program to the next."""
+    return told_apart((x.name.partition(":")[0].rpartition("/")[2], x) for x in variables)
+
+
+def by_class(modules: Iterable[Module]) -> dict[str, Module]:
+    """Unlike a position, such a name survives the removal of a dropout layer."""
+    return told_apart((snake_case(type(x).__name__), x) for x in modules)
 
 
 class Module(Trackable):
@@ -95,7 +118,7 @@ class Module(Trackable):
         while pending:
             found = [
                 part
-                for part in nest.flatten(pending.popleft().checkpoint_children())
+                for part in nest.flatten(vars(pending.popleft()))
                 if isinstance(part, Variable | Module) and id(part) not in seen
                 if not seen.add(id(part))  # type: ignore[func-returns-value]
             ]

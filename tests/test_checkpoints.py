@@ -121,10 +121,32 @@ def test_a_saver_with_a_name_too_many_changes_nothing(tmp_path):
     assert float(a) == 0
 
 
-def test_restoring_under_other_names_warns(tmp_path):
-    path = Checkpoint(model=tf.Variable(1.0)).save(tmp_path / "c")
-    with pytest.warns(UserWarning, match="Nothing was restored.*model.*net"):
-        Checkpoint(net=tf.Variable(0.0)).restore(path)
+@pytest.mark.parametrize("wrap", [lambda state: state, lambda state: Checkpoint(outer=state)])
+@pytest.mark.parametrize("make", [lambda: tf.Variable(0.0), Lazy])
+def test_a_file_that_shares_no_name_is_refused(tmp_path, wrap, make):
+    path = wrap(Checkpoint(model=tf.Variable(1.0))).save(tmp_path / "c")
+    state = wrap(Checkpoint(net=make()))
+    counter = state.save_counter
+    with pytest.raises(tf.errors.NotFoundError, match=r"c-1: it has \['model'\] .* \['net'\]"):
+        state.restore(path)
+    assert int(counter) == 0
+
+
+def test_a_part_of_a_file_can_be_restored_now_or_later(tmp_path):
+    path = Checkpoint(a=tf.Variable(1.0), b=[tf.Variable(2.0)]).save(tmp_path / "c")
+    states = Checkpoint(a=tf.Variable(0.0), c=tf.Variable(0.0)), Checkpoint(b=[], c=Lazy())
+    for state in states:
+        state.restore(path)
+    states[1].b.append(tf.Variable(0.0))
+    assert (float(states[0].a), float(states[1].b[0])) == (1, 2)
+
+
+def test_a_generator_resumes_its_stream(tmp_path):
+    first, second = map(tf.random.Generator.from_seed, (1, 2))
+    first.normal([3])
+    path = Checkpoint(generator=first).save(tmp_path / "c")
+    Checkpoint(generator=second).restore(path).assert_consumed()
+    np.testing.assert_array_equal(second.normal([5]), first.normal([5]))
 
 
 def test_the_stored_version_1_file_still_opens():

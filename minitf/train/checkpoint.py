@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -14,11 +13,9 @@ from ..core.context import context
 from ..core.variable import Variable
 from ..module import Trackable
 from . import folder, format
-from .format import Contents, Prefix
-from .objects import VALUE, Restoration, survey
+from .format import Prefix
+from .objects import COUNTER, VALUE, Restoration, survey
 from .values import assign_all, holder
-
-COUNTER = "save_counter"
 
 
 def _refuse_tracing() -> None:
@@ -90,10 +87,10 @@ class Checkpoint(Trackable):
         if not contents.objects:
             raise ValueError(f"{save_path} was written by a Saver, so it is for a Saver to restore")
         restoration = Restoration(save_path, contents)
+        restoration.refuse_if_unrelated(self)
         restoration.attach(self)
         if self.root is not None and restoration.unused:  # it grows by itself, unseen from here
             restoration.attach(self.root)
-        self._warn_if_unrelated(save_path, contents)
         return Status(self, restoration)
 
     def restore(self, save_path: Prefix | None, options: Any = None) -> Status:
@@ -102,16 +99,6 @@ class Checkpoint(Trackable):
         if status.has_unused(COUNTER + VALUE):
             _ = self.save_counter
         return status
-
-    def _warn_if_unrelated(self, path: Prefix, contents: Contents) -> None:
-        here = survey(self)[1][0].children.keys() - {COUNTER}
-        there = contents.objects[0].children.keys() - {COUNTER}
-        if here and not here & there:
-            warnings.warn(
-                f"Nothing was restored from {path}: it holds {sorted(there)}, and this checkpoint "
-                f"asks for {sorted(here)}. The names must be the same as when it was saved.",
-                stacklevel=4,
-            )
 
 
 class Status:

@@ -12,12 +12,13 @@ from typing import Any
 
 from .. import nest
 from ..core.variable import Variable
-from ..errors import ShapeError
+from ..errors import NotFoundError, ShapeError
 from ..module import Trackable
 from .format import Contents, Prefix, SavedObject
 from .values import assign_all
 
 VALUE = "/.ATTRIBUTES/VARIABLE_VALUE"  # TensorFlow's ending for the name of an array
+COUNTER = "save_counter"
 
 
 def children_of(part: Any) -> dict[str, Any]:
@@ -29,6 +30,12 @@ def children_of(part: Any) -> dict[str, Any]:
 
 def _is_saved(part: Any) -> bool:
     return isinstance(part, Variable | Trackable)
+
+
+def _holders_in(part: Any) -> dict[str, Any]:
+    """The children that are worth saving, unlike a list of numbers."""
+    children = children_of(part).items()
+    return {name: x for name, x in children if any(map(_is_saved, nest.flatten(x)))}
 
 
 def _escaped(name: str) -> str:
@@ -44,11 +51,7 @@ def survey(root: Trackable) -> tuple[dict[str, Variable], list[SavedObject]]:
             variables[path[1:] + VALUE] = part
             objects.append(SavedObject(path[1:] + VALUE, {}, []))
             continue
-        children = {
-            name: child
-            for name, child in children_of(part).items()
-            if any(map(_is_saved, nest.flatten(child)))
-        }
+        children = _holders_in(part)
         for name, child in children.items():
             if numbers.setdefault(id(child), len(found)) == len(found):
                 found.append((child, f"{path}/{_escaped(name)}"))
@@ -94,6 +97,25 @@ class Restoration:
         self.restored: dict[int, Variable] = {}  # by id
         self._variables: dict[int, Variable] = {}  # by their number in the file
         self._slot_keepers: dict[int, tuple[Trackable, int]] = {}
+
+    def refuse_if_unrelated(self, root: Trackable) -> None:
+        """Some path in the file must lead to a variable here, or to a part that is still empty."""
+        differences = []
+        for part, index, _ in self._side_by_side(root, 0):
+            saved = self._objects[index]
+            if saved.value == COUNTER + VALUE:
+                continue
+            if isinstance(part, Variable) or saved.value is not None:
+                return
+            here, there = _holders_in(part).keys() - {COUNTER}, saved.children.keys() - {COUNTER}
+            if not here:
+                return
+            if not here & there:
+                differences.append(f"it has {sorted(there)} where this program has {sorted(here)}")
+        raise NotFoundError(
+            f"Nothing can be restored from the checkpoint {self.prefix}: {'; '.join(differences)}. "
+            "The keywords and attributes must be named as they were when it was saved."
+        )
 
     def attach(self, root: Trackable, number: int = 0) -> None:
         """Restore whatever under this object is in the file and has not been restored yet."""
