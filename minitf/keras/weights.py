@@ -17,7 +17,7 @@ import minitf as tf
 from ..compiler.ir import Spec
 from ..core.variable import Variable
 from ..errors import ShapeError
-from ..module import Module
+from ..module import Module, by_class, by_name
 from . import config, constraints, initializers, notes, regularizers
 from .calling import (
     Form,
@@ -67,6 +67,7 @@ class WeightOwner(Module):
     built = False
     _record: Record
     _own_weights: list[Variable]
+    _layers_attribute = ""  # the private one, if any, in which a built-in class lists its layers
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         layer = super().__new__(cls)
@@ -148,6 +149,18 @@ class WeightOwner(Module):
     def _held(self) -> list[Any]:
         """The variables and modules among its attributes, also within lists and dicts."""
         return list(_parts_in(vars(self).values()))
+
+    def checkpoint_children(self) -> dict[str, Any]:
+        """Stored files depend on these names, so none is one of minitf's private attributes."""
+        own = set(map(id, self._own_weights))
+        children = dict(vars(self))
+        for name, part in vars(self).items():
+            held = set(map(id, _parts_in([part])))
+            if name.startswith("_") and held and held <= own:
+                del children[name]  # it is among the weights below
+        if self._layers_attribute in children:
+            children["layers"] = by_class(children.pop(self._layers_attribute))
+        return children | {"weights": by_name(self._own_weights)}
 
     def _sublayers(self) -> list[Any]:
         return _unique(part for part in self._held() if isinstance(part, WeightOwner))

@@ -11,7 +11,7 @@ from ...core.context import context
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...core.variable import Variable
-from ...module import Trackable
+from ...module import Trackable, by_name
 from .. import initializers, notes
 from ..config import floatx, numbered
 from ..losses.weighing import converted, count_of, masked, same_rank
@@ -50,6 +50,7 @@ class Metric(Settings, Trackable):
         with context.using(graph=None, tapes=()):
             start = initializers.get(initializer or "zeros")(shape, dtype=dtype or self.dtype)
             self._state.append(Variable.hidden(start, name or "variable"))
+        self.note_growth()
         return self._state[-1]
 
     add_variable = add_weight
@@ -64,6 +65,10 @@ class Metric(Settings, Trackable):
         return [*self._state, *(variable for metric in inner for variable in metric.variables)]
 
     weights = variables
+
+    def checkpoint_children(self) -> dict[str, Any]:
+        children = {name: part for name, part in vars(self).items() if name != "_state"}
+        return children | {"weights": by_name(self._state)}
 
     def update_state(self, *args: Any, **kwargs: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define update_state")

@@ -36,6 +36,7 @@ class _overridable:
 
 class Model(Trainer, Layer):
     _wiring: Network | None = None
+    _layers_attribute = "_connected_layers"
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         is_functional = cls is Model and (len(args) > 1 or "outputs" in kwargs)

@@ -21,6 +21,8 @@ from .wiring import describe_layer
 class Sequential(Copied):
     """Once the input's shape is known, each layer is built as it is added."""
 
+    _layers_attribute = "_stack"
+
     def __init__(self, layers: Any = None, trainable: Any = True, name: str | None = None) -> None:
         if isinstance(trainable, str):  # Keras 2 took the name second
             trainable, name = True, trainable
@@ -49,6 +51,7 @@ class Sequential(Copied):
         if self._wiring is not None:
             self._connect(Network(self._wiring.inputs, layer(self._wiring.outputs)))
         self._stack.append(layer)
+        self.note_growth()
         notes.note_change()
 
     def _connect(self, network: Network) -> None:
