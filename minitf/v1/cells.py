@@ -208,6 +208,8 @@ class BasicLSTMCell(LSTMCell):
 class MultiRNNCell(RNNCell):
     """A stack of cells, each of which takes the output of the one before."""
 
+    _layers_attribute = "_cells"
+
     def __init__(self, cells: Sequence[Any], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not nest.is_nested(cells) or not cells:

@@ -90,6 +90,8 @@ class Iterator:
 class Network(Model):
     """A model that is told of its layers."""
 
+    _layers_attribute = "_tracked"
+
     def track_layer(self, layer: Any) -> Any:
         self._tracked = [*getattr(self, "_tracked", ()), layer]
         return layer
