@@ -12,9 +12,7 @@ from . import bitwise, dtypes, errors, linalg, math, nest, nn, random
 from . import missing as _missing
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
-from .core.function import function
 from .core.graph import Operation
-from .core.tape import GradientTape
 from .core.tensor import Tensor
 from .core.variable import Variable
 from .dtypes import (
@@ -167,6 +165,8 @@ from .ops.statistics import clip_by_global_norm, clip_by_norm, norm, reduce_logs
 from .ops.sweeps import foldl, foldr, map_fn, scan, vectorized_map
 from .ops.tensor_array import TensorArray
 from .shapes import TensorShape, TensorSpec
+from .v2.function import function
+from .v2.tape import GradientTape
 
 __version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
 version = _Namespace(VERSION=__version__)

@@ -7,7 +7,7 @@ import numpy as np
 
 from . import missing
 from .core.convert import as_tensor
-from .core.tape import GradientTape
+from .v2.tape import GradientTape
 
 __all__ = [
     "compute_gradient",

@@ -122,7 +122,7 @@ def test_a_step_is_one_native_plan_without_results_and_is_made_once():
     (step,) = [x for x in model._training.steps.current(model).values() if hasattr(x, "run")]
     (trace,) = step._traces.values()
     (plan,) = trace.program.plans.values()
-    assert plan.direct and not trace.outputs
+    assert hasattr(plan, "enter") and not trace.outputs
     made = Plans.made
     model.fit(X, LABELS, 5, epochs=3, verbose=0)
     assert Plans.made == made

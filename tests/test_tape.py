@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.core import backward, tape
+from minitf.core import tape
+from minitf.v2 import backward
 
 OFTEN = backward.WALKS_BEFORE_PLANNING + 3
 

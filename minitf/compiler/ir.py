@@ -13,6 +13,7 @@ import numpy as np
 from ..dtypes import DType
 from ..errors import InvalidArgumentError, OpError, ResourceExhaustedError, ShapeError
 from ..kernels.entry import Holder
+from ..literals import canonical
 from ..shapes import Shape, compatible
 
 MAX_ELEMENTS = 2**40
@@ -176,17 +177,6 @@ def infer(op: Op, specs: Sequence[Spec], attrs: dict[str, Any], source: Source |
 def as_tuple(results: Any) -> tuple[Any, ...]:
     """An op gives one result as it is, and any other number as a tuple."""
     return results if type(results) is tuple else (results,)
-
-
-def canonical(array: Any, dtype: DType) -> np.ndarray:
-    """The array as kernels need it: row-major, aligned, and with NumPy's own dtype object."""
-    try:
-        array = np.asarray(array, dtype.numpy, order="C")
-    except MemoryError as error:
-        raise ResourceExhaustedError(f"There is no memory for a tensor. {error}") from None
-    if not array.flags.aligned:
-        array = array.copy()
-    return array if array.dtype is dtype.numpy else array.view(dtype.numpy)
 
 
 def checked_result(spec: Spec, result: Any) -> np.ndarray:

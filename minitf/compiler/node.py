@@ -64,8 +64,7 @@ def _make_runner(
     if segment and segment.add(node) and (segment.calls or not op.python):
         segment.hand_back(node.outputs)
         native = segment.compile()
-        enter = native.enter if native.direct else _needs_run
-        return Runner(enter, native.run, inferred, only), native.nbytes
+        return Runner(native.enter, native.run, inferred, only), native.nbytes
     run = in_python(node)
     return Runner(_needs_run if op.effect else run, run, inferred, only), 2048
 

@@ -172,7 +172,7 @@ class Program:
     def run(self, *operands: Any) -> Sequence[np.ndarray]:
         specs = self.specs_of(operands)
         plan = self.plans.get(specs) or self._plan(specs)
-        if type(plan) is Native and plan.direct:
+        if type(plan) is Native:
             self.plans.latest = plan.enter
         return plan.run(*operands)
 

@@ -98,10 +98,8 @@ class Segment:
     def compile(self, steps: Sequence[Step] | None = None) -> "Native":
         steps = self.steps() if steps is None else steps
         in_scratch, in_arena, arena_bytes = memory.assign(steps, self.bases)
-        results, arena = self.results, Place(0, memory.ARENA)
-        if arena_bytes > memory.ARENA_BYTES:
-            results = [*results, temporary(np.uint8, [arena_bytes])]
-            arena = Place(len(self.arguments) + len(results), 0)
+        is_large = arena_bytes > memory.ARENA_BYTES
+        arena = Place(len(self.bases) + 1, 0) if is_large else Place(0, memory.ARENA)
         places = {storage: Place(base, 0) for storage, base in self.bases.items()}
         for storage, offset in in_arena.items():
             places[storage] = Place(arena.base, arena.offset + offset)
@@ -115,16 +113,17 @@ class Segment:
             self.variables.get(buffer.storage, entry.READ_VARIABLE if v.is_variable else entry.READ)
             for v, buffer in zip(self.arguments, buffers)
         ]
-        enter = entry.make_entry(list(zip(buffers, uses)), results, steps, places)
-        return Native(self, enter, uses, results is self.results)
+        arguments, own_arena = list(zip(buffers, uses)), arena_bytes * is_large
+        return Native(
+            self, entry.make_entry(arguments, self.results, steps, places, own_arena), uses
+        )
 
 
 class Native:
     """A compiled segment. `enter` is the bare native function; `run` also mends what stops it."""
 
-    def __init__(self, segment: Segment, enter: Any, uses: list[int], direct: bool) -> None:
-        self.enter, self.uses, self.result_count = enter, uses, len(segment.results)
-        self.direct = direct  # whether `enter` returns the results and nothing else
+    def __init__(self, segment: Segment, enter: Any, uses: list[int]) -> None:
+        self.enter, self.uses = enter, uses
         self.nbytes = 2048 + 2 * enter.__self__.nbytes
         self.specs = [value.spec for value in segment.arguments]
         storages = [segment.buffers[id(value)].storage for value in segment.arguments]
@@ -140,7 +139,7 @@ class Native:
             finally:
                 for variable in unset if results is None else ():
                     variable.array = None  # a run that fails must not pass for an initializer
-        return results[: self.result_count]
+        return results
 
     def _mend(self, operands: Sequence[Any]) -> None:
         for variable, use, overwritten in zip(operands, self.uses, self.overwritten):

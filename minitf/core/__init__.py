@@ -7,7 +7,6 @@ convert     Python and NumPy values to tensors
 graph       nodes in the order they were made
 variable    the one thing that changes
 autodiff    the backward walk
-backward    that walk as a plan, for tapes that repeat
 tape        GradientTape
 trace       a Python function as a graph
 function    tf.function

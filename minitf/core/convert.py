@@ -1,7 +1,7 @@
-"""From Python and NumPy values to tensors, by TensorFlow's rules.
+"""From an op's arguments to its inputs and attributes.
 
-Python floats become float32 and Python ints int32, NumPy values keep their dtype, and either takes
-another dtype when asked. A tensor never changes its dtype: that takes `tf.cast`.
+A Python or NumPy value takes the dtype of the tensor beside it. A tensor never changes its dtype:
+that takes `tf.cast`.
 """
 
 import functools
@@ -11,15 +11,12 @@ from typing import Any
 import numpy as np
 
 from .. import dtypes
-from ..compiler.ir import OPS, Spec, as_attribute, canonical
+from ..compiler.ir import OPS, Spec, as_attribute
 from ..dtypes import DType
-from ..errors import DTypeError
-from ..shapes import TensorShape
+from ..literals import SEQUENCES, to_array
 from .apply import apply
 from .context import context
 from .tensor import Tensor, TensorLike, wrap
-
-_SEQUENCES = (list, tuple, range)
 
 
 def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
@@ -34,11 +31,11 @@ def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
         return value._as_tensor()
     if isinstance(value, Tensor):
         return value
-    if isinstance(value, _SEQUENCES) and any(map(_is_tensor_type, _leaf_types(value))):
+    if isinstance(value, SEQUENCES) and any(map(_is_tensor_type, _leaf_types(value))):
         return apply(OPS["Pack"], *alike(*value, hint=hint), axis=0)
-    array, dtype = to_array(value, hint)
+    array, dtype = to_array(value, hint, context.graph is not None)
     is_converted = kind is np.ndarray and array is not value and array.base is None
-    return wrap(dtype, array if is_converted or kind in _SEQUENCES else array.copy())
+    return wrap(dtype, array if is_converted or kind in SEQUENCES else array.copy())
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -57,9 +54,9 @@ def is_tensor(x: Any) -> bool:
 
 def _leaf_types(value: Any) -> set[type]:
     kinds = set(map(type, value))
-    if not any(issubclass(kind, _SEQUENCES) for kind in kinds):
+    if not any(issubclass(kind, SEQUENCES) for kind in kinds):
         return kinds
-    return set().union(*(_leaf_types(x) if isinstance(x, _SEQUENCES) else {type(x)} for x in value))
+    return set().union(*(_leaf_types(x) if isinstance(x, SEQUENCES) else {type(x)} for x in value))
 
 
 def _dtype_within(value: Any) -> DType | None:
@@ -76,63 +73,6 @@ def alike(*values: Any, hint: DType | None = None) -> list[Tensor]:
         tensors.append(as_tensor(value, dtype))
         dtype = dtype or tensors[0].dtype
     return tensors
-
-
-def to_array(value: Any, dtype: DType | None = None) -> tuple[np.ndarray, DType]:
-    """A canonical array, which may be the value itself, and its dtype."""
-    if isinstance(value, TensorShape):
-        value = np.array(value.as_list(), np.int32) if value.is_fully_defined() else [None]
-    if isinstance(value, str | bytes):
-        value = np.array(value, object)
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"Cannot make a tensor of rows that differ in length: {error}") from None
-    if array.dtype.kind in "OSUT":
-        leaves = np.array(value, object).ravel().tolist()
-        if all(isinstance(leaf, str | bytes) for leaf in leaves):
-            if dtype not in (None, dtypes.string):
-                raise DTypeError(f"Cannot convert the text {value!r:.60} to a tensor of {dtype!r}")
-            encoded = [x.encode() if isinstance(x, str) else bytes(x) for x in leaves]
-            return np.array(encoded, object).reshape(array.shape), dtypes.string
-        if not all(hasattr(leaf, "__float__") or hasattr(leaf, "__index__") for leaf in leaves):
-            raise ValueError(f"Cannot convert {value!r:.60} to a tensor: it is not all numbers")
-        numbers = [int(x) if hasattr(x, "__index__") else float(x) for x in leaves]
-        array = np.array(numbers).reshape(array.shape)
-    is_python = not hasattr(_first_leaf(value), "__array__") or array.dtype == object
-    if dtype is None:
-        # Only eager code looks inside a list for NumPy's dtypes; a graph takes it as Python's.
-        is_listed = isinstance(value, _SEQUENCES) and context.graph and array.dtype.itemsize == 8
-        dtype = _default_dtype(array) if is_python or is_listed else dtypes.as_dtype(array.dtype)
-    elif array.size and (
-        dtype is dtypes.string
-        or (is_python and array.dtype.kind == "f" and dtype.numpy.kind in "iub")
-    ):
-        raise DTypeError(
-            f"Cannot convert {value!r:.60} to a tensor of {dtype!r}. If it is an operand, "
-            "cast the other one first: tf.cast(x, tf.float32)."
-        )
-    if array.dtype is dtype.numpy:
-        return canonical(array, dtype), dtype
-    with np.errstate(all="ignore"):
-        converted = canonical(array, dtype)
-    if is_python and dtype is dtypes.int32 and not np.array_equal(converted, array):
-        raise DTypeError(f"{value!r:.60} does not fit in an int32; use tf.int64")
-    return converted, dtype
-
-
-def _first_leaf(value: Any) -> Any:
-    while isinstance(value, _SEQUENCES) and len(value):
-        value = value[0]
-    return value
-
-
-def _default_dtype(array: np.ndarray) -> DType:
-    if array.dtype == object:
-        raise ValueError("Cannot convert a Python integer beyond 64 bits to a tensor")
-    if array.dtype.kind == "i":
-        return dtypes.int32 if np.array_equal(array, array.astype(np.int32)) else dtypes.int64
-    return dtypes.float32 if array.dtype.kind == "f" else dtypes.as_dtype(array.dtype)
 
 
 def convert_to_tensor(

@@ -15,9 +15,10 @@ from .. import nest, shapes
 from ..compiler.ir import Node, Value
 from ..compiler.plan import Program, flow_of
 from ..errors import InvalidArgumentError
+from ..literals import to_array
 from .apply import MISTAKES
 from .context import context
-from .convert import as_tensor, to_array
+from .convert import as_tensor
 from .graph import NO_OP, PLACEHOLDER, Graph, Operation, ancestors
 from .tensor import TensorLike
 from .variable import READ, Variable
@@ -166,13 +167,6 @@ class Session:
 
     def element(self, item: Any) -> Any:
         """The tensor, variable or operation of this graph that a fetch or a feed key names."""
-        if isinstance(item, str):
-            name, _, index = item.partition(":")
-            if name not in self.graph.by_name:
-                raise ValueError(f"Nothing in the graph is called {item!r}")
-            node = self.graph.by_name[name]
-            is_variable = index and node.op is READ and node.inputs[0].name == item
-            return node.inputs[0] if is_variable else node.outputs[int(index)] if index else node
         if not isinstance(item, Operation | TensorLike) and hasattr(item, "_as_tensor"):
             item = as_tensor(item)
         if not isinstance(item, Operation | TensorLike):

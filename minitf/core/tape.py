@@ -10,17 +10,15 @@ from .. import nest
 from ..compiler import settings
 from ..compiler.ir import Node, Op
 from .autodiff import backpropagate, or_zeros
-from .backward import Entry, planned_gradients
 from .context import context, user_source
 from .convert import as_tensor
 from .tensor import Tensor, TensorLike
 from .variable import Variable
 
+Entry = tuple[Op, Sequence[Any], dict[str, Any], Sequence[Any], Any]  # the arguments of a Node
+
 
 class GradientTape:
-    jacobian: Any  # these two are attached by ops/jacobians.py
-    batch_jacobian: Any
-
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self.persistent, self._watches_variables = persistent, watch_accessed_variables
         self.reset()
@@ -113,15 +111,14 @@ class GradientTape:
         if context.tapes and not self.persistent:
             self.__exit__()
         seen = [x for x in sources if id(x) in self._tracked]
-        gradients = None
-        if seeds is None and not (context.tapes or context.graph or settings.watcher):
-            gradients = planned_gradients(self._entries, targets, seen)
-        if gradients is None:
-            gradients = backpropagate(self.nodes, targets, seen, seeds)
+        gradients = self._backpropagate(targets, seen, seeds)
         if len(seen) == len(sources):
             return gradients
         found = dict(zip(map(id, seen), gradients))
         return [found.get(id(x)) for x in sources]
+
+    def _backpropagate(self, targets: list[Any], sources: list[Any], seeds: Any) -> list[Any]:
+        return backpropagate(self.nodes, targets, sources, seeds)
 
     def finish(self) -> None:
         if not self.persistent:  # let go of the tensors, so that variables can update in place

@@ -12,9 +12,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..compiler.ir import Spec, Value, canonical
+from ..compiler.ir import Spec, Value
 from ..dtypes import DType
 from ..kernels.entry import Holder
+from ..literals import canonical
 from ..shapes import TensorShape
 
 MAX_UNROLLED = 256  # turns of a Python loop over a symbolic tensor
@@ -134,12 +135,12 @@ class TensorLike(Value):
 
 
 class Reference:
-    """A tensor or variable as a key: `==` on the thing itself compares values."""
+    """Anything as a key, by its identity: `==` on a tensor itself compares values."""
 
-    def __init__(self, target: TensorLike) -> None:
+    def __init__(self, target: Any) -> None:
         self._target = target
 
-    def deref(self) -> TensorLike:
+    def deref(self) -> Any:
         return self._target
 
     def __hash__(self) -> int:
@@ -147,6 +148,9 @@ class Reference:
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Reference) and other._target is self._target
+
+    def __repr__(self) -> str:
+        return f"<Reference wrapping {self._target!r:.60}>"
 
 
 class Tensor(TensorLike):

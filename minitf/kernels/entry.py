@@ -15,7 +15,7 @@ import numpy as np
 
 from ..errors import ResourceExhaustedError
 from . import cache, machine, recycled, table, threads
-from .calls import Buffer, Storage
+from .calls import Buffer, Storage, temporary
 from .lanes import compiled
 from .machine import address_of, after, c_function, words_at
 from .table import ITEMS, LENGTH, MAY_FAIL, PARALLEL, SHARER, Place, Step
@@ -32,9 +32,10 @@ FAST_CALL = 0x80
 
 # The head of a table. After it: the base addresses, the results, the arguments, the steps.
 ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, NONE = range(7)
-MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, HEADER = range(7, 11)
+MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, RETURNED, HEADER = range(7, 12)
 
 new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
+slice_tuple = c_function("PyTuple_GetSlice")
 keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
 error_raised, raise_error = c_function("PyErr_Occurred"), c_function("PyErr_SetObject")
 error_is = c_function("PyErr_ExceptionMatches")
@@ -122,6 +123,9 @@ def _enter() -> Callable[..., int]:
                 break
             cursor = after(cursor, cursor[LENGTH])
         machine.set_float_mode(mode)
+        if results and head[RETURNED] < head[RESULTS]:
+            everything, results = results, slice_tuple(results, 0, head[RETURNED])
+            drop(everything)
         return results
 
     return enter
@@ -150,13 +154,19 @@ def make_entry(
     results: Sequence[Buffer],
     steps: Sequence[Step],
     places: Mapping[Storage, Place],
+    working_bytes: int = 0,
 ) -> Entry:
-    """The function that runs the steps. Bases count the arguments first, then the results."""
+    """The function that runs the steps.
+
+    Bases count the arguments, then the results, then any working memory, which lasts for one run.
+    """
+    returned = len(results)
+    results = [*results, temporary(np.uint8, [working_bytes])] if working_bytes else results
     requests = [(result.shape, result.dtype) for result in results]
     complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
     words = [len(arguments), len(results), len(steps), threads.STATE]
     words += map(id, (np.ndarray, Holder.immutable_type, None))
-    words += id(MemoryError), id(ResourceExhaustedError), id(complaint)
+    words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned
     words += [0] * (1 + len(arguments) + len(results))
     for result, request in zip(results, requests):
         words += (

@@ -14,7 +14,6 @@ import numpy as np
 from .. import dtypes
 from ..core.context import context, init_scope
 from ..core.convert import as_tensor
-from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..core.variable import Variable
 from ..errors import UnimplementedError
@@ -23,6 +22,7 @@ from ..ops.gathering import IndexedSlices
 from ..ops.logic import cast
 from ..ops.math import clip_by_value
 from ..ops.statistics import clip_by_global_norm, clip_by_norm
+from ..v2.tape import GradientTape
 from . import rules, schedules
 from .ops import Adaptive, Update
 from .updater import Updater, beside, names_of, scalar, taped_gradients, updates_as_one

@@ -16,7 +16,6 @@ from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph
 from ..core.convert import as_tensor
 from ..core.graph import NO_OP, ancestors
-from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..core.trace import Trace
 from ..core.variable import Variable
@@ -25,6 +24,7 @@ from ..module import Trackable
 from ..ops.gathering import IndexedSlices, add_by_index
 from ..ops.joining import size_along
 from ..ops.logic import cast
+from ..v2.tape import GradientTape
 from . import schedules
 from .ops import Update
 

@@ -94,8 +94,8 @@ def guarded(pages=None):
     """Shadow every native run. Gives a list that grows by the calls of each run that is checked."""
     checked = []
 
-    def make_guarded_entry(arguments, results, steps, places):
-        real = make_entry(arguments, results, steps, places)
+    def make_guarded_entry(arguments, results, steps, places, working_bytes):
+        real = make_entry(arguments, results, steps, places, working_bytes)
         constants = {s: s.array.tobytes() for s in places if s.array is not None}
 
         def enter(*operands):

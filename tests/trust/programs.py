@@ -13,7 +13,7 @@ from unittest import mock
 import numpy as np
 
 from minitf.compiler import memory, settings
-from minitf.core import backward
+from minitf.v2 import backward
 
 from . import doors
 from . import reference as ref

@@ -9,14 +9,14 @@ from operator import attrgetter
 from typing import Any
 
 from ..compiler import settings
-from ..compiler.ir import Node, Op
+from ..compiler.ir import Node
 from ..compiler.passes import prune
 from ..compiler.plan import Program, flow_of
-from .autodiff import backpropagate
-from .tensor import Tensor, wrap
-from .trace import Trace
+from ..core.autodiff import backpropagate
+from ..core.tape import Entry
+from ..core.tensor import Tensor, wrap
+from ..core.trace import Trace
 
-Entry = tuple[Op, Sequence[Any], dict[str, Any], Sequence[Any], Any]  # the arguments of a Node
 WALKS_BEFORE_PLANNING = 8  # planning costs about as much as twenty walks
 MAX_ENTRIES = 5000
 BYTES_PER_TENSOR = 2000  # about what a traced walk keeps for each
