@@ -4,12 +4,17 @@ TensorFlow is given each instruction with the operands that minitf had, so that 
 compared one op at a time. Both are allowed the reference's bound.
 """
 
+import importlib
+import os
 import random
 
 import numpy as np
-import tensorflow as tf
 
 from . import doors, programs
+
+# oneDNN's float32 softmax gives 0 beside a NaN. TensorFlow's own kernels give NaN throughout.
+os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
+tf = importlib.import_module("tensorflow")
 
 # TensorFlow has no kernel for some dtypes, and cannot differentiate some ops twice.
 REFUSALS = (tf.errors.NotFoundError, tf.errors.UnimplementedError, LookupError, TypeError)

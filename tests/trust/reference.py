@@ -259,7 +259,10 @@ def max_pool(x, size, strides, padding):
     picks = windows(x, size, strides, (1, 1), padding)
     values = np.where(picks < 0, -np.inf, take(x, picks).array)
     is_best = ((values == values.max(3, keepdims=True)) | np.isnan(values)) & (picks >= 0)
-    return take(x, np.take_along_axis(picks, is_best.argmax(3)[:, :, :, None], 3)[:, :, :, 0])
+    best = take(x, np.take_along_axis(picks, is_best.argmax(3)[:, :, :, None], 3)[:, :, :, 0])
+    # No pixel equals a maximum that is NaN, so none gets its gradient.
+    is_nan = np.isnan(best.array)
+    return Value(best.array, best.error, [(best, lambda g, y: where(is_nan, 0.0, g))])
 
 
 def avg_pool(x, size, strides, padding):

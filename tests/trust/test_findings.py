@@ -69,3 +69,11 @@ def test_the_gradient_of_a_product_is_finite_where_the_other_factors_are(factors
     with tf.GradientTape() as tape:
         product = tf.reduce_prod(x)
     np.testing.assert_allclose(tape.gradient(product, x), others, rtol=1e-6)
+
+
+def test_no_pixel_gets_the_gradient_of_a_maximum_that_is_nan():
+    x = tf.Variable(np.float32([1, np.nan, 3, 2]).reshape(1, 4, 1))
+    with tf.GradientTape() as tape:
+        y = tf.nn.max_pool1d(x, 2, 2, "VALID")
+    np.testing.assert_array_equal(np.ravel(y), [np.nan, 3])
+    np.testing.assert_array_equal(np.ravel(tape.gradient(y, x)), [0, 0, 1, 0])
