@@ -168,11 +168,14 @@ def _hint(node: Operation, spec: Spec) -> np.ndarray | None:
         return None
     if not any(item is None for hint in hints for item in hint.flat):
         hints = [hint.astype(x.dtype.numpy) for hint, x in zip(hints, node.inputs)]
-    elif not op.moves_values:
+        dtype = spec.dtype.numpy  # NumPy widens a sum or product that the op lets wrap round
+    elif op.moves_values:
+        dtype = np.dtype(object)
+    else:
         return None
     try:
         with np.errstate(all="ignore"):
-            return np.array(op.python(*hints, **node.attrs), object)
+            return np.asarray(op.python(*hints, **node.attrs)).astype(dtype).astype(object)
     except InvalidArgumentError:  # it is for a run to raise, if one ever needs this node
         return None
 
