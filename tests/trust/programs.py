@@ -20,7 +20,8 @@ from . import reference as ref
 from .catalogue import FAMILIES
 
 COMMON_DTYPES = ("float32",) * 8 + ("float64", "int32", "bool")
-ALL_DTYPES = COMMON_DTYPES + ("float64", "float16", "int8", "int16", "int64", "uint8", "uint32")
+ALL_DTYPES = COMMON_DTYPES + ("float64", "float16", "int8", "int16", "int64")
+ALL_DTYPES += ("uint8", "uint16", "uint32", "uint64")
 SIZES = (0, *[1, 2, 3, 4] * 4, 5, 6, 7, 8, 9, 15, 16, 17, 32, 33, 65)
 LARGE_SIZES = (1, 3, 10, 16, 32, 48, 64, 100, 127, 130, 256, 600)
 SPECIAL = (0.0, -0.0, 1.0, -1.0, np.nan, np.inf, -np.inf, 1e4, 1e-4)

@@ -77,3 +77,10 @@ def test_no_pixel_gets_the_gradient_of_a_maximum_that_is_nan():
         y = tf.nn.max_pool1d(x, 2, 2, "VALID")
     np.testing.assert_array_equal(np.ravel(y), [np.nan, 3])
     np.testing.assert_array_equal(np.ravel(tape.gradient(y, x)), [0, 0, 1, 0])
+
+
+def test_a_product_of_constants_wraps_round_in_a_graph_as_it_does_eagerly():
+    def product():
+        return tf.reduce_prod(tf.constant([100, 100, 3], tf.int8)) + 1
+
+    assert int(tf.function(product)()) == int(product()) == 30_001 % 256

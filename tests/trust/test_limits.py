@@ -89,7 +89,13 @@ def session_step():
     return lambda value: session.run([train, loss], {number: value})
 
 
-@pytest.mark.parametrize("make", [eager_step, function_step, session_step])
+def keras_step():
+    model, x = tf.keras.Sequential([tf.keras.layers.Dense(2)]), np.ones((4, 3), np.float32)
+    model.compile("adam", "mse")
+    return lambda value: model.train_on_batch(x, x[:, :2] * value)
+
+
+@pytest.mark.parametrize("make", [eager_step, function_step, session_step, keras_step])
 def test_memory_stays_flat_over_many_steps(make):
     step = make()
 
