@@ -52,6 +52,12 @@ def test_a_flag_overrides_the_source(tmp_path, flags, version):
     assert python(tmp_path, *MINITF_RUN, *flags, "old.py") == (0, version + "\n", "")
 
 
+def test_a_1x_program_finds_the_numpy_of_its_day(tmp_path):
+    source = "import numpy as np\nprint([np.float32(0.5)], np.zeros(1, np.int), np.infty)"
+    (tmp_path / "old.py").write_text(source)
+    assert python(tmp_path, *MINITF_RUN, "--tf1", "old.py") == (0, "[0.5] [0] inf\n", "")
+
+
 def test_a_notebook_runs_in_its_folder_up_to_its_first_error(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setenv("PIP_NO_INDEX", "1")  # In case the line below is not skipped.

@@ -117,7 +117,7 @@ def test_the_graph_cannot_be_reset_inside_a_session():
         ("train.string_input_producer", "use tf.data"),
         ("contrib.seq2seq.BasicDecoder", "no tf.contrib.seq2seq.BasicDecoder; use RNN cells"),
         ("contrib.learn.DNNClassifier", "Estimators"),
-        ("SparseTensor", "dense tensors"),
+        ("sparse_add", "dense tensors"),
         ("optimizers", "import minitf as tf"),
         ("nn.nonsense", "has no tf.nn.nonsense"),
     ],
@@ -206,3 +206,35 @@ def test_flags_and_app_run():
     finally:
         for name in FLAGS:
             delattr(FLAGS, name)
+
+
+@pytest.mark.parametrize("saves_first", [True, False])
+def test_the_projector_is_given_the_saved_embedding_as_text(tmp_path, saves_first):
+    projector = tf.contrib.tensorboard.plugins.projector
+    table = tf.Variable([[1.0, 2.5], [3.0, 4.0]], name="words/table")
+    config = projector.ProjectorConfig()
+    embedding = config.embeddings.add()
+    embedding.tensor_name, embedding.metadata_path = table.name, "words.tsv"
+    embedding.sprite.single_image_dim.extend([28, 28])
+    steps = [
+        lambda: projector.visualize_embeddings(tf.summary.FileWriter(tmp_path), config),
+        lambda: tf.train.Saver().save(started_session(), tmp_path / "model"),
+    ]
+    for step in reversed(steps) if saves_first else steps:
+        step()
+    assert (tmp_path / "words.table.vectors.tsv").read_text() == "1\t2.5\n3\t4\n"
+    assert " ".join((tmp_path / "projector_config.pbtxt").read_text().split()) == (
+        'embeddings { tensor_name: "words/table:0" tensor_path: "words.table.vectors.tsv" '
+        'metadata_path: "words.tsv" sprite { single_image_dim: 28 single_image_dim: 28 } }'
+    )
+
+
+def test_a_sparse_tensor_refuses_arithmetic():
+    with pytest.raises(TypeError, match="sparse_tensor_to_dense"):
+        tf.SparseTensor([[0]], [1.0], [2]) * 2
+
+
+def test_moving_averages_correct_their_bias():
+    average = tf.Variable([0.0, 0.0])
+    update = tf.python.training.moving_averages.assign_moving_average(average, [1.0, 2.0], 0.9)
+    np.testing.assert_allclose(started_session().run(update), [1, 2], rtol=1e-5)

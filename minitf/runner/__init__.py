@@ -11,6 +11,7 @@ from pathlib import Path
 from .era import detect_era
 from .imports import install, uninstall
 from .notebook import Notebook
+from .old_numpy import restore_old_numpy
 from .script import Script
 
 __all__ = ["UnreadableProgramError", "install", "read_program", "run", "uninstall"]
@@ -30,7 +31,10 @@ def read_program(path: str) -> Script | Notebook:
 
 def run(program: Script | Notebook, arguments: Sequence[str] = (), era: int | None = None) -> int:
     """Make `program` this process's main program, and return its exit status."""
-    install(era or program.declared_era or detect_era(program.sources, program.folder))
+    era = era or program.declared_era or detect_era(program.sources, program.folder)
+    install(era)
+    if era == 1:
+        restore_old_numpy()
     sys.argv = [program.path, *arguments]
     if not sys.flags.safe_path:  # Python put the launcher's folder first; it is the program's.
         sys.path[0] = str(program.folder)

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
+from ..missing import out_of_scope
 from .imports import DOORS, NAMESPACES
 
 Name = tuple[str, ...]  # `tf.nn.relu` is ("nn", "relu"), whatever alias the program gave `tf`.
@@ -56,6 +57,8 @@ def detect_era(sources: Iterable[str | bytes], folder: Path) -> int:
 def _lead_of_1x(usage: _Usage) -> int:
     """How many more signs there are of 1.x than of 2.x."""
     names = [name for name in usage.names if name and name[0] not in _IN_BOTH_ERAS]
+    # 1.x has a little of some parts that are left out of 2.x, though TensorFlow has them in both.
+    names = [name for name in names if not out_of_scope(".".join(name))]
     return usage.old_arguments + sum(_door_has(1, name) - _door_has(2, name) for name in names)
 
 

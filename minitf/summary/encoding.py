@@ -97,11 +97,11 @@ def serialized(values: list[dict[str, Any]]) -> bytes:
 
 def graph_def(graphs: Mapping[str, Graph]) -> bytes:
     """The graphs' structure as one GraphDef, each under the prefix that is its key."""
-    nodes = [node for prefix, graph in graphs.items() for node in _nodes(graph, prefix)]
+    nodes = [node for prefix, graph in graphs.items() for node in nodes_of(graph, prefix)]
     return protos("graph").GraphDef(node=nodes).SerializeToString()
 
 
-def _nodes(graph: Graph, prefix: str) -> Iterator[dict[str, Any]]:
+def nodes_of(graph: Graph, prefix: str) -> Iterator[dict[str, Any]]:
     variables = {id(x): x for node in graph.nodes for x in node.inputs if x.is_variable}
     names, taken = {}, set(graph.by_name)
     for key, variable in variables.items():

@@ -1,7 +1,7 @@
 """Ops on tensors that only 1.x has, or that meant something else then."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import minitf as tf
 
@@ -16,12 +16,19 @@ __all__ = [
     "clip_by_average_norm",
     "constant",
     "div",
+    "setdiff1d",
     "to_double",
     "to_float",
     "to_int32",
     "to_int64",
+    "verify_tensor_all_finite",
     "where",
 ]
+
+
+class _Difference(NamedTuple):
+    out: Tensor
+    idx: Tensor
 
 
 def constant(
@@ -49,7 +56,13 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     if x is None or y is None:
         return tf.where(condition, x, y, name)
     condition, (x, y) = as_tensor(condition, tf.bool), pair(x, y)
-    by_rows = condition.ndim == 1 and (x.ndim or 0) > 1
+    if x.ndim is None or condition.ndim is None:  # only a run can tell whether it is by rows
+        ones = tf.ones([tf.rank(x) - tf.rank(condition)], tf.int32)
+        spread = tf.reshape(condition, tf.concat([tf.shape(condition), ones], 0))
+        chosen = tf.where(spread, x, y, name)
+        chosen.set_shape(x.shape.merge_with(y.shape))
+        return chosen
+    by_rows = condition.ndim == 1 and x.ndim > 1
     expected = () if condition.ndim == 0 else x.spec.shape[:1] if by_rows else x.spec.shape
     if not compatible(x.spec.shape, y.spec.shape) or not compatible(condition.spec.shape, expected):
         raise ShapeError(
@@ -69,6 +82,19 @@ def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
     t = as_tensor(t)
     return tf.clip_by_norm(t, clip_norm * tf.cast(tf.size(t), t.dtype), name=name)
+
+
+def setdiff1d(
+    x: Any, y: Any, index_dtype: Any = tf.int32, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The values of `x` that are not in `y`, and their places."""
+    x, y = pair(x, y)
+    places = tf.where(tf.reduce_all(tf.not_equal(x[:, None], y), 1))[:, 0]
+    return _Difference(tf.gather(x, places, name=name), tf.cast(places, index_dtype))
+
+
+def verify_tensor_all_finite(t: Any, msg: str, name: str | None = None) -> Tensor:
+    return tf.debugging.check_numerics(t, msg, name)
 
 
 def _casting(dtype: tf.DType) -> Callable[..., Tensor]:

@@ -11,6 +11,7 @@ from .. import nest
 from ..core.context import context
 from ..core.tensor import Tensor
 from ..keras import activations
+from ..ops.joining import size_along
 from ..ops.recurrent import blend, lstm_step
 from .graph import name_scope
 from .initializers import ones, zeros
@@ -58,6 +59,13 @@ class RNNCell(Layer):
         graph = context.graph or getattr(batch_size, "graph", None) or self._home()
         with context.using(graph=graph), name_scope(f"{type(self).__name__}ZeroState"):
             return zero_state_of(self.state_size, batch_size, dtype)
+
+    def get_initial_state(
+        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+    ) -> Any:
+        if inputs is not None:
+            batch_size, dtype = size_along(inputs, 0), inputs.dtype
+        return self.zero_state(batch_size, dtype)
 
     def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
         return super().__call__(inputs, state, scope=scope)

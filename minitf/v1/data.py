@@ -91,7 +91,11 @@ class Iterator:
 
     @classmethod
     def from_structure(
-        cls, output_types: Any, output_shapes: Any = None, shared_name: Any = None
+        cls,
+        output_types: Any,
+        output_shapes: Any = None,
+        shared_name: Any = None,
+        output_classes: Any = None,  # always tensors
     ) -> Iterator:
         return cls._new(cls._home(), structure.declared(output_types, output_shapes))
 
@@ -191,12 +195,17 @@ class Dataset(data.Dataset):
 
     _home = staticmethod(active_graph)  # the graph to build in, which a door may decide otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
+    output_classes = property(lambda self: nest.map_structure(lambda _: Tensor, self.output_types))
     make_one_shot_iterator = make_one_shot_iterator
     make_initializable_iterator = make_initializable_iterator
 
     def _graph_around(self) -> Any:
         with context.using(graph=self._home()):
             return super()._graph_around()
+
+
+def batch_and_drop_remainder(batch_size: Any) -> Callable[[Dataset], data.Dataset]:
+    return lambda dataset: dataset.batch(batch_size, drop_remainder=True)
 
 
 class TextLineDataset(Dataset, data.TextLineDataset):

@@ -3,6 +3,7 @@
 import argparse
 import sys
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from .graph import outside_graph
@@ -46,7 +47,7 @@ class FlagValues:
         for name, option in self._options.items():
             is_missing = name in self._required and self._values[name] is None
             parser.add_argument(f"--{name}", f"-{name}", dest=name, required=is_missing, **option)
-            if option["type"] is _truth:  # a bare switch must not take the word after it
+            if option["type"] is truth:  # a bare switch must not take the word after it
                 spelled = {f"--{name}": f"--{name}=true", f"--no{name}": f"--{name}=false"}
                 arguments = [spelled.get(word, word) for word in arguments]
         given, rest = parser.parse_known_args(arguments, argparse.Namespace(**self._values))
@@ -55,6 +56,8 @@ class FlagValues:
         return [*argv[:1], *rest]
 
     def __getattr__(self, name: str) -> Any:
+        if name.endswith("__flags"):  # programs list their settings by it, from classes too
+            return {flag: self[flag] for flag in self}
         if name.startswith("__") or name not in self._options:
             raise AttributeError(f"There is no flag called {name!r}")
         if not self._parsed:
@@ -67,6 +70,9 @@ class FlagValues:
 
     def __delattr__(self, name: str) -> None:
         del self._options[name], self._values[name]
+
+    def __getitem__(self, name: str) -> SimpleNamespace:
+        return SimpleNamespace(name=name, value=getattr(self, name))
 
     def __contains__(self, name: str) -> bool:
         return name in self._options
@@ -81,7 +87,7 @@ class FlagValues:
 FLAGS = FlagValues()
 
 
-def _truth(value: Any) -> bool:
+def truth(value: Any) -> bool:
     if str(value).lower() not in ("true", "t", "1", "false", "f", "0"):
         raise ValueError(f"{value!r} is neither true nor false")
     return str(value).lower() in ("true", "t", "1")
@@ -101,7 +107,7 @@ def _defining(kind: Callable[[Any], Any]) -> Callable[..., None]:
 
 
 DEFINE_string, DEFINE_integer, DEFINE_float, DEFINE_list = map(_defining, (str, int, float, _words))
-DEFINE_bool = DEFINE_boolean = _defining(_truth)
+DEFINE_bool = DEFINE_boolean = _defining(truth)
 
 
 def DEFINE_enum(name: str, default: Any, enum_values: Sequence[str], help: str) -> None:

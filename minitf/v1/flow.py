@@ -35,6 +35,19 @@ def cond(
     )
 
 
+def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any = None) -> Any:
+    """If the choice is known already, only that branch is built."""
+    known = tf.get_static_value(pred) if tf.is_tensor(pred) else pred
+    if known is None:
+        return cond(pred, true_fn, false_fn, name=name)
+    return true_fn() if known else false_fn()
+
+
+def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Tensor:
+    with tf.control_dependencies(dependencies):
+        return tf.identity(output_tensor, name)
+
+
 def case(
     pred_fn_pairs: Any,
     default: Any = None,

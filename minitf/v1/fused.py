@@ -18,6 +18,7 @@ from .cells import (
     LSTMStateTuple,
     MultiRNNCell,
 )
+from .contrib.cells import LSTMBlockCell
 
 
 def _is(cell: Any, *kinds: type) -> bool:
@@ -30,7 +31,7 @@ def can_fuse(cell: Any) -> bool:
         return cell._state_is_tuple and all(map(can_fuse, cell._cells))
     if _is(cell, DropoutWrapper):
         return cell._masks is None and not cell.drops("state") and can_fuse(cell.wrapped_cell)
-    if _is(cell, LSTMCell, BasicLSTMCell):
+    if _is(cell, LSTMCell, BasicLSTMCell, LSTMBlockCell):
         has_extras = cell._use_peepholes or cell._num_proj or cell._cell_clip is not None
         if has_extras or not cell._state_is_tuple:
             return False

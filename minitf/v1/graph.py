@@ -20,6 +20,7 @@ from ..core.graph import Operation
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import Variable
 from ..ops.scopes import scope_in
+from .listing import Listing
 from .shapes import TensorShape
 
 __all__ = [
@@ -152,9 +153,8 @@ class Graph(core.Graph):
             return obj
         return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
 
-    def as_graph_def(self) -> Graph:
-        """Graphs are never serialised here, and tf.summary takes the graph itself."""
-        return self
+    def as_graph_def(self, add_shapes: bool = False) -> Listing:
+        return Listing(self)
 
     def get_name_scope(self) -> str:
         return self.scope.rstrip("/")

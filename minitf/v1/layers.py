@@ -21,7 +21,8 @@ from ..core.tensor import Tensor
 from ..keras import layers as keras
 from ..keras.backend import in_train_phase, settled
 from ..module import snake_case
-from .graph import active_graph, name_scope
+from .graph import GraphKeys, active_graph, name_scope
+from .losses import add_loss
 from .nn import bessel_factor
 from .scopes import get_variable, variable_scope
 
@@ -130,6 +131,8 @@ class Layer(keras.Layer):
                 kwargs["training"] = tf.reshape(training, [])  # or the result's shape is lost
             with name_scope(self._scope.original_name_scope):
                 outputs = super().__call__(*args, **kwargs)
+            if self.activity_regularizer is not None:
+                add_loss(self._record.losses[-1], GraphKeys.REGULARIZATION_LOSSES)
         self._was_called = True
         return outputs
 

@@ -2,16 +2,22 @@
 
 # For each namespace, the modules that are asked in turn. Any other one is its 2.x twin's.
 SOURCES = {
-    "": ".graph .session .building .variables .scopes .shapes .arrays .flow minitf",
+    "": ".graph .session .building .variables .scopes .shapes .arrays .flow .sparse minitf",
     "app.flags": ".flags",
     "compat": "minitf.compat",
+    "contrib.data": ".data minitf.data minitf.data:experimental",
     "contrib.eager": ".contrib.eager",
     "contrib.framework": ".contrib.framework",
     "contrib.layers": ".contrib.layers",
-    "contrib.rnn": ".cells .rnn",
+    "contrib.losses": ".contrib.losses",
+    "contrib.metrics": ".contrib.metrics",
+    "contrib.rnn": ".cells .rnn .contrib.cells",
     "contrib.slim": ".contrib.layers .contrib.framework",
+    "contrib.tensorboard.plugins.projector": ".contrib.projector",
+    "contrib.training": ".contrib.training",
     "contrib.summary": ".contrib.summary",
     "data": ".data minitf.data",
+    "distributions": ".distributions",
     "image": ".image minitf.image",
     "initializers": ".initializers",
     "layers": ".layers",
@@ -21,6 +27,7 @@ SOURCES = {
     "nn": ".nn minitf.nn",
     "nn.rnn_cell": ".cells",
     "python.framework.ops": ".graph",
+    "python.ops.control_flow_ops": ".building .flow minitf",
     "summary": ".summary",
     "train": ".optimizers .saver minitf.train",
 }
@@ -39,13 +46,16 @@ def _patterned(pair: str, names: str) -> dict[str, str]:
     return _renamed(" ".join(map(pair.format, names.split())))
 
 
+_GLOBAL_STEP = "create_global_step get_global_step get_or_create_global_step"
 _MNIST = "minitf.datasets.input_data"
 
 # Single things, as "module:name"; or whole modules, which are handed over as they are.
 ELSEWHERE = {
     "app.run": ".flags:run",
     "compat.v2": "minitf",
+    "contrib.data.batch_and_drop_remainder": ".data:batch_and_drop_remainder",
     "contrib.factorization.KMeans": ".contrib.factorization:KMeans",
+    "contrib.layers.optimize_loss": ".contrib.training:optimize_loss",
     "contrib.learn.datasets.mnist": _MNIST,
     "contrib.legacy_seq2seq.sequence_loss_by_example": ".contrib.seq2seq:sequence_loss_by_example",
     "contrib.rnn.stack_bidirectional_dynamic_rnn": ".rnn:stack_bidirectional_dynamic_rnn",
@@ -54,6 +64,9 @@ ELSEWHERE = {
     "keras": "minitf.keras",
     "nn.softmax_cross_entropy_with_logits_v2": "minitf.nn:softmax_cross_entropy_with_logits",
     "python.client.device_lib.list_local_devices": ".session:list_local_devices",
+    "python.layers.utils.smart_cond": ".flow:smart_cond",
+    "python.ops.control_flow_ops.with_dependencies": ".flow:with_dependencies",
+    "python.training.moving_averages.assign_moving_average": ".schedules:assign_moving_average",
     "random.multinomial": "minitf.random:categorical",
     "random.set_random_seed": "minitf.random:set_seed",
     "summary.Summary": ".summary:Summary",
@@ -117,6 +130,7 @@ ALIASES = {
         initializers.local_variables=local_variables_initializer
 
         image.resize_image_with_crop_or_pad=image.resize_with_crop_or_pad
+        extract_image_patches=image.extract_patches
         image.transpose_image=image.transpose nn.max_pool_v2=nn.max_pool nn.avg_pool_v2=nn.avg_pool
 
         gfile.Copy=io.gfile.copy gfile.DeleteRecursively=io.gfile.rmtree
@@ -127,9 +141,10 @@ ALIASES = {
         gfile.Remove=io.gfile.remove gfile.Rename=io.gfile.rename gfile.Walk=io.gfile.walk
         flags=app.flags compat.v1=
 
-        contrib.data=data contrib.keras=keras contrib.framework.nest=nest
-        contrib.framework.get_or_create_global_step=train.get_or_create_global_step
-        contrib.learn.python.learn=contrib.learn contrib.slim.losses=losses
+        contrib.distributions=distributions contrib.keras=keras contrib.framework.nest=nest
+        contrib.learn.python.learn=contrib.learn contrib.slim.losses=contrib.losses
+        contrib.slim.metrics=contrib.metrics contrib.slim.learning=contrib.training
+        contrib.framework.is_tensor=is_tensor contrib.util.constant_value=get_static_value
         contrib.eager.defun=function contrib.eager.metrics=keras.metrics
         contrib.eager.Checkpoint=train.Checkpoint contrib.eager.in_eager_mode=executing_eagerly
         contrib.rnn.LayerRNNCell=nn.rnn_cell.RNNCell contrib.rnn.GRUBlockCell=nn.rnn_cell.GRUCell
@@ -138,14 +153,18 @@ ALIASES = {
         python.framework.errors=errors python.framework.errors_impl=errors
         python.framework.random_seed= python.framework.tensor_shape= python.keras=keras
         python.layers.base=layers python.layers.core=layers python.ops.array_ops=
-        python.ops.clip_ops= python.ops.control_flow_ops= python.ops.embedding_ops=nn
+        python.ops.clip_ops= python.ops.embedding_ops=nn
         python.ops.init_ops= python.ops.math_ops= python.ops.nn=nn python.ops.nn_ops=nn
         python.ops.random_ops= python.ops.rnn=nn python.ops.rnn_cell=nn.rnn_cell
         python.ops.rnn_cell_impl=nn.rnn_cell python.ops.state_ops= python.ops.variable_scope=
         python.ops.variables= python.platform.app=app python.platform.flags=app.flags
         python.platform.gfile=gfile python.platform.tf_logging=logging python.util.nest=nest
-        python.training.optimizer=train python.eager.context="""
+        python.training.optimizer=train python.training.saver=train python.util.compat=compat
+        python.framework.tensor_util.constant_value=get_static_value python.eager.context=
+        python.training.moving_averages.ExponentialMovingAverage=train.ExponentialMovingAverage"""
     ),
+    **_within("train.", f"{_GLOBAL_STEP} list_variables load_variable", "contrib.framework"),
+    **_within("train.", _GLOBAL_STEP, "contrib.slim"),
     **_within(
         "",
         "GradientTape Variable custom_gradient enable_eager_execution executing_eagerly",

@@ -7,6 +7,7 @@ import minitf as tf
 from ..core.tensor import Tensor
 
 __all__ = [
+    "batch_norm_with_global_normalization",
     "dropout",
     "fused_batch_norm",
     "relu_layer",
@@ -76,3 +77,17 @@ def fused_batch_norm(
     mean, variance = (tf.convert_to_tensor(moment, x.dtype) for moment in (mean, variance))
     y = tf.nn.batch_normalization(x, mean, variance, offset, scale, max(epsilon, 1.001e-5), name)
     return y, mean, variance * bessel_factor(x, variance) if is_training else variance
+
+
+def batch_norm_with_global_normalization(
+    t: Any,
+    m: Any,
+    v: Any,
+    beta: Any,
+    gamma: Any,
+    variance_epsilon: float,
+    scale_after_normalization: bool,
+    name: str | None = None,
+) -> Tensor:
+    scale = gamma if scale_after_normalization else None
+    return tf.nn.batch_normalization(t, m, v, beta, scale, variance_epsilon, name)

@@ -27,6 +27,8 @@ __all__ = [
     "update_checkpoint_state",
 ]
 
+AFTER_SAVING = object()  # the key of a collection of functions, which are given the saved arrays
+
 
 class SaverDef:
     """TensorFlow's format versions. Either way, minitf writes its own."""
@@ -99,8 +101,11 @@ class Saver:
             step = sess.run(global_step) if getattr(global_step, "graph", None) else global_step
             step = step.now() if isinstance(step, Variable) else step
             prefix += f"-{int(step):0{self._digits}}"
-        format.write(prefix, {name: holder(x, sess).now() for name, x in self._variables.items()})
+        arrays = {name: holder(x, sess).now() for name, x in self._variables.items()}
+        format.write(prefix, arrays)
         self._rotation.add(prefix, latest_filename, write_state)
+        for listener in sess.graph.get_collection(AFTER_SAVING) if sess else ():
+            listener(arrays)
         return prefix
 
     def restore(self, sess: Any, save_path: format.Prefix | None) -> None:

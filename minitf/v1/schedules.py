@@ -6,11 +6,15 @@ from typing import Any
 from .. import dtypes
 from ..core.context import context
 from ..core.variable import Variable
+from ..initializers import Zeros
+from ..ops.logic import cast
 from ..ops.math import exp, negative
 from ..ops.shape import named
 from ..optimizers import averages, schedules
 from ..optimizers.updater import scalar
 from .graph import GraphKeys, get_default_graph
+from .scopes import get_variable, no_regularizer, variable_scope
+from .variables import assign_sub
 
 __all__ = [
     "ExponentialMovingAverage",
@@ -142,6 +146,23 @@ def cosine_decay_restarts(
 ) -> Any:
     settings = learning_rate, first_decay_steps, t_mul, m_mul, alpha
     return _at(global_step, schedules.CosineDecayRestarts(*settings), name)
+
+
+def assign_moving_average(
+    variable: Any, value: Any, decay: Any, zero_debias: bool = True, name: str | None = None
+) -> Any:
+    """With `zero_debias`, the average is corrected for having started from zero, as Adam's are."""
+    rate = cast(1.0 - decay, variable.dtype)
+    if zero_debias:
+        with variable_scope(None, variable.name.removesuffix(":0")) as scope:
+            scope.reuse = False  # every call keeps totals of its own
+            biased, step = (
+                get_variable(label, shape, variable.dtype, Zeros, no_regularizer, False)
+                for label, shape in [("biased", variable.shape), ("local_step", ())]
+            )
+        total = assign_moving_average(biased, value, decay, zero_debias=False)
+        value, rate = total / (1 - (1 - rate) ** step.assign_add(1)), 1
+    return assign_sub(variable, (variable - value) * rate, name=name or "AssignMovingAvg")
 
 
 class ExponentialMovingAverage(averages.ExponentialMovingAverage):

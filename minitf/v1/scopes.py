@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 import enum
 import functools
+import inspect
 from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -275,7 +276,10 @@ def _first_value(name: str, shape: Any, dtype: Any, initializer: Any) -> Any:
     if isinstance(initializer, type):
         initializer = initializer()
     if shape is not None and None not in shape:
-        return initializer(list(shape), dtype=dtype)
+        takes_part = "partition_info" in inspect.signature(initializer).parameters
+        return initializer(
+            list(shape), dtype=dtype, **{"partition_info": None} if takes_part else {}
+        )
     if isinstance(initializer, initializers.Initializer) or shape is not None:
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, not {shape}.")
     return initializer()

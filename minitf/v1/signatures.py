@@ -8,6 +8,7 @@ from typing import Any
 # An old keyword, and what 2.x may call it.
 OLD_KEYWORDS = {
     "batch_dim": "batch_axis",
+    "box_ind": "box_indices",
     "dilation_rate": "dilations",
     "dim": "axis",
     "dimension": "axis",
@@ -16,6 +17,7 @@ OLD_KEYWORDS = {
     "fn2": "false_fn",
     "input_tensor": "input",
     "keep_dims": "keepdims",
+    "ksizes": "sizes",
     "output_dtype": "dtype",
     "preferred_dtype": "dtype_hint",
     "rate": "dilations",
@@ -63,12 +65,22 @@ OLD_ORDER = {
     for path in paths.split()
 }
 
+# What a node is called when the program does not say, where that is not its op's name.
+DEFAULT_NAMES = {
+    "divide": "truediv",
+    "random.normal": "random_normal",
+    "random.truncated_normal": "truncated_normal",
+    "random.uniform": "random_uniform",
+    "transpose": "transpose",
+}
+
 
 def with_old_signature(function: Callable[..., Any], path: str) -> Callable[..., Any]:
     """The function at `tf.<path>`, taking its arguments as it did in 1.x."""
     parameters = inspect.signature(function).parameters
     renames = {o: n for o, n in OLD_KEYWORDS.items() if o not in parameters and n in parameters}
     order, unwanted = OLD_ORDER.get(path), HINTS - parameters.keys()
+    default_name = DEFAULT_NAMES.get(path)
 
     @functools.wraps(function)
     def adapted(*args: Any, **kwargs: Any) -> Any:
@@ -83,6 +95,21 @@ def with_old_signature(function: Callable[..., Any], path: str) -> Callable[...,
                 if kwargs.get(renames[old]) is not None:
                     raise ValueError(f"Cannot specify both '{renames[old]}' and '{old}'")
                 kwargs[renames[old]] = value
+        if default_name and len(args) <= list(parameters).index("name"):
+            kwargs["name"] = kwargs.get("name") or default_name
         return function(*args, **kwargs)
 
     return adapted
+
+
+def predictions_first(function: Callable[..., Any]) -> Callable[..., Any]:
+    """contrib's order for a function that begins with the labels and the predictions."""
+    labels, predictions, *rest = inspect.signature(function).parameters
+
+    @functools.wraps(function)
+    def swapped(*args: Any, **kwargs: Any) -> Any:
+        if len(args) > 3:  # after the weights, contrib's order has nothing in common with it
+            raise TypeError(f"{function.__name__} takes only three arguments by position")
+        return function(**dict(zip([predictions, labels, *rest], args)), **kwargs)
+
+    return swapped

@@ -19,6 +19,7 @@ from ..summary import encoding
 from ..summary.events import EventFile
 from ..summary.writing import checked
 from .graph import GraphKeys, get_default_graph
+from .listing import Listing
 
 __all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 
@@ -131,7 +132,7 @@ class FileWriter:
         graph: Graph | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Graph | None = None,
+        graph_def: Listing | None = None,
         filename_suffix: str | None = None,
         session: Any = None,
     ) -> None:
@@ -155,9 +156,10 @@ class FileWriter:
         self._add(global_step, summary=summary)
 
     def add_graph(
-        self, graph: Graph | None, global_step: Any = None, graph_def: Graph | None = None
+        self, graph: Graph | None, global_step: Any = None, graph_def: Listing | None = None
     ) -> None:
-        graph = graph or graph_def
+        given = graph or graph_def
+        graph = given.graph if isinstance(given, Listing) else given
         if not isinstance(graph, Graph):
             raise TypeError(f"add_graph takes a graph, such as sess.graph, not {graph!r:.80}")
         self._add(global_step, graph_def=encoding.graph_def({"": graph}))

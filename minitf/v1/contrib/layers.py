@@ -9,8 +9,20 @@ import minitf as tf
 from ... import initializers as shared
 from ...core.context import context
 from ...core.tensor import Tensor
-from ..graph import GraphKeys, add_to_collections, get_collection
-from ..layers import BatchNormalization, Conv2D, Conv2DTranspose, Dense, Dropout, Flatten, Layer
+from ...keras.layers import DepthwiseConv2D
+from ..graph import GraphKeys, add_to_collections, building_in_graph, get_collection
+from ..initializers import variance_scaling
+from ..layers import (
+    BatchNormalization,
+    Conv1D,
+    Conv2D,
+    Conv2DTranspose,
+    Dense,
+    Dropout,
+    Flatten,
+    Layer,
+    SeparableConv2D,
+)
 from ..scopes import variable_scope
 from .framework import add_arg_scope, model_variable
 
@@ -18,6 +30,7 @@ __all__ = [
     "apply_regularization",
     "avg_pool2d",
     "batch_norm",
+    "conv1d",
     "conv2d",
     "conv2d_transpose",
     "convolution2d",
@@ -26,6 +39,7 @@ __all__ = [
     "embed_sequence",
     "flatten",
     "fully_connected",
+    "instance_norm",
     "l1_l2_regularizer",
     "l1_regularizer",
     "l2_regularizer",
@@ -33,7 +47,11 @@ __all__ = [
     "linear",
     "max_pool2d",
     "one_hot_encoding",
+    "relu",
+    "relu6",
     "repeat",
+    "separable_conv2d",
+    "separable_convolution2d",
     "softmax",
     "stack",
     "sum_regularizer",
@@ -43,7 +61,8 @@ __all__ = [
 ]
 
 Regularizer = Callable[[Any], Tensor | None]
-_FORMATS = {None: "channels_last", "NHWC": "channels_last", "NCHW": "channels_first"}
+_FORMATS = {None: "channels_last", "NHWC": "channels_last", "NWC": "channels_last"}
+_FORMATS |= {"NCHW": "channels_first", "NCW": "channels_first"}
 
 
 def variance_scaling_initializer(
@@ -53,11 +72,12 @@ def variance_scaling_initializer(
     seed: int | None = None,
     dtype: Any = None,
 ) -> shared.Initializer:
+    kind = building_in_graph(variance_scaling) if context.graph else variance_scaling
     if uniform:
-        return shared.VarianceScaling(factor, mode, "uniform", seed, dtype=dtype)
+        return kind(factor, mode, "uniform", seed, dtype=dtype)
     # contrib makes up for the truncation by a round 1.3, in place of the exact factor.
     scale = factor * 1.3 * shared.TRUNCATED_STDDEV**2
-    return shared.VarianceScaling(scale, mode, "truncated_normal", seed, dtype=dtype)
+    return kind(scale, mode, "truncated_normal", seed, dtype=dtype)
 
 
 def xavier_initializer(
@@ -114,7 +134,7 @@ def _model_scope(scope: Any, default_name: str, reuse: Any, collections: Any) ->
 
     def getter(get: Callable[..., Any], name: str, **options: Any) -> Any:
         prefix, slash, last = name.rpartition("/")
-        last = {"kernel": "weights", "bias": "biases"}.get(last, last)
+        last = "biases" if last == "bias" else last.replace("kernel", "weights")
         extra = collections.get(last) if isinstance(collections, dict) else collections
         keys = [*(extra or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
         return get(prefix + slash + last, **options | {"collections": keys})
@@ -164,15 +184,20 @@ def _weighted(
 
 @add_arg_scope
 def fully_connected(
-    inputs: Any, num_outputs: int, activation_fn: Any = tf.nn.relu, **options: Any
+    inputs: Any, num_outputs: int, activation_fn: Any = tf.nn.relu, *more: Any, **options: Any
 ) -> Tensor:
     make = functools.partial(Dense, num_outputs)
-    return _weighted(make, "fully_connected", inputs, activation_fn, **options)
+    return _weighted(make, "fully_connected", inputs, activation_fn, *more, **options)
 
 
-@add_arg_scope
-def linear(inputs: Any, num_outputs: int, **options: Any) -> Tensor:
-    return fully_connected(inputs, num_outputs, None, **options)
+def _with_activation(activation_fn: Any) -> Callable[..., Tensor]:
+    def layer(inputs: Any, num_outputs: int, **options: Any) -> Tensor:
+        return fully_connected(inputs, num_outputs, **{"activation_fn": activation_fn} | options)
+
+    return add_arg_scope(layer)
+
+
+linear, relu, relu6 = map(_with_activation, (None, tf.nn.relu, tf.nn.relu6))
 
 
 def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
@@ -193,9 +218,43 @@ def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
     return add_arg_scope(convolution)
 
 
+conv1d = _convolution(Conv1D, "Conv")
 conv2d = convolution2d = _convolution(Conv2D, "Conv")
 conv2d_transpose = _convolution(Conv2DTranspose, "Conv2d_transpose")
 convolution2d_transpose = conv2d_transpose
+
+
+@add_arg_scope
+def separable_conv2d(
+    inputs: Any,
+    num_outputs: int | None,
+    kernel_size: Any,
+    depth_multiplier: int = 1,
+    stride: Any = 1,
+    padding: str = "SAME",
+    rate: Any = 1,
+    **options: Any,
+) -> Tensor:
+    """With no `num_outputs`, only the depthwise half."""
+
+    def make(kernel_initializer: Any, kernel_regularizer: Any, **shared: Any) -> Layer:
+        for part in ["depthwise"] + ["pointwise"] * (num_outputs is not None):
+            shared[f"{part}_initializer"] = kernel_initializer
+            shared[f"{part}_regularizer"] = kernel_regularizer
+        shared.update(kernel_size=kernel_size, strides=stride, padding=padding.lower())
+        shared.update(depth_multiplier=depth_multiplier, dilation_rate=rate)
+        return (
+            _Depthwise(**shared) if num_outputs is None else SeparableConv2D(num_outputs, **shared)
+        )
+
+    return _weighted(make, "SeparableConv2d", inputs, **options)
+
+
+separable_convolution2d = separable_conv2d
+
+
+class _Depthwise(Layer, DepthwiseConv2D):
+    pass
 
 
 def _pooling(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -254,8 +313,12 @@ def batch_norm(
     trainable: bool = True,
     fused: bool | None = None,
     data_format: str = "NHWC",
+    zero_debias_moving_mean: bool = False,
     scope: Any = None,
+    renorm: bool = False,
 ) -> Tensor:
+    if zero_debias_moving_mean or renorm:
+        raise NotImplementedError("batch_norm has neither zero_debias_moving_mean nor renorm")
     options = {f"{key}_initializer": x for key, x in (param_initializers or {}).items()}
     options |= {f"{key}_regularizer": x for key, x in (param_regularizers or {}).items()}
     axis = -1 if data_format == "NHWC" else 1
@@ -286,14 +349,38 @@ def layer_norm(
     scope: Any = None,
 ) -> Tensor:
     x = tf.convert_to_tensor(inputs)
-    shape = x.spec.shape[begin_params_axis:]
     with _model_scope(scope, "LayerNorm", reuse, variables_collections):
-        weight = functools.partial(model_variable, shape=shape, dtype=x.dtype, trainable=trainable)
-        beta = weight("beta", initializer=shared.Zeros) if center else None
-        gamma = weight("gamma", initializer=shared.Ones) if scale else None
-        mean, variance = tf.nn.moments(x, list(range(x.ndim))[begin_norm_axis:], keepdims=True)
-        outputs = tf.nn.batch_normalization(x, mean, variance, beta, gamma, 1e-12)
+        axes, shape = slice(begin_norm_axis, None), x.spec.shape[begin_params_axis:]
+        outputs = _normalized(x, axes, shape, center, scale, 1e-12, trainable)
         return _finished(outputs, activation_fn, outputs_collections)
+
+
+@add_arg_scope
+def instance_norm(
+    inputs: Any,
+    center: bool = True,
+    scale: bool = True,
+    epsilon: float = 1e-6,
+    activation_fn: Any = None,
+    *,
+    reuse: Any = None,
+    trainable: bool = True,
+    scope: Any = None,
+) -> Tensor:
+    x = tf.convert_to_tensor(inputs)
+    with _model_scope(scope, "InstanceNorm", reuse, None):
+        outputs = _normalized(x, slice(1, -1), x.spec.shape[-1:], center, scale, epsilon, trainable)
+        return _finished(outputs, activation_fn, None)
+
+
+def _normalized(
+    x: Tensor, axes: slice, shape: Any, center: bool, scale: bool, epsilon: float, trainable: bool
+) -> Tensor:
+    weight = functools.partial(model_variable, shape=shape, dtype=x.dtype, trainable=trainable)
+    beta = weight("beta", initializer=shared.Zeros) if center else None
+    gamma = weight("gamma", initializer=shared.Ones) if scale else None
+    mean, variance = tf.nn.moments(x, list(range(x.ndim))[axes], keepdims=True)
+    return tf.nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
 
 
 @add_arg_scope
