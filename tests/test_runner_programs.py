@@ -58,6 +58,11 @@ def test_a_1x_program_finds_the_numpy_of_its_day(tmp_path):
     assert python(tmp_path, *MINITF_RUN, "--tf1", "old.py") == (0, "[0.5] [0] inf\n", "")
 
 
+def test_urllib_has_the_parts_that_tensorflow_would_have_imported(tmp_path):
+    (tmp_path / "get.py").write_text("import urllib\nprint(urllib.request.__name__)")
+    assert python(tmp_path, *MINITF_RUN, "get.py") == (0, "urllib.request\n", "")
+
+
 def test_a_notebook_runs_in_its_folder_up_to_its_first_error(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setenv("PIP_NO_INDEX", "1")  # In case the line below is not skipped.

@@ -5,8 +5,11 @@ front door, and `script` or `notebook` runs it. In a live Jupyter kernel, call `
 """
 
 import sys
+import urllib
 from collections.abc import Sequence
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from .era import detect_era
 from .imports import install, uninstall
@@ -29,10 +32,18 @@ def read_program(path: str) -> Script | Notebook:
         raise UnreadableProgramError(f"cannot open {path}: {reason}") from None
 
 
+def _part_of_urllib(name: str) -> ModuleType:
+    """TensorFlow imports these, so programs get away with a bare `import urllib`."""
+    if name not in ("error", "parse", "request"):
+        raise AttributeError(f"module 'urllib' has no attribute {name!r}")
+    return import_module(f"urllib.{name}")
+
+
 def run(program: Script | Notebook, arguments: Sequence[str] = (), era: int | None = None) -> int:
     """Make `program` this process's main program, and return its exit status."""
     era = era or program.declared_era or detect_era(program.sources, program.folder)
     install(era)
+    vars(urllib).setdefault("__getattr__", _part_of_urllib)
     if era == 1:
         restore_old_numpy()
     sys.argv = [program.path, *arguments]

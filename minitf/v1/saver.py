@@ -72,6 +72,7 @@ class Saver:
     ) -> None:
         if var_list is None:
             var_list = get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES)
+        self._var_list = var_list  # programs list it
         self._variables = _by_name(var_list)
         if not self._variables and not allow_empty:
             raise ValueError("No variables to save")
