@@ -107,7 +107,7 @@ from .ops.math import (
 from .ops.math import divide as truediv
 from .ops.matmul import matmul
 from .ops.matrices import eye
-from .ops.printing import print
+from .ops.printing import print, timestamp
 from .ops.reductions import (
     argmax,
     argmin,

@@ -2,6 +2,7 @@
 # ruff: noqa: F401
 
 from . import missing as _missing
+from .ops.printing import format
 from .ops.text import (
     as_string,
     join,

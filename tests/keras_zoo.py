@@ -90,7 +90,25 @@ def branches(keras):
     return keras.Model([a, b], [L.Dot(1, normalize=True)([p, L.add(merged)]), nested(p)])
 
 
-MODELS = images, sequences, words, branches
+def attentive(keras):
+    L = keras.layers
+    pictures = keras.Input((4, 4, 2))
+    x = L.Resizing(3, 5)(pictures)
+    for layer in (
+        L.RandomFlip(),
+        L.RandomRotation(0.1),
+        L.RandomZoom(0.1),
+        L.RandomTranslation(0, 0.2),
+    ):
+        x = layer(x, training=False)
+    x = L.Reshape((6, 5))(x)
+    y = L.DepthwiseConv1D(2)(L.SeparableConv1D(4, 2, 2)(x))
+    x = L.MultiHeadAttention(2, 3, dropout=0.1, output_shape=4)(x, y)
+    x = L.Attention(use_scale=True)([x, y])
+    return keras.Model(pictures, L.AdditiveAttention()([x, x], use_causal_mask=True))
+
+
+MODELS = images, sequences, words, branches, attentive
 
 
 def data_for(model):

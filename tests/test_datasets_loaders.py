@@ -129,6 +129,17 @@ def test_imdb_word_index(folder):
     assert datasets.imdb.get_word_index() == {"the": 1, "café": 2}
 
 
+def test_reuters(folder):
+    texts = np.fromiter([[1, 2, 3], [4, 9], [5, 1, 1, 7], [8]], object)
+    np.savez(folder / "reuters.npz", x=texts, y=[0, 1, 2, 3])
+    assert as_lists(datasets.reuters.load_data(num_words=10, test_split=0.25)) == [
+        [[1, 2], [1, 8, 4, 4, 2], [1, 4, 5, 6]],
+        [3, 2, 0],
+        [[1, 7, 2]],
+        [1],
+    ]
+
+
 def test_boston_housing(folder):
     np.savez(folder / "boston_housing.npz", x=np.arange(130.0).reshape(10, 13), y=np.arange(10.0))
     (x_train, y_train), (_, y_test) = datasets.boston_housing.load_data()

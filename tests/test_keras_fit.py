@@ -405,3 +405,34 @@ def test_a_custom_metric_in_keras_2_s_spelling():
             self.value.assign(-100.0)
 
     assert regressor(metrics=[Largest()]).evaluate(X, Y - 50, verbose=0)[1] == (Y - 50).max()
+
+
+def test_added_metrics_are_logged():
+    class Measuring(keras.layers.Layer):
+        def call(self, inputs):
+            self.add_metric(tf.reduce_max(inputs), name="top", aggregation="mean")
+            return inputs
+
+    inputs = keras.Input((1,))
+    model = keras.Model(inputs, keras.layers.Dense(1)(Measuring()(inputs)))
+    model.add_metric(inputs * 2, name="twice")
+    model.compile("sgd", "mse")
+    x = np.arange(4.0)[:, None]
+    logs = model.fit(x, x, batch_size=2, epochs=2, shuffle=False, verbose=0).history
+    assert (logs["top"], logs["twice"]) == ([2, 2], [3, 3])
+
+
+def test_a_binary_metric_takes_flat_labels_as_in_keras_2():
+    model = keras.Sequential([keras.layers.Dense(1, "sigmoid")])
+    model.compile("sgd", "binary_crossentropy", ["binary_crossentropy"])
+    loss, metric = model.evaluate(np.eye(3), np.array([0, 1, 1]), verbose=0)
+    assert metric == pytest.approx(loss)
+
+
+def test_the_keywords_of_keras_1():
+    inputs = keras.Input((2,))
+    model = keras.Model(input=inputs, output=keras.layers.Dense(output_dim=3, init="ones")(inputs))
+    assert model.predict(np.ones((1, 2)), verbose=0).tolist() == [[2, 2, 2]]
+    assert keras.Model.from_config(model.get_config()).output_shape == (None, 3)
+    steps = keras.Sequential([keras.layers.LSTM(output_dim=3, input_dim=2, input_length=5)])
+    assert (steps.input_shape, steps.output_shape) == ((None, 5, 2), (None, 3))

@@ -183,7 +183,7 @@ TESTED_ELSEWHERE = {
         *ApplyMovingAverage CheckCase CheckLabels CheckWords Const Dataset HistogramSummary
         IsVariableInitialized LayerCall Orthonormalise Recurrence RecurrenceGrad ScatterDiv
         ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate *Apply*RMSProp* *ApplyMomentum*
-        *ApplyNesterov*""",
+        *ApplyNesterov* StringFormat Timestamp""",
 }
 
 

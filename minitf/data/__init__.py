@@ -7,6 +7,7 @@ running     the values of the symbolic tensors that a dataset mentions
 functions   the functions given to map and filter, as plans
 recipe, sources, dataset    the Dataset class, from the inside out
 iterator    reading one
+tables      datasets of CSV files
 """
 
 from types import SimpleNamespace
@@ -19,6 +20,7 @@ from .recipe import AUTOTUNE
 from .recipe import INFINITE as INFINITE_CARDINALITY
 from .recipe import UNKNOWN as UNKNOWN_CARDINALITY
 from .structure import DatasetSpec
+from .tables import CsvDataset, make_csv_dataset
 
 __all__ = [
     "AUTOTUNE",
@@ -62,6 +64,8 @@ experimental = SimpleNamespace(
     INFINITE_CARDINALITY=INFINITE_CARDINALITY,
     UNKNOWN_CARDINALITY=UNKNOWN_CARDINALITY,
     Counter=Dataset.counter,
+    CsvDataset=CsvDataset,
+    make_csv_dataset=make_csv_dataset,
     cardinality=Dataset.cardinality,
     get_single_element=Dataset.get_single_element,
     map_and_batch=_map_and_batch,

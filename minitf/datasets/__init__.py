@@ -4,7 +4,7 @@ Everything here is plain NumPy. `cache` finds or downloads a file, `idx` and `ar
 without trusting it, and each data set's module arranges the arrays as Keras does.
 """
 
-from . import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist
+from . import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist, reuters
 from .cache import DamagedFileError, DownloadError, get_file
 from .tables import load_cars, load_iris
 
@@ -20,4 +20,5 @@ __all__ = [
     "load_cars",
     "load_iris",
     "mnist",
+    "reuters",
 ]

@@ -32,6 +32,7 @@ from .calling import (
     shapes_of,
     weight_scope,
 )
+from .metrics.base import Mean
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
 from .weights import WeightOwner
@@ -58,6 +59,7 @@ class Layer(WeightOwner):
     activity_regularizer: Any = None
     autocast = True  # whether floats of another width are cast to the layer's dtype
     _casts_integers = False  # ...and integers too
+    _builds_from_one_shape = True  # in Keras, which is then told that shape in a file
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -229,8 +231,11 @@ class Layer(WeightOwner):
 
     # Losses and updates
 
-    def add_loss(self, loss: Any) -> None:
-        """A tensor counts until the next call. A function counts always, and is called anew."""
+    def add_loss(self, loss: Any, inputs: Any = None) -> None:
+        """A tensor counts until the next call. A function counts always, and is called anew.
+
+        Keras 2 was told which `inputs` the loss depends on.
+        """
         for term in nest.flatten(loss):
             if callable(term):
                 self._record.lasting_losses.append(term)
@@ -250,6 +255,19 @@ class Layer(WeightOwner):
             if weight.regularizer is not None and weight.trainable
         ]
         return [*filter(is_current, added), *lasting, *penalties]
+
+    def add_metric(
+        self, value: Any, aggregation: str | None = None, name: str | None = None
+    ) -> None:
+        """Keras 2's way for `call` to have the mean of a value logged."""
+        config.one_of(aggregation, ("mean", None), "aggregation")
+        if name is None:
+            raise ValueError(f"add_metric needs a name, in layer {self.name!r}")
+        means = vars(self).setdefault("added_metrics", {})
+        if name not in means:
+            means[name] = Mean(name)
+        if context.graph is not SKETCH:
+            means[name].update_state(value)
 
     def add_update(self, update: Any) -> None:
         """An assignment happens by itself, except in a session's graph, which must fetch it."""

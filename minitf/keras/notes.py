@@ -37,6 +37,9 @@ def mask_of(tensor: Any) -> Tensor | None:
     return masks.read(tensor)
 
 
+Tensor._keras_mask = property(mask_of)  # type: ignore[attr-defined]  # where programs look
+
+
 def attach_masks(tensors: Any, given: Any) -> None:
     """Give the first tensors of a nest the masks in another. None leaves a tensor as it is."""
     if given is not None:

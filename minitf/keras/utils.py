@@ -1,25 +1,26 @@
 """`keras.utils`."""
 
+# ruff: noqa: F401
 import random
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from .. import missing
-from ..datasets import get_file as get_file
+from ..datasets import get_file
 from ..ops.random import set_seed
-from .plotting import plot_model as plot_model
-from .preprocessing.sequence import pad_sequences as pad_sequences
-from .serialization import custom_object_scope
-from .serialization import get_custom_objects as get_custom_objects
-from .serialization import register_keras_serializable as register_keras_serializable
-from .training.feeds import pack_x_y_sample_weight as pack_x_y_sample_weight
-from .training.feeds import unpack_x_y_sample_weight as unpack_x_y_sample_weight
+from .plotting import plot_model
+from .preprocessing.folders import image_dataset_from_directory, text_dataset_from_directory
+from .preprocessing.pictures import array_to_img, img_to_array, load_img, save_img
+from .preprocessing.sequence import pad_sequences, timeseries_dataset_from_array
+from .serialization import custom_object_scope, get_custom_objects, register_keras_serializable
+from .training.feeds import pack_x_y_sample_weight, unpack_x_y_sample_weight
+from .training.numbered import PyDataset
 from .training.progress import Progress
 
-CustomObjectScope = custom_object_scope
+CustomObjectScope, Sequence = custom_object_scope, PyDataset
 # Keras 2 kept these names in modules of their own.
 np_utils = generic_utils = data_utils = vis_utils = sys.modules[__name__]
 __getattr__ = missing.refuser("keras.utils")
@@ -53,33 +54,6 @@ def set_random_seed(seed: int) -> None:
     random.seed(seed)
     np.random.seed(seed)
     set_seed(seed)
-
-
-class PyDataset:
-    """Batches by number: subclasses write `__len__` and `__getitem__`. It is read in one thread."""
-
-    def __init__(
-        self, workers: int = 1, use_multiprocessing: bool = False, max_queue_size: int = 10
-    ) -> None:
-        pass
-
-    def __len__(self) -> int:
-        raise NotImplementedError(f"{type(self).__name__} must define __len__")
-
-    def __getitem__(self, index: int) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
-
-    def __iter__(self) -> Iterator[Any]:
-        return map(self.__getitem__, range(len(self)))
-
-    def on_epoch_begin(self) -> None:
-        pass
-
-    def on_epoch_end(self) -> None:
-        pass
-
-
-Sequence = PyDataset
 
 
 class Progbar:

@@ -158,9 +158,16 @@ MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's names, by the number 
 FORMATS = ("JPEG", "PNG", "BMP", "GIF")
 
 
-def _pixels(contents: np.ndarray, channels: int) -> np.ndarray:
-    from PIL import Image
+def pillow() -> Any:
+    try:
+        from PIL import Image
+    except ImportError:
+        raise ImportError("image files need an extra: pip install 'minitf[image]'") from None
+    return Image
 
+
+def _pixels(contents: np.ndarray, channels: int) -> np.ndarray:
+    Image = pillow()
     try:
         image: Any = Image.open(io.BytesIO(contents.item()), formats=FORMATS)
         if image.mode.startswith("I"):  # of 16 bits, the high 8 are kept
@@ -222,10 +229,8 @@ def _file_spec(image: Spec, format: str, options: Any) -> Spec:
 
 
 def _file(pixels: np.ndarray, format: str, options: Any) -> np.ndarray:
-    from PIL import Image
-
     file = io.BytesIO()
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = pillow().fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     image.save(file, format, **dict(options))
     return np.array(file.getvalue(), object)
 

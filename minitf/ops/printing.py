@@ -1,19 +1,21 @@
-"""`tf.print`: a node that prints its tensors' values each time it runs, in TensorFlow's format."""
+"""Reporting from within a graph: `tf.print`, in TensorFlow's format, and the time of day."""
 
 import builtins
 import pprint
 import sys
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import nest
-from ..compiler.ir import Op
+from .. import dtypes, nest
+from ..compiler.ir import Op, Spec
 from ..core.apply import apply, graph_of
 from ..core.context import context
 from ..core.convert import as_tensor, is_tensor
 from ..core.graph import Operation
+from ..core.tensor import Tensor
 
 _PRINT = Op("PrintV2", lambda *specs, show: (), lambda *arrays, show: show(*arrays), effect=True)
 _GAP = "\0"  # where a tensor's value goes
@@ -99,3 +101,27 @@ def print(
     apply(_PRINT, *tensors, show=show, name=name)
     graph = context.graph or graph_of(tensors)
     return graph.nodes[-1] if graph else None
+
+
+def _filled(*arrays: np.ndarray, pieces: tuple[str, ...], ends: int) -> np.ndarray:
+    texts = [*(format_array(array, ends) for array in arrays), ""]
+    return np.array("".join(piece + text for piece, text in zip(pieces, texts)).encode(), object)
+
+
+_FORMAT = Op("StringFormat", lambda *specs, **attrs: Spec(dtypes.string, ()), _filled)
+_TIME = Op(
+    "Timestamp", lambda: Spec(dtypes.float64, ()), lambda: np.array(time.time()), effect=True
+)
+
+
+def format(
+    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+) -> Tensor:
+    pieces, inputs = tuple(template.split(placeholder)), [inputs] if is_tensor(inputs) else inputs
+    if len(pieces) != len(inputs) + 1:
+        raise ValueError(f"The template has {len(pieces) - 1} places for {len(inputs)} tensors")
+    return apply(_FORMAT, *map(as_tensor, inputs), pieces=pieces, ends=summarize, name=name)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    return apply(_TIME, name=name)

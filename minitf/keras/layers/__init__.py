@@ -2,12 +2,14 @@
 
 # ruff: noqa: F401
 import sys
+from types import SimpleNamespace
 
 from ...missing import refuser
 from ..calling import InputSpec
 from ..layer import Layer
 from ..serialization import serialize, subclasses
 from .activation import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax
+from .attention import AdditiveAttention, Attention, MultiHeadAttention
 from .builtin import BY_NAME
 from .builtin import layer_from as deserialize
 from .cells import AbstractRNNCell, GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
@@ -16,7 +18,9 @@ from .convolution import (
     Conv1DTranspose,
     Conv2D,
     Conv2DTranspose,
+    DepthwiseConv1D,
     DepthwiseConv2D,
+    SeparableConv1D,
     SeparableConv2D,
 )
 from .core import (
@@ -29,6 +33,7 @@ from .core import (
     Lambda,
     Masking,
 )
+from .images import RandomFlip, RandomRotation, RandomTranslation, RandomZoom, Resizing
 from .merging import (
     Add,
     Average,
@@ -85,6 +90,7 @@ from .reshaping import (
     ZeroPadding1D,
     ZeroPadding2D,
 )
+from .text import TextVectorization
 
 Convolution1D, Convolution2D, Convolution2DTranspose = Conv1D, Conv2D, Conv2DTranspose
 MaxPool1D, MaxPool2D = MaxPooling1D, MaxPooling2D
@@ -99,4 +105,5 @@ BY_NAME.update(subclasses(globals(), Layer))
 _OLD_MODULES = """advanced_activations convolutional core embeddings merge noise normalization
     pooling recurrent wrappers"""
 globals().update(dict.fromkeys(_OLD_MODULES.split(), sys.modules[__name__]))
+experimental = SimpleNamespace(preprocessing=sys.modules[__name__])
 __getattr__ = refuser("keras.layers")

@@ -44,6 +44,10 @@ _LACKING = {
     "sliding_window": None,
     "use_gate": False,
     "groups": 1,
+    "attention_axes": (1,),
+    "crop_to_aspect_ratio": False,
+    "pad_to_aspect_ratio": False,
+    "encoding": "utf-8",
 }
 
 
@@ -79,7 +83,7 @@ def layer_from(config: Any, custom_objects: Any = None) -> Any:
 
 class Builtin(Layer):
     _casts_integers = True
-    _old_names: ClassVar[dict[str, str]] = {}  # Keras 2's names for some arguments
+    _old_names: ClassVar[dict[str, str]] = {}  # earlier names of some arguments
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs = {self._old_names.get(name, name): value for name, value in kwargs.items()}
@@ -92,6 +96,7 @@ class Builtin(Layer):
         others = bound.arguments.pop("kwargs")
         for name in others.keys() & (_HINTS | _LACKING.keys()):
             value = others.pop(name)
+            value = tuple(value) if isinstance(value, list) else value
             if name in _LACKING and value not in (None, _LACKING[name]):
                 raise NotImplementedError(f"minitf's {type(self).__name__} has no {name}={value}")
         super().__init__(**others)

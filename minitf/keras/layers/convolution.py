@@ -142,10 +142,20 @@ class DepthwiseConv2D(Convolution):
         return channels * self.depth_multiplier
 
     def convolve(self, x: Tensor, padding: str) -> Tensor:
-        strides = [1, *self.strides, 1]
-        return tf.nn.depthwise_conv2d(
-            x, self.depthwise_kernel, strides, padding, dilations=self.dilation_rate
+        kernel, dilations = self.depthwise_kernel, self.dilation_rate
+        if self._rank == 2:
+            return tf.nn.depthwise_conv2d(
+                x, kernel, [1, *self.strides, 1], padding, None, dilations
+            )
+        strides = [1, *self.strides * 2, 1]  # a sequence is an image of one row
+        rows = tf.nn.depthwise_conv2d(
+            x[:, None], kernel[None], strides, padding, None, (1, *dilations)
         )
+        return rows[:, 0]
+
+
+class DepthwiseConv1D(DepthwiseConv2D):
+    _rank = 1
 
 
 class SeparableConv2D(DepthwiseConv2D):
@@ -160,9 +170,14 @@ class SeparableConv2D(DepthwiseConv2D):
     pointwise_constraint: Any = None
 
     def add_kernels(self, channels: int) -> int:
-        shape = 1, 1, super().add_kernels(channels), self.filters
+        shape = *[1] * self._rank, super().add_kernels(channels), self.filters
         self.pointwise_kernel = self.add_declared_weight("pointwise_kernel", shape, "pointwise")
         return self.filters
 
     def convolve(self, x: Tensor, padding: str) -> Tensor:
-        return tf.nn.conv2d(super().convolve(x, padding), self.pointwise_kernel, 1, "VALID")
+        op = tf.nn.conv1d if self._rank == 1 else tf.nn.conv2d
+        return op(super().convolve(x, padding), self.pointwise_kernel, 1, "VALID")
+
+
+class SeparableConv1D(SeparableConv2D):
+    _rank = 1

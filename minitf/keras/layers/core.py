@@ -53,6 +53,7 @@ def Input(
 
 class Dense(Biased, WithKernel):
     units: int
+    _old_names = {"output_dim": "units", "init": "kernel_initializer"}
     supports_masking = True
     input_spec = InputSpec(min_ndim=2)
 

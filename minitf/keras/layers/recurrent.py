@@ -196,6 +196,12 @@ class RNN(Recurrent):
 
 class WithOwnCell(Recurrent):
     _cell_type: type[Cell]
+    _old_names = {"output_dim": "units", "init": "kernel_initializer"}
+
+    def __init__(self, *args: Any, input_length: int | None = None, **kwargs: Any) -> None:
+        if "input_dim" in kwargs:  # of one step
+            kwargs["input_shape"] = input_length, kwargs.pop("input_dim")
+        super().__init__(*args, **kwargs)
 
     def setup(self) -> None:
         options = {name: getattr(self, name) for name in arguments_of(self._cell_type)}

@@ -122,6 +122,8 @@ def binary_crossentropy(
     y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
 ) -> Tensor:
     y_true, y_pred = as_floats(y_true, y_pred)
+    if y_pred.ndim == 2 and y_pred.shape[1] == 1 and y_true.ndim == 1:
+        y_true = tf.expand_dims(y_true, -1)
     _check_same_shape(y_true, y_pred, "Each prediction needs a label of 0 or 1.")
     y_true = _smoothed(y_true, label_smoothing, 2)
     if (logits := _logits(y_pred, "sigmoid", from_logits)) is not None:

@@ -34,17 +34,28 @@ class _overridable:
         return self if model is None else self.method(model)
 
 
+class AddMetric(Layer):
+    """Measures a tensor within a functional model, which runs it for its loss of zero."""
+
+    def call(self, inputs: Any, aggregation: Any = None, name: Any = None) -> Tensor:
+        self.add_metric(inputs, aggregation, name)
+        return tf.zeros((), self.dtype)
+
+
 class Model(Trainer, Layer):
     _wiring: Network | None = None
     _layers_attribute = "_connected_layers"
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        is_functional = cls is Model and (len(args) > 1 or "outputs" in kwargs)
+        is_functional = cls is Model and (
+            len(args) > 1 or bool({"outputs", "output"} & kwargs.keys())
+        )
         return super().__new__(Functional if is_functional else cls, *args, **kwargs)
 
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
+        inputs, outputs = kwargs.pop("input", inputs), kwargs.pop("output", outputs)  # Keras 1
         if outputs is None and (isinstance(inputs, str) or inputs is self):  # Keras 2 let both pass
             inputs, name = None, name if inputs is self else inputs
         if (inputs is None) != (outputs is None):
@@ -119,13 +130,27 @@ class Model(Trainer, Layer):
             )
         return x
 
-    def add_loss(self, loss: Any) -> None:
+    def add_loss(self, loss: Any, inputs: Any = None) -> None:
         if self._wiring is not None and is_symbolic(loss) and not caller.is_inside:
             network = self._wiring
             self._connect(Network(network.inputs, network.outputs, [*network.losses, loss]))
             notes.note_change()
         else:
             super().add_loss(loss)
+
+    def add_metric(
+        self, value: Any, aggregation: str | None = None, name: str | None = None
+    ) -> None:
+        if self._wiring is not None and is_symbolic(value) and not caller.is_inside:
+            self.add_loss(AddMetric()(value, aggregation=aggregation, name=name))
+        else:
+            super().add_metric(value, aggregation, name)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        with custom_object_scope(custom_objects):
+            is_functional = cls is Model and "input_layers" in config
+            return Functional.from_config(config) if is_functional else cls(**config)
 
     # Structure
 

@@ -37,7 +37,7 @@ def describe_layer(layer: Layer) -> dict[str, Any]:
     entry = serialize(layer, keep_custom=True)
     if entry is layer:
         entry = {"module": None, "class_name": type(layer), "config": layer.get_config()}
-    if layer._record.input_shapes is not None:
+    if layer._record.input_shapes is not None and layer._builds_from_one_shape:
         entry["build_config"] = {"input_shape": serialize(layer._record.input_shapes)}
     return entry
 

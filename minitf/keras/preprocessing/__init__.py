@@ -1,7 +1,9 @@
-"""`keras.preprocessing`: from texts to rows of numbers, in plain Python and NumPy."""
+"""`keras.preprocessing`: from texts, images and series to batches of numbers."""
 
+# ruff: noqa: F401
 from ... import missing
-from . import sequence, text
+from . import image, sequence, text
+from .folders import image_dataset_from_directory, text_dataset_from_directory
+from .sequence import timeseries_dataset_from_array
 
-__all__ = ["sequence", "text"]
 __getattr__ = missing.refuser("keras.preprocessing")

@@ -1,10 +1,14 @@
-"""Sequences of different lengths, as one array."""
+"""Sequences of different lengths as one array, and one long series as windows."""
 
 from typing import Any
 
 import numpy as np
 
+import minitf as tf
+
+from ...core.tensor import Tensor
 from ..config import one_of
+from ..training.feeds import positive
 
 
 def pad_sequences(
@@ -34,3 +38,36 @@ def pad_sequences(
                 )
             padded[number, slice(-length, None) if pads_start else slice(length)] = kept
     return padded
+
+
+def timeseries_dataset_from_array(
+    data: Any,
+    targets: Any,
+    sequence_length: int,
+    sequence_stride: int = 1,
+    sampling_rate: int = 1,
+    batch_size: int | None = 128,
+    shuffle: bool = False,
+    seed: int | None = None,
+    start_index: int | None = None,
+    end_index: int | None = None,
+) -> Any:
+    """Sliding windows. `targets[i]` belongs to the window that starts at `data[i]`."""
+    steps = np.arange(positive(sequence_length, "sequence_length"))
+    steps *= positive(sampling_rate, "sampling_rate")
+    series = np.asarray(data)[start_index:end_index]
+    labels = None if targets is None else np.asarray(targets)[start_index:end_index]
+    count = min(len(series) - steps[-1], len(series if labels is None else labels))
+    starts = np.arange(0, count, positive(sequence_stride, "sequence_stride"))
+    if shuffle:
+        seed = np.random.randint(10**6) if seed is None else seed
+        np.random.RandomState(seed).shuffle(starts)
+    dataset = tf.data.Dataset.from_tensor_slices(starts)
+    if shuffle:
+        dataset = dataset.shuffle(8 * batch_size if batch_size else 1024, seed)
+
+    def cut(start: Tensor) -> Any:
+        window = tf.gather(series, start[..., None] + steps)
+        return window if labels is None else (window, tf.gather(labels, start))
+
+    return (dataset.batch(batch_size) if batch_size else dataset).map(cut)

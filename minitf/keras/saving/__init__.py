@@ -22,6 +22,7 @@ from ...train.folder import update_checkpoint_state
 from ..calling import caller, eagerly
 from ..layer import Layer
 from ..layers.builtin import layer_from
+from ..layers.text import TextVectorization
 from ..serialization import (
     custom_object_scope,
     plain_values,
@@ -216,7 +217,21 @@ def load_model(
             training.setdefault("optimizer", training.pop("optimizer_config", None))
             model.compile_from_config(plain_values(training))
         _read_weights(root, model, by_name=False, skip_mismatch=False)
+        _read_vocabularies(os.fspath(filepath), model)
     return model
+
+
+def _read_vocabularies(path: str, model: Any) -> None:
+    """Keras keeps the words that a layer learned beside the config, where minitf writes them."""
+    for place, layer in layouts.places(model, "", set()):
+        if (
+            isinstance(layer, TextVectorization)
+            and not layer.vocabulary
+            and zipfile.is_zipfile(path)
+        ):
+            with zipfile.ZipFile(path) as archive, contextlib.suppress(KeyError):
+                words = archive.read(f"assets/{place}vocabulary.txt").decode().split("\n")
+                layer.set_vocabulary(words)
 
 
 def _built(config: dict[str, Any]) -> Any:

@@ -23,7 +23,7 @@ Values = list[tuple[Variable, np.ndarray]]
 KERAS_VERSION = "3.0.0"  # of the formats
 
 
-def _places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
+def places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
     """Each layer within a value, with the first path that leads to it."""
     if isinstance(value, Layer) and id(value) not in seen:
         seen.add(id(value))
@@ -32,7 +32,7 @@ def _places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]
         if hasattr(type(value), "layers"):
             children["layers"] = value.layers  # type: ignore[attr-defined]
         for name in sorted(children, key=lambda name: (name.startswith("_"), name)):
-            yield from _places(children[name], f"{path}{name}/", seen)
+            yield from places(children[name], f"{path}{name}/", seen)
     elif isinstance(value, list | tuple | dict):
         counts: Counter[str] = Counter()
         for item in value.values() if isinstance(value, dict) else value:
@@ -40,7 +40,7 @@ def _places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]
                 name = snake_case(type(item).__name__) if isinstance(item, Layer) else "container"
                 suffix = f"_{counts[name]}" if counts[name] else ""
                 counts[name] += 1
-                yield from _places(item, f"{path}{name}{suffix}/", seen)
+                yield from places(item, f"{path}{name}{suffix}/", seen)
 
 
 def _numbered(file: Any, path: str) -> list[Any]:
@@ -64,7 +64,7 @@ def _matched(
 
 
 def write_tree(file: Any, model: Any, optimizer: Any) -> None:
-    owners = [(path, x.name, x._direct_weights()) for path, x in _places(model, "", set())]
+    owners = [(path, x.name, x._direct_weights()) for path, x in places(model, "", set())]
     if optimizer is not None:
         owners.append(("optimizer/", optimizer.name, optimizer.variables))
     for path, name, variables in owners:
@@ -75,13 +75,13 @@ def write_tree(file: Any, model: Any, optimizer: Any) -> None:
 
 
 def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
-    values, places = [], dict(_places(model, "", set()))
-    for path, layer in places.items():
+    values, layers = [], dict(places(model, "", set()))
+    for path, layer in layers.items():
         owner = f"Layer {layer.name!r}"
         values += _matched(owner, layer._direct_weights(), _numbered(file, path), skip_mismatch)
         for name in hdf5.find(file, f"{path}layers") or ():
             extra = f"{path}layers/{name}/"
-            if extra not in places and not skip_mismatch and _holds_weights(file, extra):
+            if extra not in layers and not skip_mismatch and _holds_weights(file, extra):
                 raise ValueError(f"it has weights for {extra}, which the model does not have")
     return values
 
