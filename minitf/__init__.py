@@ -84,7 +84,6 @@ from .ops.math import (
     abs,
     add,
     add_n,
-    clip_by_value,
     divide,
     exp,
     floor,
@@ -161,7 +160,7 @@ from .ops.special import (
     sinh,
     tan,
 )
-from .ops.statistics import clip_by_global_norm, clip_by_norm, norm, reduce_logsumexp
+from .ops.statistics import clip_by_global_norm, clip_by_norm, clip_by_value, norm, reduce_logsumexp
 from .ops.sweeps import foldl, foldr, map_fn, scan, vectorized_map
 from .ops.tensor_array import TensorArray
 from .shapes import TensorShape, TensorSpec
@@ -171,6 +170,7 @@ from .v2.tape import GradientTape
 __version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
 version = _Namespace(VERSION=__version__)
 newaxis = None
+UnconnectedGradients = _Namespace(NONE="none", ZERO="zero")
 
 # Loaded on first use, to keep `import minitf` quick: each name, and its module or "module:name".
 _LAZY = {

@@ -47,7 +47,8 @@ def _default_for(fields: Sequence[str]) -> Any:
     """A blank of the narrowest dtype that holds all these fields."""
     for kind in (np.int32, np.int64, np.float32) if fields else ():
         try:
-            return np.zeros_like(kind(list(map(float if kind is np.float32 else int, fields)))[0])
+            np.array(list(map(float if kind is np.float32 else int, fields)), kind)
+            return kind(0)
         except (ValueError, OverflowError):
             continue
     return ""

@@ -90,7 +90,7 @@ def set_seed(seed: Any) -> None:
 
 def _as_seed(seed: Any) -> int:
     try:
-        return operator.index(seed)
+        return int(seed) if isinstance(seed, float) and seed.is_integer() else operator.index(seed)
     except TypeError:
         raise TypeError(f"A seed must be an integer, not {seed!r:.60}") from None
 

@@ -96,6 +96,8 @@ def integers(value: Any, what: str) -> Any:
     if not isinstance(value, Tensor) or not value.dtype.is_integer:
         raise DTypeError(f"{what} takes integers, not {value!r:.60}")
     value = cast(value, dtypes.int32)
+    if value.ndim and value.spec.known:  # indexing keeps what is known of each entry
+        return [integers(value[index], what) for index in range(value.spec.shape[0])]
     return [integers(part, what) for part in unstack(value)] if value.ndim else value
 
 

@@ -14,6 +14,7 @@ from .decompositions import svd
 from .gathering import IndexedSlices
 from .logic import cast, equal, is_finite, not_equal, select
 from .math import add_n, divide_no_nan, exp, log, maximum, minimum, sqrt, square, squared_difference
+from .math import clip_by_value as clipped
 from .reductions import reduce_max, reduce_mean, reduce_sum
 from .shape import broadcast_to, expand_dims, named, reshape, stop_gradient
 from .sizes import permuted, rank_of
@@ -124,6 +125,10 @@ def _with_values(x: Any, values: Tensor) -> Any:
     """A sparse gradient stays sparse when it is scaled."""
     is_sparse = isinstance(x, IndexedSlices)
     return IndexedSlices(values, x.indices, x.dense_shape) if is_sparse else values
+
+
+def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    return _with_values(t, clipped(_values_of(t), clip_value_min, clip_value_max, name))
 
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:

@@ -89,7 +89,7 @@ def _from_directory(
             say(f"Using {len(rows)} files for {part}.")
         files, y = [paths[row] for row in rows], np.array(numbers, np.int32)[rows]
         if names and label_mode != "int":
-            y = np.float32(y[:, None] if label_mode == "binary" else np.eye(len(names))[y])
+            y = (y[:, None] if label_mode == "binary" else np.eye(len(names))[y]).astype("float32")
         dataset = tf.data.Dataset.from_tensor_slices((files, y))
         if shuffle and not (subset == "both" and part == "validation"):
             dataset = dataset.shuffle(8 * batch_size if batch_size else 1024, seed)
@@ -126,8 +126,8 @@ def image_dataset_from_directory(
         resized = tf.image.resize(image, image_size, interpolation)
         return tf.ensure_shape(resized, (*image_size, channels))
 
-    files = directory, labels, label_mode, class_names
-    order = batch_size, shuffle, seed, validation_split, subset
+    files: Any = directory, labels, label_mode, class_names
+    order: Any = batch_size, shuffle, seed, validation_split, subset
     return _from_directory(read, IMAGE_SUFFIXES, *files, *order, follow_links, verbose)
 
 
@@ -149,6 +149,6 @@ def text_dataset_from_directory(
         text = tf.io.read_file(path)
         return text if max_length is None else tf.strings.substr(text, 0, max_length)
 
-    files = directory, labels, label_mode, class_names
-    order = batch_size, shuffle, seed, validation_split, subset
+    files: Any = directory, labels, label_mode, class_names
+    order: Any = batch_size, shuffle, seed, validation_split, subset
     return _from_directory(read, (".txt",), *files, *order, follow_links, verbose)

@@ -9,6 +9,7 @@ import minitf as tf
 from ...core.tensor import Tensor
 from ..config import one_of
 from ..training.feeds import positive
+from ..training.numbered import PyDataset
 
 
 def pad_sequences(
@@ -71,3 +72,42 @@ def timeseries_dataset_from_array(
         return window if labels is None else (window, tf.gather(labels, start))
 
     return (dataset.batch(batch_size) if batch_size else dataset).map(cut)
+
+
+class TimeseriesGenerator(PyDataset):
+    """Batches of the `length` steps before each target."""
+
+    def __init__(
+        self,
+        data: Any,
+        targets: Any,
+        length: int,
+        sampling_rate: int = 1,
+        stride: int = 1,
+        start_index: int = 0,
+        end_index: int | None = None,
+        shuffle: bool = False,
+        reverse: bool = False,
+        batch_size: int = 128,
+    ) -> None:
+        if len(data) != len(targets):
+            raise ValueError(f"There are {len(data)} steps of data, but {len(targets)} targets")
+        self.data, self.targets = np.asarray(data), np.asarray(targets)
+        self.length, self.shuffle, self.batch_size = length, shuffle, batch_size
+        self._ends = range(
+            start_index + length, len(data) if end_index is None else end_index + 1, stride
+        )
+        self._steps = np.arange(-length, 0, sampling_rate)[:: -1 if reverse else 1]
+        if not self._ends:
+            raise ValueError(f"No window of length={length} with a target fits in the data")
+
+    def __len__(self) -> int:
+        return -(-len(self._ends) // self.batch_size)
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, np.ndarray]:
+        ends = np.array(
+            self._ends[range(0, len(self._ends), self.batch_size)[index] :][: self.batch_size]
+        )
+        if self.shuffle:
+            ends = np.random.randint(self._ends.start, self._ends.stop, self.batch_size)
+        return self.data[ends[:, None] + self._steps], self.targets[ends]
