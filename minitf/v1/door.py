@@ -14,6 +14,7 @@ from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
 from ..missing import out_of_scope
+from .census import counted
 from .names import ALIASES, ELSEWHERE, ONLY_IN_V2, SOURCES
 from .signatures import with_old_signature
 
@@ -63,7 +64,9 @@ class Namespace(ModuleType):
         if isinstance(value, ModuleType | SimpleNamespace):
             return self._child(path, value)
         is_function = isinstance(value, FunctionType)
-        return self._root._wrap(with_old_signature(value, path) if is_function else value)
+        return self._root._wrap(
+            with_old_signature(counted(value, path), path) if is_function else value
+        )
 
     def __getattr__(self, name: str) -> Any:
         if name[0] == "_":

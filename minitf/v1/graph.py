@@ -20,6 +20,7 @@ from ..core.graph import Operation
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import Variable
 from ..ops.scopes import scope_in
+from .census import Census
 from .listing import Listing
 from .shapes import TensorShape
 
@@ -70,7 +71,7 @@ class Graph(core.Graph):
         self._collections: dict[Any, list[Any]] = {}
         self._variables: dict[str, Variable] = {}
         self._guests: dict[int, Variable] = {}
-        self.finalized = False
+        self.finalized, self.census = False, Census()
 
     def add(self, op: Any, inputs: Any, attrs: dict[str, Any], name: str | None) -> Any:
         if self.finalized:
@@ -81,7 +82,13 @@ class Graph(core.Graph):
         for x in inputs:
             if x.is_variable and x.graph is None and id(x) not in self._guests:
                 self._welcome(x)
-        return super().add(op, inputs, attrs, name)
+        outputs = super().add(op, inputs, attrs, name)
+        self.census.add_node(self.nodes[-1])
+        return outputs
+
+    @property
+    def least_op_seed(self) -> int:
+        return self.census.count
 
     def _welcome(self, variable: Any) -> None:
         """List an eager variable, such as a Keras model's, so that it is trained and saved with
@@ -98,6 +105,7 @@ class Graph(core.Graph):
 
     def adopt(self, variable: Any) -> None:
         self._variables[variable.name] = variable
+        self.census.add(2)  # the variable itself, and its read
         keys = getattr(variable, "collections", None)
         keys = [GraphKeys.GLOBAL_VARIABLES] if keys is None else keys
         trainable = [GraphKeys.TRAINABLE_VARIABLES] if variable.trainable else []

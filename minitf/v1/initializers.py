@@ -5,6 +5,7 @@ from typing import Any
 from .. import initializers as shared
 from ..core.context import context
 from .arrays import constant as constant_tensor
+from .census import counted_initializer
 from .graph import active_graph
 
 __all__ = [
@@ -33,7 +34,7 @@ class _InGraph(shared.Initializer):
     _home = staticmethod(active_graph)
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Any:
-        with context.using(graph=context.graph or self._home()):
+        with context.using(graph=context.graph or self._home()), counted_initializer(self, shape):
             return super().__call__(shape, dtype)
 
 

@@ -21,6 +21,7 @@ from ..core.tensor import Tensor
 from ..keras import layers as keras
 from ..keras.backend import in_train_phase, settled
 from ..module import snake_case
+from .census import count_nodes, counted_as
 from .graph import GraphKeys, active_graph, name_scope
 from .losses import add_loss
 from .nn import bessel_factor
@@ -128,7 +129,8 @@ class Layer(keras.Layer):
                 args = (tf.convert_to_tensor(args[0]), *args[1:])
             training: Any = kwargs.get("training")
             if tf.is_tensor(training) and training.ndim is None:
-                kwargs["training"] = tf.reshape(training, [])  # or the result's shape is lost
+                with counted_as(0):  # without a rank, the result's shape would be lost
+                    kwargs["training"] = tf.reshape(training, [])
             with name_scope(self._scope.original_name_scope):
                 outputs = super().__call__(*args, **kwargs)
             if self.activity_regularizer is not None:
@@ -186,6 +188,10 @@ class Conv1D(_Convolution, keras.Conv1D):
 class Conv2D(_Convolution, keras.Conv2D):
     base_name = "conv2d"
 
+    def call(self, inputs: Tensor) -> Tensor:
+        count_nodes(1)  # TensorFlow keeps the dilation rate in one
+        return super().call(inputs)
+
 
 class Conv2DTranspose(_Convolution, keras.Conv2DTranspose):
     positional = _Convolution.positional.replace("dilation_rate", "")
@@ -224,10 +230,18 @@ class Flatten(Layer, keras.Flatten):
     positional = "name data_format"
     _casts_integers = False
 
+    def call(self, inputs: Tensor) -> Tensor:
+        with counted_as(2 if inputs.spec.known else 8):
+            return super().call(inputs)
+
 
 class Dropout(Layer, keras.Dropout):
     positional = "rate noise_shape seed training name"
     defaults = {"rate": 0.5}
+
+    def call(self, inputs: Tensor, training: Any = False) -> Tensor:
+        with counted_as(*(24, 9) if tf.is_tensor(training) else (16, 4) if training else (1, 0)):
+            return super().call(inputs, training)
 
 
 class BatchNormalization(Layer, keras.BatchNormalization):

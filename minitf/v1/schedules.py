@@ -14,7 +14,7 @@ from ..optimizers import averages, schedules
 from ..optimizers.updater import scalar
 from .graph import GraphKeys, get_default_graph
 from .scopes import get_variable, no_regularizer, variable_scope
-from .variables import assign_sub
+from .variables import assign, assign_sub
 
 __all__ = [
     "ExponentialMovingAverage",
@@ -161,7 +161,7 @@ def assign_moving_average(
                 for label, shape in [("biased", variable.shape), ("local_step", ())]
             )
         total = assign_moving_average(biased, value, decay, zero_debias=False)
-        value, rate = total / (1 - (1 - rate) ** step.assign_add(1)), 1
+        return assign(variable, total / (1 - (1 - rate) ** step.assign_add(1)), name=name)
     return assign_sub(variable, (variable - value) * rate, name=name or "AssignMovingAvg")
 
 

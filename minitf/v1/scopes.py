@@ -17,6 +17,7 @@ from typing import Any
 from .. import dtypes, initializers, shapes
 from ..core.context import context, init_scope
 from ..core.convert import convert_to_tensor
+from .census import counted_initializer
 from .graph import GraphKeys, add_to_collection, get_collection_ref, name_scope
 from .variables import Variable
 
@@ -277,9 +278,9 @@ def _first_value(name: str, shape: Any, dtype: Any, initializer: Any) -> Any:
         initializer = initializer()
     if shape is not None and None not in shape:
         takes_part = "partition_info" in inspect.signature(initializer).parameters
-        return initializer(
-            list(shape), dtype=dtype, **{"partition_info": None} if takes_part else {}
-        )
+        whole = {"partition_info": None} if takes_part else {}
+        with counted_initializer(initializer, shape):
+            return initializer(list(shape), dtype=dtype, **whole)
     if isinstance(initializer, initializers.Initializer) or shape is not None:
         raise ValueError(f"Shape of a new variable ({name}) must be fully defined, not {shape}.")
     return initializer()

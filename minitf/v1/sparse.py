@@ -38,7 +38,7 @@ class SparseTensorValue(NamedTuple):
     def _refuse(self, other: Any) -> Any:  # a tuple would repeat itself, or grow longer
         raise TypeError("minitf has no sparse arithmetic: use tf.sparse_tensor_to_dense first.")
 
-    __add__ = __mul__ = __rmul__ = _refuse
+    __add__ = __mul__ = __rmul__ = _refuse  # type: ignore[misc]
 
 
 def SparseTensor(indices: Any, values: Any, dense_shape: Any) -> SparseTensorValue:

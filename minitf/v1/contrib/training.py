@@ -15,7 +15,7 @@ from ..schedules import get_global_step, get_or_create_global_step
 
 __all__ = ["HParams", "create_train_op"]
 
-_OPTIMIZERS: dict[str, Callable[[Any], optimizers.Optimizer]] = {
+_OPTIMIZERS: dict[str, Callable[..., optimizers.Optimizer]] = {
     "Adagrad": optimizers.AdagradOptimizer,
     "Adam": optimizers.AdamOptimizer,
     "Ftrl": optimizers.FtrlOptimizer,
