@@ -8,6 +8,7 @@ from ..core.apply import graph_of
 from ..core.context import context
 from ..core.tensor import Tensor
 from ..core.variable import Variable
+from ..ops.shape import identity
 from ..optimizers import rules
 from ..optimizers.classes import check_ftrl
 from ..optimizers.ops import Update
@@ -210,7 +211,7 @@ class AdamOptimizer(Optimizer):
             if not self._powers or self._powers[0].graph is not context.graph:
                 betas = {"beta1_power": self._beta1, "beta2_power": self._beta2}
                 self._powers = [
-                    Variable(scalar(beta, working_dtype(variables)), trainable=False, name=name)
+                    Variable(identity(scalar(beta, working_dtype(variables))), False, name=name)
                     for name, beta in betas.items()
                 ]
         super()._add_missing_slots(variables)
