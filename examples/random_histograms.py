@@ -45,4 +45,5 @@ _, panels = plt.subplots(2, 2, num="random_histograms", layout="constrained")
 for panel, (title, sample, bins) in zip(panels.flat, histograms):
     panel.hist(sample, bins, density=True, edgecolor="white", linewidth=0.3)
     panel.set_title(title)
+    panel.locator_params("x", integer=True)
 plt.show()
