@@ -6,4 +6,6 @@ programs    a seed gives a program, each step of which is checked against the re
 doors       the same program through tf.function and Session
 guards      a test mode that runs every table again between guard bytes or guard pages
 fuzz        the command that runs many programs
+peer        the same programs on real TensorFlow, for that command
+readers     the command that feeds damaged files to every reader
 """
