@@ -28,8 +28,8 @@ OUT_OF_SCOPE = {
         train.export_meta_graph train.write_graph io.write_graph""",
     ("sparse tensors", "dense tensors, with tf.scatter_nd or tf.gather"): """
         sparse sets SparseTensor SparseTensorSpec sparse_tensor_dense_matmul
-        nn.embedding_lookup_sparse sparse_reduce_sum sparse_add sparse_concat sparse_reorder edit_distance
-        string_split contrib.layers.bow_encoder""",
+        nn.embedding_lookup_sparse sparse_reduce_sum sparse_add sparse_concat sparse_reorder
+        edit_distance contrib.layers.bow_encoder""",
     ("ragged tensors", "padded tensors with tf.sequence_mask"): """
         ragged RaggedTensor RaggedTensorSpec strings.unicode_split strings.bytes_split""",
     ("distribution strategies", "the same code without one, which runs on every core"): """

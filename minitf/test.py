@@ -1,6 +1,7 @@
 """`tf.test`: what this build can do, and a check of a gradient against finite differences."""
 
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -64,4 +65,7 @@ def compute_gradient(
     return tuple(by_rules), tuple(by_differences)
 
 
-__getattr__ = missing.refuser("test")
+def __getattr__(name: str) -> Any:
+    if name in ("TestCase", "main"):  # on first use, since they bring unittest and the 1.x door
+        return getattr(import_module("minitf.test_case"), name)
+    return missing.refuser("test")(name)

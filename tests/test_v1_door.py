@@ -4,6 +4,7 @@ import functools
 import subprocess
 import sys
 import threading
+import unittest
 
 import numpy as np
 import pytest
@@ -238,3 +239,23 @@ def test_moving_averages_correct_their_bias():
     average = tf.Variable([0.0, 0.0])
     update = tf.python.training.moving_averages.assign_moving_average(average, [1.0, 2.0], 0.9)
     np.testing.assert_allclose(started_session().run(update), [1, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("door", [tf, minitf])
+def test_a_programs_own_tests_pass_and_fail(door):
+    class Squares(door.test.TestCase):
+        def test_right(self):
+            self.assertAllEqual(door.square([2, 3]), [4, 9])
+            self.assertAllClose(door.sqrt([2.0]), [2**0.5])
+            with self.test_session():
+                self.assertShapeEqual(door.ones([2]).eval(), door.zeros([2]))
+
+        def test_wrong_value(self):
+            self.assertAllClose(door.square([2.0]), [4.001])
+
+        def test_wrong_shape(self):
+            self.assertAllEqual(door.square([2, 2]), 4)
+
+    result = unittest.defaultTestLoader.loadTestsFromTestCase(Squares).run(unittest.TestResult())
+    failed = [test.id().rpartition(".")[2] for test, _ in result.failures]
+    assert (failed, result.errors) == (["test_wrong_shape", "test_wrong_value"], [])

@@ -29,6 +29,7 @@ SOURCES = {
     "python.framework.ops": ".graph",
     "python.ops.control_flow_ops": ".building .flow minitf",
     "summary": ".summary",
+    "test": "minitf.test",
     "train": ".optimizers .saver minitf.train",
 }
 
@@ -70,6 +71,8 @@ ELSEWHERE = {
     "random.multinomial": "minitf.random:categorical",
     "random.set_random_seed": "minitf.random:set_seed",
     "summary.Summary": ".summary:Summary",
+    "test.TestCase": "minitf.test:TestCase",
+    "test.main": "minitf.test:main",
     "where_v2": "minitf:where",
     **_within(
         "minitf.ops.sampling:", "log_uniform_candidate_sampler uniform_candidate_sampler", "nn"

@@ -1,9 +1,10 @@
-"""Sparse tensors only as far as courses use them: to compare texts, and to fill in a dense one.
+"""Sparse tensors as far as courses use them: to split and compare texts, and to fill in a table.
 
 A sparse tensor here is just its three dense parts, so a session feeds and fetches it as any tuple.
 """
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ import minitf as tf
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..errors import InvalidArgumentError
+from ..ops.sizes import of_rank
 from .building import placeholder
 
 __all__ = [
@@ -24,6 +26,7 @@ __all__ = [
     "sparse_placeholder",
     "sparse_tensor_to_dense",
     "sparse_to_dense",
+    "string_split",
 ]
 
 
@@ -79,6 +82,28 @@ def sparse_tensor_to_dense(
 ) -> Tensor:
     indices, values, shape = SparseTensor(*sp_input)
     return sparse_to_dense(indices, shape, values, default_value, name=name)
+
+
+def string_split(source: Any, delimiter: str = " ", skip_empty: bool = True) -> SparseTensorValue:
+    """A row of words for each string. Any byte of `delimiter` splits, and "" gives bytes."""
+    marks = tf.compat.as_bytes(delimiter)
+
+    def words_of(text: bytes) -> list[bytes]:
+        words = re.split(b"[%s]" % re.escape(marks), text) if marks else re.findall(b"(?s).", text)
+        return [word for word in words if text and (word or not skip_empty)]
+
+    def split(texts: np.ndarray) -> list[np.ndarray]:
+        rows = list(map(words_of, texts))
+        indices = [(n, place) for n, row in enumerate(rows) for place in range(len(row))]
+        return [
+            np.array(indices, np.int64).reshape(-1, 2),
+            np.array([word for row in rows for word in row], object),
+            np.array([len(rows), max(map(len, rows), default=0)], np.int64),
+        ]
+
+    texts = of_rank(as_tensor(source, tf.string), 1, "string_split: the source")
+    parts = tf.numpy_function(split, [texts], [tf.int64, tf.string, tf.int64])
+    return SparseTensorValue(*map(tf.ensure_shape, parts, [[None, 2], [None], [2]]))
 
 
 def _levenshtein(first: Sequence[Any], second: Sequence[Any]) -> int:
