@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import sys
 from typing import Any
 
 import numpy as np
@@ -90,3 +91,10 @@ def as_dtype(type_value: Any) -> DType:
     if found is None:
         raise TypeError(f"Cannot convert {type_value!r} to a TensorFlow DType that minitf has")
     return found
+
+
+def __getattr__(name: str) -> Any:
+    """TensorFlow also lists three ops here. They are found late, since ops import this module."""
+    if name in ("cast", "complex", "saturate_cast"):
+        return getattr(sys.modules["minitf"], name)
+    raise AttributeError(f"minitf has no tf.dtypes.{name}.")

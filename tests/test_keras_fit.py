@@ -429,6 +429,11 @@ def test_a_binary_metric_takes_flat_labels_as_in_keras_2():
     assert metric == pytest.approx(loss)
 
 
+def test_a_model_of_plain_arithmetic_takes_a_scalar_as_in_keras_2():
+    inputs = keras.Input((1,))
+    assert keras.Model(inputs, inputs * 3)(5.0).numpy() == 15
+
+
 def test_the_keywords_of_keras_1():
     inputs = keras.Input((2,))
     model = keras.Model(input=inputs, output=keras.layers.Dense(output_dim=3, init="ones")(inputs))

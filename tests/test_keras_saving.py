@@ -114,6 +114,17 @@ def test_a_checkpoint_resumes_dropout_where_it_was(tmp_path):
     same(twin(X, training=True), step())
 
 
+def test_a_loaded_model_trains_on_bit_for_bit(tmp_path):
+    model = keras.Sequential([keras.Input((3,)), L.Dense(50), L.Dropout(0.5), L.Dense(3)])
+    model.compile("adam", "mse")
+    model.train_on_batch(X, X)
+    model.save(tmp_path / "m.keras")
+    loaded = load_model(tmp_path / "m.keras")
+    for each in model, loaded:
+        each.train_on_batch(X, X)
+    same(loaded.get_weights(), model.get_weights())
+
+
 @pytest.mark.parametrize("name", ["m.keras", "m.h5"])
 def test_a_programs_own_class_must_be_handed_over(name, tmp_path):
     model = Net(4)

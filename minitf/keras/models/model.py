@@ -123,7 +123,8 @@ class Model(Trainer, Layer):
             x = tf.expand_dims(x, -1)
         elif x.ndim == len(shape) + 1 and x.spec.shape[-1] == 1:
             x = tf.squeeze(x, -1)
-        if shape and not shapes.compatible(x.spec.shape, (None, *shape[1:])):
+        # Keras 2 let a scalar through, for a model of plain arithmetic.
+        if shape and x.ndim != 0 and not shapes.compatible(x.spec.shape, (None, *shape[1:])):
             raise ShapeError(
                 f"Input {source_name(wanted)!r} of layer {self.name!r} is incompatible with the "
                 f"layer: expected shape={shape}, found shape={x.spec.shape}"

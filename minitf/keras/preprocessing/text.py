@@ -1,5 +1,6 @@
 """Words as numbers: the commoner the word, the lower its number. Zero is left for padding."""
 
+import hashlib
 import json
 import math
 from collections import Counter
@@ -22,11 +23,28 @@ def text_to_word_sequence(
     return list(filter(None, text.translate(dict.fromkeys(map(ord, filters), split)).split(split)))
 
 
+def hashing_trick(
+    text: str,
+    n: int,
+    hash_function: Any = None,
+    filters: str = PUNCTUATION,
+    lower: bool = True,
+    split: str = " ",
+) -> list[int]:
+    """A number in [1, n) for each word. Only "md5" gives the same ones in every process."""
+    number = _md5 if hash_function == "md5" else hash_function or hash
+    return [1 + number(x) % (n - 1) for x in text_to_word_sequence(text, filters, lower, split)]
+
+
+def _md5(word: str) -> int:
+    return int(hashlib.md5(word.encode(), usedforsecurity=False).hexdigest(), 16)
+
+
 def one_hot(
     input_text: str, n: int, filters: str = PUNCTUATION, lower: bool = True, split: str = " "
 ) -> list[int]:
     """Despite its name: a number in [1, n) for each word, by hashing."""
-    return [1 + hash(x) % (n - 1) for x in text_to_word_sequence(input_text, filters, lower, split)]
+    return hashing_trick(input_text, n, None, filters, lower, split)
 
 
 class Tokenizer:

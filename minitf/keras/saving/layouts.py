@@ -10,17 +10,19 @@ whole file has proved sound.
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
 from ...core.variable import Variable
 from ..layer import Layer
+from ..layers.noise import Random
 from ..serialization import snake_case
 from . import hdf5
 
 Values = list[tuple[Variable, np.ndarray]]
 KERAS_VERSION = "3.0.0"  # of the formats
+RANDOM_STATE = "minitf_random_state"
 
 
 def places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]]:
@@ -63,6 +65,10 @@ def _matched(
     return []
 
 
+def _draws(layer: Layer) -> TypeGuard[Random]:
+    return isinstance(layer, Random) and hasattr(layer, "generator")
+
+
 def write_tree(file: Any, model: Any, optimizer: Any) -> None:
     owners = [(path, x.name, x._direct_weights()) for path, x in places(model, "", set())]
     if optimizer is not None:
@@ -72,6 +78,9 @@ def write_tree(file: Any, model: Any, optimizer: Any) -> None:
         group.attrs["name"] = name
         for index, variable in enumerate(variables):
             group[str(index)] = np.asarray(variable)
+    for path, layer in places(model, "", set()):
+        if _draws(layer):  # as an attribute, which Keras passes over
+            file[f"{path}vars"].attrs[RANDOM_STATE] = np.asarray(layer.generator.state)
 
 
 def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
@@ -79,6 +88,9 @@ def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
     for path, layer in layers.items():
         owner = f"Layer {layer.name!r}"
         values += _matched(owner, layer._direct_weights(), _numbered(file, path), skip_mismatch)
+        group = hdf5.find(file, f"{path}vars")
+        if _draws(layer) and RANDOM_STATE in getattr(group, "attrs", ()):
+            values.append((layer.generator.state, group.attrs[RANDOM_STATE]))
         for name in hdf5.find(file, f"{path}layers") or ():
             extra = f"{path}layers/{name}/"
             if extra not in layers and not skip_mismatch and _holds_weights(file, extra):
