@@ -114,6 +114,19 @@ def test_a_checkpoint_resumes_dropout_where_it_was(tmp_path):
     same(twin(X, training=True), step())
 
 
+def test_a_loaded_model_has_its_loss_as_an_object(tmp_path):
+    model = small()
+    model.compile("sgd", keras.losses.Huber(2.0))
+    model.save(tmp_path / "m.keras")
+    assert load_model(tmp_path / "m.keras").loss.get_config() == model.loss.get_config()
+
+
+def test_an_early_config_is_a_bare_list_of_layers():
+    layers = [{"class_name": "Dense", "config": {"units": 2, "batch_input_shape": [None, 3]}}]
+    text = json.dumps({"class_name": "Sequential", "config": layers})
+    assert keras.models.model_from_json(text).output_shape == (None, 2)
+
+
 def test_a_loaded_model_trains_on_bit_for_bit(tmp_path):
     model = keras.Sequential([keras.Input((3,)), L.Dense(50), L.Dropout(0.5), L.Dense(3)])
     model.compile("adam", "mse")

@@ -76,6 +76,15 @@ def test_compute_gradient_exposes_a_wrong_custom_gradient():
     np.testing.assert_allclose(by_differences, np.diag([3, 12]), rtol=1e-5)
 
 
+def test_a_test_case_compares_shapes_and_values():
+    case = tf.test.TestCase()
+    case.assertAllClose(case.evaluate(tf.constant([0.1])), [0.1])
+    for check in case.assertAllEqual, case.assertAllClose:
+        for wrong in [1, 2], 1:
+            with pytest.raises(AssertionError):
+                check(tf.ones([2]), wrong)
+
+
 def test_scopes_name_the_nodes_of_a_graph():
     with tf.Graph().as_default(), tf.name_scope("outer"), tf.device("/gpu:0"):
         assert tf.add(1, 2, name="sum").name == "outer/sum:0"

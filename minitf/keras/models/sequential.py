@@ -132,7 +132,8 @@ class Sequential(Copied):
         return {"name": self.name, "trainable": self.trainable, "layers": layers}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
+    def from_config(cls, config: Any, custom_objects: Any = None) -> Self:
+        config = {"layers": config} if isinstance(config, list) else config  # before Keras 2.2.3
         with custom_object_scope(custom_objects):
             model = cls(list(map(layer_from, config["layers"])), name=config.get("name"))
         model._record.trainable = config.get("trainable", True)

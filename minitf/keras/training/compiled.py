@@ -15,7 +15,7 @@ from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...ops.joining import size_along
 from ...ops.reductions import reduce_sum
-from .. import optimizers
+from .. import losses, optimizers
 from ..metrics.base import Mean, Metric
 from ..serialization import serialize
 from .feeds import Batch, Layout, unpack_x_y_sample_weight
@@ -103,6 +103,8 @@ class Compilable:
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
         Compilable.compile(self, **config)
+        if isinstance(self.loss, dict) and "class_name" in self.loss:
+            self.loss = losses.get(self.loss)
 
     @property
     def metrics(self) -> list[Metric]:
