@@ -71,8 +71,13 @@ class _Explanation:
         return repr(str(self))
 
 
+def refusal(message: Any, is_on_purpose: bool) -> AttributeError:
+    """A name that is left out on purpose is no typo, so Python must not add "Did you mean"."""
+    return AttributeError(message, name=None) if is_on_purpose else AttributeError(message)
+
+
 def not_in_2x(name: str) -> AttributeError:
-    return AttributeError(_Explanation(name))
+    return refusal(_Explanation(name), out_of_scope(name) is not None)
 
 
 def refuser(namespace: str) -> Callable[[str], Any]:

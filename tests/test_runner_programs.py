@@ -63,6 +63,12 @@ def test_urllib_has_the_parts_that_tensorflow_would_have_imported(tmp_path):
     assert python(tmp_path, *MINITF_RUN, "get.py") == (0, "urllib.request\n", "")
 
 
+@pytest.mark.parametrize("era", ["--tf1", "--tf2"])
+def test_a_part_that_is_left_out_is_not_taken_for_a_typo(tmp_path, era):
+    (tmp_path / "serve.py").write_text("import tensorflow as tf\ntf.train.Server")
+    assert python(tmp_path, *MINITF_RUN, era, "serve.py")[2].endswith("runs on every core.\n")
+
+
 def test_a_notebook_runs_in_its_folder_up_to_its_first_error(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     monkeypatch.setenv("PIP_NO_INDEX", "1")  # In case the line below is not skipped.

@@ -13,7 +13,7 @@ from importlib import import_module
 from types import FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
-from ..missing import out_of_scope
+from ..missing import out_of_scope, refusal
 from .census import counted
 from .names import ALIASES, ELSEWHERE, ONLY_IN_V2, SOURCES
 from .signatures import with_old_signature
@@ -58,7 +58,7 @@ class Namespace(ModuleType):
                 return self._dressed(getattr(source, name), path)
         if any(key.startswith(f"{path}.") for key in _LISTED):
             return self._child(path)
-        raise AttributeError(_refusal(path))
+        raise _refusal(path)
 
     def _dressed(self, value: Any, path: str) -> Any:
         if isinstance(value, ModuleType | SimpleNamespace):
@@ -93,15 +93,15 @@ def _locate(target: str) -> Any:
     return functools.reduce(getattr, name.split(), import_module(module, __package__))
 
 
-def _refusal(path: str) -> str:
+def _refusal(path: str) -> AttributeError:
     """A part that is left out may still have a name or two, so its other names answer for it."""
     parts = path.split(".")
     for length in range(len(parts), 0, -1):
         if sentence := out_of_scope(prefix := ".".join(parts[:length])):
-            return sentence.replace(f"tf.{prefix};", f"tf.{path};")
+            return refusal(sentence.replace(f"tf.{prefix};", f"tf.{path};"), is_on_purpose=True)
     if path in ONLY_IN_V2:
-        return f"tf.{path} is TensorFlow 2. To use it, `import minitf as tf`."
-    return f"minitf has no tf.{path}."
+        return AttributeError(f"tf.{path} is TensorFlow 2. To use it, `import minitf as tf`.")
+    return AttributeError(f"minitf has no tf.{path}.")
 
 
 def open_door(module: ModuleType, wrap: Wrap) -> None:
