@@ -40,7 +40,8 @@ class KMeans:
 
     def _first_centres(self, points: Tensor) -> Tensor:
         if isinstance(self._start, str):
-            rows = tf.random.uniform([self._count], 0, size_along(points, 0), tf.int32, self._seed)
+            total = tf.cast(size_along(points, 0), tf.int64)  # int32 would draw other rows
+            rows = tf.random.uniform([self._count], 0, total, tf.int64, self._seed)
             return tf.gather(points, rows)
         start = self._start(points, self._count) if callable(self._start) else self._start
         return self._scaled(tf.convert_to_tensor(start, points.dtype))
