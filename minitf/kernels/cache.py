@@ -11,10 +11,11 @@ import functools
 import hashlib
 import inspect
 import os
+import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
@@ -40,7 +41,25 @@ def folder() -> Path:
     return Path(root).expanduser() / "kernels"
 
 
+@contextlib.contextmanager
+def _putting_off_ctrl_c() -> Iterator[None]:
+    """Numba does not recover from an interrupted import or compile, so one kernel is finished."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    presses: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            handler(*presses[0])
+
+
 @functools.cache
+@_putting_off_ctrl_c()
 def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> int:
     """Where the machine code of `factory(*settings)` is, for arguments of this layout."""
     global compile_count
