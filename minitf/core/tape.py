@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 from .. import nest
 from ..compiler import settings
@@ -33,7 +33,7 @@ class GradientTape:
     def nodes(self) -> list[Node]:
         return [Node(*entry) for entry in self._entries]
 
-    def __enter__(self) -> GradientTape:
+    def __enter__(self) -> Self:
         tapes = context.tapes
         if self in tapes:
             raise ValueError("This tape is already recording")

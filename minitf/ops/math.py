@@ -51,7 +51,22 @@ realdiv = binary(
     cost=4,
 )
 negative = unary("Neg", operator.neg, np.negative, lambda g, y, x: -g, kinds=NUMBERS)
-square = unary("Square", lambda x: x * x, np.square, lambda g, y, x: g * (x + x), kinds=NUMBERS)
+
+
+def _through_square(x: Any, g: Any) -> Any:
+    return g * (x + x)
+
+
+_square_gradient: Binary = binary(
+    "SquareGrad",
+    _through_square,
+    _through_square,
+    lambda h, z, x, g: _square_gradient(g, h),
+    lambda h, z, x, g: _square_gradient(x, h),
+)
+square = unary(
+    "Square", lambda x: x * x, np.square, lambda g, y, x: _square_gradient(x, g), kinds=NUMBERS
+)
 squared_difference = binary(
     "SquaredDifference",
     lambda x, y: (x - y) * (x - y),
