@@ -1,7 +1,7 @@
 """The training workloads, each written once against the layers of `adapters.Layers`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -110,6 +110,12 @@ def perceptron(
     return Workload(name, loss, layer_weights(rng, *pairwise(widths)), x, y, optimizer, rate, flops)
 
 
+def without_zeros(rng: np.random.Generator, work: Workload) -> Workload:
+    """The same on normal noise, where minitf cannot pass over blank pixels."""
+    x = rng.standard_normal(work.x.shape, np.float32)
+    return replace(work, name=work.name.replace(":", ", dense inputs:"), x=x)
+
+
 def autoencoder(rng: np.random.Generator, widths: Sequence[int], batch: int) -> Workload:
     def loss(nn: Layers, weights: Weights, x: Tensor, y: Tensor) -> Tensor:
         return nn.mean_squared_error(nn.sigmoid(dense_stack(nn, weights, x, "sigmoid")), y)
@@ -179,6 +185,8 @@ def workloads(seed: int) -> list[Workload]:
         unrolled_rnn(rng, steps=20, inputs=28, units=64, batch=32),
         convnet(rng, "few channels", 3, [1, 4, 8], 32),
         perceptron(rng, "wide", [1000, 1000, 1000, 10], 500, optimizer="SGD"),
+        without_zeros(rng, perceptron(rng, "mlp", [784, 256, 10], 128)),
+        without_zeros(rng, perceptron(rng, "wide", [1000, 1000, 1000, 10], 500, "tanh", "SGD")),
         random_perceptron("random small", 60, "tanh", "SGD"),
         random_perceptron("random medium", 400, "relu", "Adam"),
         convnet(rng, "random images", 3, channels, draw(8, 70), side=4 * draw(3, 8)),

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
+from minitf.kernels import host, products, threads
 
 
 def noise(*shape, dtype=np.float32):
@@ -112,6 +113,8 @@ def convolution(x, filters):
         ((33, 12, 9, 3), (3, 2, 3, 4)),
         ((12, 20, 17, 32), (3, 2, 32, 16)),
         ((4, 8, 8, 40), (3, 3, 40, 70)),
+        ((30, 12, 16, 2), (3, 3, 2, 1)),
+        ((6, 15, 14, 16), (3, 3, 16, 80)),
     ],
 )
 @pytest.mark.parametrize("zeros", [False, True])
@@ -150,9 +153,74 @@ def test_a_zero_gradient_that_meets_an_infinity_is_still_nan():
     assert np.isnan(to_w).all(axis=(0, 1, 3)).nonzero()[0].tolist() == [0]
 
 
-def test_all_of_the_above_on_a_cpu_with_narrow_vectors():
+def mostly_zero(*shape):
+    return noise(*shape) * (np.random.default_rng(1).random(shape) < 0.2)
+
+
+def kernels_of(function, *arguments):
+    return str(tf.explain(function, *arguments).plan)
+
+
+WITH_ZEROS = [(130, 784, 100), (33, 300, 257), (784, 50, 300), (300, 1031, 70), (70, 4000, 70)]
+
+
+@pytest.mark.parametrize(("m", "k", "n"), WITH_ZEROS)
+def test_passing_over_zeros_changes_no_bit_of_a_product(m, k, n, monkeypatch):
+    a, b = mostly_zero(m, k), noise(k, n)
+    a[-3:] = 1  # and some rows have none
+    for flip_a, flip_b in itertools.product([False, True], repeat=2):
+        arguments = a.T if flip_a else a, b.T if flip_b else b, flip_a, flip_b
+        assert "sparse_matmul" in kernels_of(tf.matmul, *arguments)
+        got = tf.function(tf.matmul)(*arguments)
+        assert_close(got, a.astype(float) @ b, np.abs(a) @ np.abs(b))
+        with monkeypatch.context() as patch:
+            patch.setattr(products, "WORTH_A_LOOK", 2**60)
+            assert tf.function(tf.matmul)(*arguments).numpy().tobytes() == got.numpy().tobytes()
+
+
+@pytest.mark.parametrize(("m", "k", "n"), [(32, 784, 128), (50, 3072, 200), (100, 6000, 30)])
+def test_a_product_is_the_same_bits_however_the_threads_cut_it(m, k, n):
+    a, b, results = mostly_zero(m, k), noise(k, n), set()
+    a[m // 2 :] = noise(m - m // 2, k)
+    try:
+        for count in (1, 2, 3, 4):
+            threads.set_count(count)
+            both = tf.function(lambda: (tf.matmul(a, b), tf.matmul(a.T, b, transpose_a=True)))()
+            results.add(b"".join(x.numpy().tobytes() for x in both))
+    finally:
+        threads.set_count(0)
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+def test_a_zero_in_a_product_does_not_hide_an_infinity_or_a_nan(bad):
+    a, b = mostly_zero(200, 130), noise(130, 140)
+    a[:, 129], a[7, 3], b[129, 139] = 0, bad, bad
+    with np.errstate(invalid="ignore"):
+        exact = np.einsum("ik,kj->ij", a, b)
+    for flip in (False, True):
+        got = tf.matmul(a, b.T if flip else b, transpose_b=flip).numpy()
+        np.testing.assert_allclose(got, exact, atol=1e-4)
+
+
+def test_an_infinity_in_an_image_of_few_channels_reaches_only_its_own_windows():
+    x, w = noise(40, 16, 16, 3), noise(3, 3, 3, 2)
+    x[5, 7, 8, 1] = np.inf
+    assert "has_no_nan" in kernels_of(lambda x, w: tf.nn.conv2d(x, w, 1, "SAME"), x, w)
+    got = tf.nn.conv2d(x, w, 1, "SAME").numpy()
+    assert np.isinf(got[5, 6:9, 7:10]).all()
+    assert np.isfinite(got).sum() == got.size - 18
+
+
+CPUS = {"generic": "", "haswell": "+avx,+avx2,+fma"}
+
+
+@pytest.mark.parametrize("cpu", CPUS)
+def test_all_of_the_above_on_a_cpu_with_narrow_vectors(cpu):
+    if cpu == "haswell" and not all(x in host.cpu().features for x in CPUS[cpu].split(",")):
+        pytest.skip("this CPU could not run that code")
     selected = "not narrow_vectors and not float64"
     command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", selected]
-    environment = {**os.environ, "NUMBA_CPU_NAME": "generic"}
+    environment = {**os.environ, "NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": CPUS[cpu]}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

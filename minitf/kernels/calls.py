@@ -82,6 +82,7 @@ class Call:
 
     label = "Copy"  # for a printed plan: what the call is for, and where that came from
     source: Any = None
+    fallbacks: Sequence[Call] = ()
 
     def __init__(
         self,
@@ -98,6 +99,14 @@ class Call:
         self.cost = cost  # a rough guess of the whole call's time, in nanoseconds
         self.grain = grain  # the kernel is inefficient on fewer items at a time
         self.error = error  # a checking kernel raises by calling this with the bad value
+
+    def or_else(self, fallbacks: Sequence[Call]) -> Call:
+        """This kernel may decline a block of items, by returning 0. Then these calls do it."""
+        self.fallbacks = fallbacks
+        self.operands += [operand for call in fallbacks for operand in call.operands]
+        self.grain = max(call.grain for call in fallbacks)
+        self.cost += sum(call.cost for call in fallbacks)
+        return self
 
     @property
     def name(self) -> str:

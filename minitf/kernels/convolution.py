@@ -9,10 +9,11 @@ import itertools
 import math
 from typing import NamedTuple
 
-from . import sparse
+from . import neighbours
+from . import sparse_convolution as sparse
 from .calls import Buffer, Call, constant, temporary
 from .copy import copy_strided, fill
-from .matmul import BY_MATRICES, BY_ROWS, Walk, product, straight
+from .matmul import BY_MATRICES, BY_ROWS, Cut, Walk, product, straight
 from .reduce import add, reduce
 
 Pair = tuple[int, int]
@@ -35,6 +36,12 @@ class Patches(NamedTuple):
     down: Walk  # from pixel to pixel
     across: Walk  # within a patch
     calls: list[Call]  # that do the padding
+
+    def of_neighbours(self, count: int, filters: Buffer) -> tuple[Walk, Walk]:
+        """The two walks, if that many pixels pass for one and these are their filters."""
+        width, step = self.down.inner_size // count, self.down.inner_stride * count
+        down = self.down._replace(inner_size=width, inner_stride=step)
+        return down, self.across._replace(middle_size=filters.shape[1])
 
 
 def _patches(x: Buffer, pixels: Pair, window: Window) -> Patches:
@@ -60,20 +67,32 @@ def _patches(x: Buffer, pixels: Pair, window: Window) -> Patches:
 def _convolve(
     out: Buffer, out_pixels: Walk, x: Buffer, filters: Buffer, window: Window, wanted: Buffer | None
 ) -> list[Call]:
-    pixels = out_pixels.middle_size, out_pixels.inner_size
-    patches = _patches(x, pixels, window)
-    depth, columns = math.prod(filters.shape[:3]), filters.shape[3]
-    call = product(
-        (out, patches.corner, filters),
-        (math.prod(pixels), columns, depth),
-        (out_pixels, patches.down, patches.across),
-        BY_MATRICES if wanted else BY_ROWS,
-        x.shape[0],
-        (out_pixels.outer_stride, patches.down.outer_stride, 0),
-        (columns, 1),
-        wanted,
-    )
-    return [*patches.calls, call]
+    image, height, line, width, step = out_pixels
+    patches = _patches(x, (height, width), window)
+
+    def call_with(filters: Buffer, count: int) -> Call:
+        down, across = patches.of_neighbours(count, filters)
+        return product(
+            (out, patches.corner, filters),
+            (height * width // count, filters.shape[3], math.prod(filters.shape[:3])),
+            (Walk(image, height, line, width // count, step * count), down, across),
+            Cut(BY_MATRICES if wanted else BY_ROWS, x.shape[0], (image, down.outer_stride, 0)),
+            (filters.shape[3], 1),
+            wanted,
+        )
+
+    plain, stride = call_with(filters, 1), window.strides[1]
+    count = neighbours.how_many(x.shape[0] * height * width, width, filters, stride)
+    if count == 1 or window.dilations[1] > 1 or image != height * width * filters.shape[3]:
+        return [*patches.calls, plain]
+    wide = neighbours.room_for(filters, count, stride)
+    check = neighbours.unless_spoilt(out, x.shape[0], image, plain)
+    return [
+        *neighbours.spread(wide, filters, stride),
+        *patches.calls,
+        call_with(wide, count),
+        check,
+    ]
 
 
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
@@ -88,13 +107,17 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     """Patchesᵀ times the gradient. Groups of images give partial sums, for threads to share."""
     if gradient.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
-    batch, height, width, columns = gradient.shape
-    patches = _patches(x, (height, width), window)
+    batch, height, width, _ = gradient.shape
+    patches, stride = _patches(x, (height, width), window), window.strides[1]
+    count = neighbours.how_many(batch * height * width, width, out, stride)
+    count = count if window.dilations[1] == 1 else 1
+    wide = neighbours.room_for(out, count, stride) if count > 1 else out
+    (down, across), columns = patches.of_neighbours(count, wide), wide.shape[3]
     # A group is deep enough that writing its partial sum is a small part of its work.
     least = min(max(batch // 32, 512 // (height * width), 1), batch)
     images = next(size for size in range(least, batch + 1) if batch % size == 0)
-    groups, depth = batch // images, images * height * width
-    partial, calls, is_dense = temporary(out.dtype, (groups, out.size)), patches.calls, None
+    groups, depth = batch // images, images * height * width // count
+    partial, calls, is_dense = temporary(out.dtype, (groups, wide.size)), patches.calls, None
     if sparse.applies(patches.images, out, depth):
         is_dense, survey = sparse.survey(groups, gradient, x, is_shared=False)
         calls += (
@@ -103,15 +126,14 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
         )
     call = product(
         (partial, patches.corner, gradient),
-        (out.size // columns, columns, depth),
-        (straight(columns), patches.across, patches.down),
-        BY_MATRICES,
-        groups,
-        (out.size, images * patches.down.outer_stride, depth * columns),
+        (wide.size // columns, columns, depth),
+        (straight(columns), across, down),
+        Cut(BY_MATRICES, groups, (wide.size, images * down.outer_stride, depth * columns)),
         (columns, 1),
         is_dense,
     )
-    return [*calls, call, *reduce(add, 0, out, partial, [0])]
+    calls += call, *reduce(add, 0, wide, partial, [0])
+    return calls + (neighbours.collect(out, wide, stride) if count > 1 else [])
 
 
 def input_gradient(out: Buffer, gradient: Buffer, filters: Buffer, window: Window) -> list[Call]:

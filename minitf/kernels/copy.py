@@ -64,6 +64,18 @@ def transpose_square(
         store(target + column * target_stride, vector, where(columns > column, rows, 0))
 
 
+@compiled
+def transpose_block(
+    target: Any, target_stride: int, source: Any, source_stride: int, rows: int, columns: int
+) -> None:
+    lanes = lanes_in(source)
+    for row in range(0, rows, lanes):
+        for column in range(0, columns, lanes):
+            out = after(target, column * target_stride + row)
+            x = after(source, row * source_stride + column)
+            transpose_square(out, target_stride, x, source_stride, rows - row, columns - column)
+
+
 def _copy() -> Callable[..., None]:
     def kernel(items: int, arguments: Any) -> None:
         target, source, (planes, rows, columns), to, of = arguments[0]
@@ -90,14 +102,9 @@ def _transpose() -> Callable[..., None]:
         target, source, rows, columns, target_stride, source_stride = arguments[0]
         if columns == 0:  # the items are the source's columns, not whole matrices
             items, columns = 1, items
-        lanes = lanes_in(source)
         for item in range(items):
-            for row in range(0, rows, lanes):
-                for column in range(0, columns, lanes):
-                    out = after(target, item * rows * columns + column * target_stride + row)
-                    x = after(source, item * rows * columns + row * source_stride + column)
-                    height, width = rows - row, columns - column
-                    transpose_square(out, target_stride, x, source_stride, height, width)
+            out, x = after(target, item * rows * columns), after(source, item * rows * columns)
+            transpose_block(out, target_stride, x, source_stride, rows, columns)
 
     return kernel
 

@@ -232,21 +232,16 @@ def interleave(rows: list[Vector]) -> list[Vector]:
     return rows
 
 
-def compress(vector: Vector, keep: Vector) -> Vector:
-    """The lanes to keep, moved to the front."""
-    # As integers: where the CPU has no such instruction, LLVM aborts on floats.
-    bits = vector.view(f"i{vector.dtype.itemsize}")
-    name, rest = (
-        f"llvm.experimental.vector.compress.{bits.suffix}",
-        splat(0, bits.dtype, bits.lanes),
-    )
-    packed = call(name, bits.value.type, bits.value, keep.value, rest.value)
-    return Vector(packed, bits.dtype).view(vector.dtype)
-
-
-def count_true(flags: Vector) -> Vector:
+def as_word(flags: Vector) -> Vector:
+    """One integer, with a bit for each lane."""
     bits = builder.bitcast(flags.value, ir.IntType(flags.lanes))
-    return intrinsic("ctpop", Vector(builder.zext(bits, llvm_type(INT64)), INT64))
+    return Vector(builder.zext(bits, llvm_type(INT64)), INT64)
+
+
+@inlined
+def lowest_bit(word: Number) -> Number:
+    """The position of the lowest bit that is set. There must be one."""
+    return Vector(builder.cttz(word.value, llvm_type(BOOL)(1)), INT64)
 
 
 def _from_memory(value: ir.Value, dtype: np.dtype) -> Vector:
@@ -265,11 +260,16 @@ def load(source: Pointer, lanes: int, count: Number = None, fill: Number = 0) ->
     """A vector from memory. With `count`, only so many values are read and the rest are `fill`."""
     kind = llvm_type(source.dtype, lanes, in_memory=True)
     address = builder.bitcast(source.value, kind.as_pointer())
-    if count is None:
-        return _from_memory(builder.load(address, align=1), source.dtype)
-    rest = splat(fill, source.dtype, lanes)
-    operands = address, llvm_type(INT32)(1), _first_lanes(count, lanes), _to_memory(rest)
-    return _from_memory(call(f"llvm.masked.load.{rest.suffix}.p0", kind, *operands), source.dtype)
+
+    def whole() -> ir.Value:
+        return builder.load(address, align=1)
+
+    def part() -> ir.Value:
+        rest = splat(fill, source.dtype, lanes)
+        operands = address, llvm_type(INT32)(1), _first_lanes(count, lanes), _to_memory(rest)
+        return call(f"llvm.masked.load.{rest.suffix}.p0", kind, *operands)
+
+    return _from_memory(_access(whole, part, count, lanes, masks_from=32), source.dtype)
 
 
 def store(target: Pointer, vector: Vector, count: Number = None) -> None:
@@ -277,11 +277,31 @@ def store(target: Pointer, vector: Vector, count: Number = None) -> None:
     vector = vector.astype(target.dtype)
     value = _to_memory(vector)
     address = builder.bitcast(target.value, value.type.as_pointer())
-    if count is None:
-        builder.store(value, address, align=1)
-    else:
+
+    def part() -> ir.Value:
         operands = value, address, llvm_type(INT32)(1), _first_lanes(count, vector.lanes)
-        call(f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), *operands)
+        return call(f"llvm.masked.store.{vector.suffix}.p0", ir.VoidType(), *operands)
+
+    _access(lambda: builder.store(value, address, align=1), part, count, vector.lanes, 64)
+
+
+def _access(whole: Any, part: Any, count: Number, lanes: int, masks_from: int) -> ir.Value:
+    """CPUs with vectors of under `masks_from` bytes are slow at the part, so they test for need."""
+    if count is None:
+        return whole()
+    if cpu().vector_bytes >= masks_from:
+        return part()
+    outcomes = []
+    with builder.if_else((count >= lanes).value) as branches:
+        for branch, emit in zip(branches, (whole, part)):
+            with branch:
+                outcomes.append((emit(), builder.block))
+    if outcomes[0][0].type == ir.VoidType():
+        return None
+    result = builder.phi(outcomes[0][0].type)
+    for outcome in outcomes:
+        result.add_incoming(*outcome)
+    return result
 
 
 def on_stack(dtype: np.dtype, size: int) -> Pointer:

@@ -37,10 +37,10 @@ def after(pointer: Any, count: Number) -> Any:
 
 
 @inlined
-def call_kernel(address: Number, count: Number, arguments: Any) -> None:
+def call_kernel(address: Number, count: Number, arguments: Any) -> Number:
     signature = ir.FunctionType(llvm_type(INT64), [llvm_type(INT64)] * 2)
     function = lanes.builder.inttoptr(_word(address), signature.as_pointer())
-    lanes.builder.call(function, [_word(count), _word(arguments)])
+    return Vector(lanes.builder.call(function, [_word(count), _word(arguments)]), INT64)
 
 
 def c_function(name: str) -> Callable[..., Any]:

@@ -19,20 +19,27 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calls import Buffer, Call, constant, scratch, temporary
-from .copy import copy_strided, fill, transpose_square
-from .elementwise import elementwise
+from .calls import Buffer, Call, constant, scratch
+from .copy import transpose_block
 from .host import cpu
 from .lanes import compiled, inlined, lanes_of, load, multiply_add, splat, store, where
 from .machine import after, prefetch
-from .reduce import add, reduce
 
+CHAINS = 8  # of additions at once: the fewest that hide their latency
 ROW_BLOCK = 528  # a multiple of every tile's height
 PANEL_BYTES = 128 << 10  # 32 to 256 KB were within 5% of each other on 1,000-wide layers
 MAX_DEPTH_BLOCK = 1024
 FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
 SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
-BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)  # what the kernel's items are
+BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)
+
+
+class Cut(NamedTuple):
+    """What a call's items are."""
+
+    by: int
+    items: int
+    steps: tuple[int, int, int]  # how far C, A and B move on an item
 
 
 class Walk(NamedTuple):
@@ -65,9 +72,9 @@ def list_offsets(offsets: Any, walk: Any, start: int, count: int) -> None:
                 middle, outer = 0, outer + 1
 
 
-def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callable[..., None]:
-    width = vectors * lanes
-    spans = range(0, width, lanes)
+def _tile(height: int, vectors: int, lanes: int) -> Callable[..., None]:
+    """The function that computes one tile of this size."""
+    spans = range(0, vectors * lanes, lanes)
 
     @inlined
     def rows_from(matrix: Any, offsets: Any, top: Any, rows: Any) -> Any:
@@ -100,6 +107,29 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
             for span, total in zip(spans, totals):
                 store(row + span, total, columns - span)
 
+    @compiled
+    def multiply_tile(top: int, ahead: Any, job: Any, tables: Any) -> None:
+        c, a, panel, stride, rows, columns, depth, is_first = job
+        c_offsets, a_offsets, a_depths, b_lines = tables
+        a_rows, tile = rows_from(a, a_offsets, top, rows), empty_tile(c)
+        for p in range(depth):  # all the time goes here
+            tile = add_products(tile, a_rows, a_depths[p], after(panel, p * stride))
+            if vectors > 2:
+                prefetch(ahead, b_lines[p])
+        c_rows = rows_from(c, c_offsets, top, rows)
+        if not is_first:
+            tile = add_earlier(tile, c_rows, columns)
+        store_tile(tile, c_rows, columns)
+
+    return multiply_tile
+
+
+def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callable[..., None]:
+    width = vectors * lanes
+    spans = range(0, width, lanes)
+    short = -(-CHAINS // vectors)  # the height of a tile for the last few rows
+    tall_tile, short_tile = _tile(height, vectors, lanes), _tile(short, vectors, lanes)
+
     @inlined
     def pack_row(panel_row: Any, b_row: Any, columns: Any) -> None:
         for span in spans:
@@ -108,13 +138,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     @compiled
     def pack(panel: Any, b: Any, b_strides: Any, depth: int, columns: int) -> None:
         if transposed_b:
-            for span in range(0, min(width, columns), lanes):
-                for p in range(0, depth, lanes):
-                    target, source = (
-                        after(panel, p * width + span),
-                        after(b, span * b_strides[1] + p),
-                    )
-                    transpose_square(target, width, source, b_strides[1], columns - span, depth - p)
+            transpose_block(panel, width, b, b_strides[1], min(width, columns), depth)
         else:
             for p in range(depth):
                 pack_row(after(panel, p * width), after(b, p * b_strides[0]), columns)
@@ -123,7 +147,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     def multiply_block(c: Any, a: Any, b: Any, sizes: Any, is_first: bool, given: Any) -> None:
         """A block of rows of C, for a block of the depth."""
         rows, n, depth = sizes
-        (c_offsets, a_offsets, a_depths, b_lines), room, b_strides, in_place = given
+        tables, room, b_strides, in_place = given
         for left in range(0, n, width):
             columns = n - left
             panel, stride = after(b, left * b_strides[1]), b_strides[0]
@@ -134,18 +158,15 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
             if columns < width or not in_place:
                 pack(room, panel, b_strides, depth, columns)
                 panel, stride = room, width
-            for top in range(0, rows, height):
-                a_rows = rows_from(a, a_offsets, top, rows)
+            job = after(c, left), a, panel, stride, rows, columns, depth, is_first
+            spare = rows % height
+            tall_rows = rows - spare if spare + -spare % short < height else rows
+            for top in range(0, tall_rows, height):
                 ahead = after(coming, top // height % vectors * lanes * b_strides[1])
-                tile = empty_tile(c)
-                for p in range(depth):  # all the time goes here
-                    tile = add_products(tile, a_rows, a_depths[p], after(panel, p * stride))
-                    if vectors > 2:
-                        prefetch(ahead, b_lines[p])
-                c_rows = rows_from(after(c, left), c_offsets, top, rows)
-                if not is_first:
-                    tile = add_earlier(tile, c_rows, columns)
-                store_tile(tile, c_rows, columns)
+                tall_tile(top, ahead, job, tables)
+            if short < height:
+                for top in range(tall_rows, rows, short):
+                    short_tile(top, coming, job, tables)
 
     def kernel(items: int, arguments: Any) -> None:
         (c, a, b, wanted), (m, n, k, depth_block), split, steps, walks, given = arguments[0]
@@ -154,7 +175,8 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
         n *= items if split == BY_COLUMNS else 1
         if vectors > 2:  # an address in each cache line of one vector's span of a panel
             for p in range(depth_block):
-                b_lines[p] = p * b_strides[0] + (p % lanes * b_strides[1] if transposed_b else 0)
+                within = p % lanes * b_strides[1] if transposed_b else lanes - 1
+                b_lines[p] = p * b_strides[0] + within
         for matrix in range(items if split == BY_MATRICES else 1):
             for first_row in range(0, m if wanted[matrix * steps[3]] else 0, ROW_BLOCK):
                 rows = min(ROW_BLOCK, m - first_row)
@@ -174,34 +196,39 @@ def _choose_tile(n: int, lanes: int) -> tuple[int, int]:
     """Rows and vectors: as many totals as the registers hold, and few wasted columns."""
     needed = -(-n // lanes)
     if needed == 1:
-        return 8, 1  # eight chains of additions are the fewest that hide their latency
+        return CHAINS, 1
     if cpu().vector_registers < 32:
         return 6, 2
-    return (6, 4) if -needed % 4 <= needed // 8 + (needed % 2) else (8, 2)
+    # The time is that of the columns with their padding, and narrow tiles load more.
+    vectors = min((4, 3, 2), key=lambda size: (needed + -needed % size) * (1 + 1 / size**2))
+    return (8 if vectors == 2 else 6), vectors
+
+
+def depth_block_for(k: int, vectors: int) -> int:
+    deepest = min(PANEL_BYTES // (vectors * cpu().vector_bytes), MAX_DEPTH_BLOCK)
+    return -(-k // -(-k // deepest))  # equal blocks, so that the last is no sliver
 
 
 def product(
     operands: tuple[Buffer, Buffer, Buffer],
     sizes: tuple[int, int, int],
     walks: tuple[Walk, Walk, Walk],
-    split: int,
-    items: int,
-    steps: tuple[int, int, int],
+    cut: Cut,
     b_strides: tuple[int, int],
     wanted: Buffer | None = None,
+    depth_block: int = 0,
 ) -> Call:
     """The kernel in full generality.
 
-    `operands` are C, A and B, and `steps` how far each moves on an item. `sizes` are the rows,
-    columns and depth of one item. `walks` cover C's rows, A's rows and A's depth.
+    `operands` are C, A and B. `sizes` are the rows, columns and depth of one item. `walks` cover
+    C's rows, A's rows and A's depth.
     If the items are matrices, those whose byte in `wanted` is 0 are passed over.
     """
-    (c, a, b), (m, n, k) = operands, sizes
+    (c, a, b), (m, n, k), (split, items, steps) = operands, sizes, cut
     lanes = lanes_of(c.dtype)
     height, vectors = _choose_tile(n * items if split == BY_COLUMNS else n, lanes)
     width = vectors * lanes
-    deepest = min(PANEL_BYTES // (width * c.dtype.itemsize), MAX_DEPTH_BLOCK)
-    depth_block = -(-k // -(-k // deepest))  # equal blocks, so that the last is no sliver
+    depth_block = min(depth_block or depth_block_for(k, vectors), k)
     tables = [scratch(np.int64, size) for size in (ROW_BLOCK, ROW_BLOCK, depth_block, depth_block)]
     panel = scratch(c.dtype, depth_block * width)
     rows = m * items if split == BY_ROWS else m
@@ -224,46 +251,3 @@ def product(
     grain = {BY_ROWS: -(-least_rows // m), BY_COLUMNS: -(-4 * width // n), BY_MATRICES: 1}[split]
     kernel = _matmul, height, vectors, lanes, b_strides[1] != 1
     return Call(kernel, items, arguments, cost, grain)
-
-
-def _multiply(x: Any, y: Any) -> Any:
-    return x * y
-
-
-def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool) -> list[Call]:
-    """For stacks of shape (matrices, rows, columns); a stack of one is used for all."""
-    matrices, m, n = c.shape
-    k = a.shape[1 if transpose_a else 2]
-    if k == 0:
-        return fill(c, constant(0, c.dtype))
-    if b.shape[0] == 1 and not transpose_a:
-        matrices, m = 1, matrices * m
-    # A matrix of one row or column is its own transpose in memory.
-    transpose_a, transpose_b = transpose_a and min(m, k) > 1, transpose_b and min(n, k) > 1
-    lanes = lanes_of(c.dtype)
-    is_narrow = n == 1 < m or (n < lanes - 3 and min(m, k) >= 128)
-    if matrices == 1 and transpose_a and is_narrow:  # Cᵀ = Bᵀ A fills the lanes, where C would not
-        turned = temporary(c.dtype, (1, n, m)) if n > 1 else c.view((1, 1, m))
-        b = b.view((1, n, k) if transpose_b else (1, k, n))
-        calls = matmul(turned, b, a.view((1, k, m)), not transpose_b, False)
-        return calls + (copy_strided(c, turned, (m, n), (n, 1), (1, m)) if n > 1 else [])
-    if matrices == 1 and n == 1 and k >= 16:  # dot products: the lanes go along the depth
-        terms = temporary(c.dtype, (m, k))
-        calls = elementwise(_multiply, [terms], [a.view((m, k)), b.view((k,))])
-        return calls + reduce(add, 0, c, terms, [1])
-
-    a_row, a_depth = (1, m) if transpose_a else (k, 1)
-    b_strides = (1, k) if transpose_b else (n, 1)
-    walks = straight(n), straight(a_row), straight(a_depth)
-    if matrices > 1:
-        steps = m * n, m * k * (a.shape[0] > 1), k * n * (b.shape[0] > 1)
-        return [product((c, a, b), (m, n, k), walks, BY_MATRICES, matrices, steps, b_strides)]
-    if m >= min(n, 96) or (k * n <= SMALL_B and m >= 24):
-        # A few columns left over after the last wide tile get a narrow tile of their own.
-        spare = n % (4 * lanes) if n > 4 * lanes and n % (4 * lanes) <= lanes else 0
-        spans = [
-            (start, end - start) for start, end in [(0, n - spare), (n - spare, n)] if end > start
-        ]
-        parts = [((c.view((), at), a, b.view((), at * b_strides[1])), (1, w, k)) for at, w in spans]
-        return [product(*part, walks, BY_ROWS, m, (n, a_row, 0), b_strides) for part in parts]
-    return [product((c, a, b), (m, 1, k), walks, BY_COLUMNS, n, (1, 0, b_strides[1]), b_strides)]

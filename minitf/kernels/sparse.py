@@ -1,247 +1,239 @@
-"""A convolution's gradients when most of the incoming gradient is zero.
+"""A matrix product that passes over the zeros of A. Four fifths of MNIST's pixels are zero.
 
-Behind a 2 by 2 max pool three quarters of it are, and relu zeroes more. Both gradients are then a
-sparse matrix times a dense one, whose rows are patches:
+A row of C is the sum of the rows of B, each times one value of A. So a row of A becomes a *mask*,
+a word with a bit for each non-zero, and a loop over those bits adds up only the rows that count.
+Each value of B that is loaded is then used once, not once for each row of a tile. That is as quick
+only from the first-level cache, so B is taken 64 rows and a few vectors at a time.
 
-- for the filters, an output channel's patch is the sum of the images' patches at its non-zeros;
-- for the images, a pixel's patch receives the sum of the filters of its non-zero channels.
-
-The values decide, image by image, whether this or the matrix product runs. Skipping a zero is exact
-unless it would have met an infinity or a NaN, so any of those sends the image to the product.
+The additions are those of matmul.py, in the same order, so the result is the same to the bit. The
+exception would be a zero that meets an infinity or a NaN: any of those in B ends the attempt.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .calls import Buffer, Call, Operand, constant, scratch, temporary
-from .copy import copy_row, copy_strided, fill_row, lanes_in, transpose_square
+from .calls import Buffer, Call, scratch
+from .copy import lanes_in, transpose_block
 from .lanes import (
+    INT64,
+    as_word,
     compiled,
-    compress,
-    count_true,
     fold,
     inlined,
+    intrinsic,
     lanes_of,
     load,
+    lowest_bit,
     multiply_add,
     splat,
     store,
     where,
 )
 from .machine import after
+from .matmul import BY_COLUMNS, BY_MATRICES, BY_ROWS, CHAINS, Cut
 from .reduce import add
 
-SPAN = 9  # vectors of a patch at a time: it divides 3 by 3 patches, and nearly 5 by 5
-DENSE = 0.4  # with more than this share of non-zeros, the matrix product is quicker
-MAX_LISTED = 8192
-
-
-def applies(images: Buffer, filters: Buffer, pixels: int) -> bool:
-    """Patches must be whole vectors, and long enough to repay listing the pixels."""
-    lanes, patch = lanes_of(filters.dtype), filters.size // filters.shape[3]
-    is_whole = filters.shape[2] % lanes == 0 == filters.shape[3] % lanes
-    is_small = max(images.size, filters.size) < 2**29  # offsets have 32 bits
-    return is_whole and is_small and patch >= 128 and max(pixels, *filters.shape) <= MAX_LISTED
-
-
-def _survey() -> Callable[..., None]:
-    @inlined
-    def nothing(x: Any) -> Any:
-        return splat(0, x.dtype, lanes_of(x.dtype))
-
-    @inlined
-    def count_non_zeros(total: Any, x: Any) -> Any:
-        return where(load(x, total.lanes) != 0, total + 1, total)
-
-    @inlined
-    def spoil_if_not_finite(total: Any, x: Any) -> Any:
-        return where(abs(load(x, total.lanes)) < np.inf, total, np.inf)
-
-    @inlined
-    def across_lanes(total: Any) -> Any:
-        return fold(total, add)
-
-    def kernel(items: int, arguments: Any) -> None:
-        is_dense, gradient, size, other, other_size, other_step = arguments[0]
-        for item in range(items):
-            total = nothing(gradient)
-            for at in range(0, size, lanes_in(gradient)):
-                total = count_non_zeros(total, after(gradient, item * size + at))
-            for at in range(0, other_size, lanes_in(other)):
-                total = spoil_if_not_finite(total, after(other, item * other_step + at))
-            is_dense[item] = across_lanes(total) > DENSE * size
-
-    return kernel
-
-
-def survey(items: int, gradient: Buffer, other: Buffer, is_shared: bool) -> tuple[Buffer, Call]:
-    """A byte for each item that says whether the matrix product has to do it."""
-    is_dense, size = temporary(np.uint8, [items]), gradient.size // items
-    other_size = other.size if is_shared else other.size // items
-    step = 0 if is_shared else other_size
-    arguments = is_dense.write(1), gradient.read(size), size, other.read(step), other_size, step
-    return is_dense, Call((_survey,), items, arguments, items * (size + other_size) / 30)
+WORD = 64  # bits in a mask
+ROW_BLOCK, COLUMN_BLOCK = 128, 2  # rows, and spans of columns, whose sums are kept at once
+SAMPLES = 24  # vectors of A, to guess how dense it is
+# In multiply-adds of the dense product: the cost of a non-zero, and of copying a value of B.
+NON_ZERO_COST, COPY_COST = 1.55, 3
 
 
 @inlined
-def _list_non_zeros(listed: Any, count: Any, row: Any, sources: Any, length: Any) -> Any:
-    """Add a vector's non-zeros to the list, with the places of the patches that they multiply."""
-    lanes = lanes_of(row.dtype)
-    values = load(row, lanes, length)
-    for target, vector in zip(listed, (values, load(sources, lanes, length))):
-        store(target + count, compress(vector, values != 0))
-    return count + count_true(values != 0)
+def _mask_of(row: Any, count: Any) -> Any:
+    lanes, mask = lanes_of(row.dtype), splat(0, INT64)
+    for at in range(0, WORD, lanes):
+        mask |= as_word(load(row + at, lanes, count - at) != 0) << at
+    return mask
 
 
 @inlined
-def _span_of(base: Any, offsets: Any, first: Any, vectors: Any) -> Any:
-    """Pointers to SPAN vectors of a patch. Past its end the last repeats, which does no harm."""
-    return tuple(
-        base + offsets[where(first + i < vectors, first + i, vectors - 1)] for i in range(SPAN)
-    )
+def _no_bits(a: Any) -> Any:
+    return splat(0, INT64, lanes_of(a.dtype))
 
 
 @inlined
-def _zeros(x: Any) -> Any:
-    return (splat(0, x.dtype, lanes_of(x.dtype)),) * SPAN
+def _with_bit(masks: Any, column: Any, count: Any, bit: Any) -> Any:
+    return where(load(column, masks.lanes, count) != 0, masks | (1 << bit), masks)
 
 
 @inlined
-def _add_multiple(totals: Any, span: Any, place: Any, factor: Any) -> Any:
-    vectors = [load(pointer + place, lanes_of(pointer.dtype)) for pointer in span]
-    return tuple(multiply_add(vector, factor, total) for vector, total in zip(vectors, totals))
-
-
-@inlined
-def _add_to(span: Any, totals: Any) -> None:
-    for pointer, total in zip(span, _add_multiple(totals, span, 0, 1)):
-        store(pointer, total)
+def _store_masks(target: Any, masks: Any) -> None:
+    store(target, masks)
 
 
 @compiled
-def _multiply(target: Any, target_size: int, sparse: Any, source: Any, layout: Any) -> None:
-    listed, (targets, in_target), (sources, in_source), rows, length, vectors = layout
-    values, places = listed
-    fill_row(target, 0, target_size)
-    for row in range(rows):
-        count = 0
-        for at in range(0, length, lanes_in(sparse)):
-            part = after(sparse, row * length + at)
-            count = _list_non_zeros(listed, count, part, after(sources, at), length - at)
-        for first in range(0, vectors if count else 0, SPAN):
-            span, totals = _span_of(source, in_source, first, vectors), _zeros(source)
-            for i in range(count):
-                totals = _add_multiple(totals, span, places[i], values[i])
-            _add_to(_span_of(after(target, targets[row]), in_target, first, vectors), totals)
+def find_non_zeros(masks: Any, a: Any, strides: Any, rows: int, depth: int) -> None:
+    """A mask for each row of A, of up to WORD values. `masks` needs room for a vector to spare."""
+    if strides[1] == 1:
+        for row in range(rows):
+            masks[row] = _mask_of(after(a, row * strides[0]), depth)
+    else:  # A is transposed: each lane builds the mask of one row
+        for top in range(0, rows, lanes_in(a)):
+            found = _no_bits(a)
+            for p in range(min(depth, WORD)):
+                found = _with_bit(found, after(a, top + p * strides[1]), rows - top, p)
+            _store_masks(after(masks, top), found)
 
 
-def _sparse_filter_gradient() -> Callable[..., None]:
-    def kernel(items: int, arguments: Any) -> None:
-        is_dense, out, turned, gradient, images, image_step, layout = arguments[0]
-        _, _, _, channels, pixels, vectors = layout
-        lanes = lanes_in(out)
-        patch = vectors * lanes
-        for item in range(items):
-            if not is_dense[item]:
-                own, sparse = (
-                    after(turned, item * patch * channels),
-                    after(gradient, item * pixels * channels),
-                )
-                _multiply(own, patch * channels, sparse, after(images, item * image_step), layout)
-                for at in range(0, patch, lanes):
-                    for channel in range(0, channels, lanes):
-                        target = after(out, (item * patch + at) * channels + channel)
-                        source = after(own, channel * patch + at)
-                        transpose_square(target, channels, source, patch, lanes, lanes)
+@inlined
+def _count_non_zeros(values: Any, count: Any) -> Any:
+    return intrinsic("ctpop", as_word(load(values, lanes_of(values.dtype), count, 1) != 0))
+
+
+@compiled
+def _density(a: Any, strides: Any, rows: int, depth: int) -> float:
+    """The share of non-zeros in some vectors that are scattered over A."""
+    lines, length, stride = (
+        (rows, depth, strides[0]) if strides[1] == 1 else (depth, rows, strides[1])
+    )
+    found, lanes = 0, lanes_in(a)
+    for sample in range(SAMPLES):
+        at = max(length - lanes, 0) * (sample * 7 % SAMPLES) // SAMPLES
+        found += _count_non_zeros(after(a, lines * sample // SAMPLES * stride + at), length - at)
+    return found / (SAMPLES * lanes)
+
+
+def spans_of(vectors: int, lanes: int) -> tuple[Any, Any, Any]:
+    """Functions on a span of so many vectors: zeros, a load and a store. `columns` may be None."""
+    spans = range(0, vectors * lanes, lanes)
+
+    @inlined
+    def zeros(x: Any) -> Any:
+        return (splat(0, x.dtype, lanes),) * vectors
+
+    @inlined
+    def load_row(row: Any, columns: Any) -> Any:
+        counts = [None if columns is None else columns - span for span in spans]
+        return tuple(load(row + span, lanes, count) for span, count in zip(spans, counts))
+
+    @inlined
+    def store_row(row: Any, values: Any, columns: Any) -> None:
+        for span, vector in zip(spans, values):
+            store(row + span, vector, None if columns is None else columns - span)
+
+    return zeros, load_row, store_row
+
+
+@inlined
+def add_multiple(totals: Any, values: Any, factor: Any) -> Any:
+    return tuple(multiply_add(x, factor, total) for x, total in zip(values, totals))
+
+
+@inlined
+def _is_nan(totals: Any) -> Any:
+    total = fold(sum(totals[1:], totals[0]), add)
+    return total != total
+
+
+def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[..., int]:
+    width = vectors * lanes
+    zeros, load_row, store_row = spans_of(vectors, lanes)
+
+    @compiled
+    def pack_if_finite(panel: Any, b: Any, strides: Any, depth: int, columns: int) -> bool:
+        if transposed_b:
+            transpose_block(panel, width, b, strides[1], min(columns, width), depth)
+        nothing = zeros(b)
+        for p in range(depth):
+            row = after(panel, p * width)
+            values = load_row(row if transposed_b else after(b, p * strides[0]), columns)
+            store_row(row, values, None)
+            nothing = add_multiple(nothing, values, 0)
+        return not _is_nan(nothing)
+
+    @compiled
+    def multiply_rows(c: Any, a: Any, sums: Any, sizes: Any, stage: Any, given: Any) -> None:
+        """Add one word's worth of the depth to the sums. After the last, they go to C."""
+        (rows, columns), (is_first, is_last, adds_to_c) = sizes, stage
+        (masks, panel, _), a_strides, _, c_stride = given
+        for row in range(rows):
+            kept, a_row = after(sums, row * width), after(a, row * a_strides[0])
+            totals = zeros(sums) if is_first else load_row(kept, None)
+            mask = masks[row]
+            while mask:  # all the time goes here
+                p = lowest_bit(mask)
+                values = load_row(after(panel, p * width), None)
+                totals = add_multiple(totals, values, a_row[p * a_strides[1]])
+                mask &= mask - 1
+            if is_last:
+                c_row = after(c, row * c_stride)
+                if adds_to_c:
+                    totals = add_multiple(totals, load_row(c_row, columns), 1)
+                store_row(c_row, totals, columns)
+            else:
+                store_row(kept, totals, None)
+
+    @compiled
+    def multiply_block(c: Any, a: Any, b: Any, sizes: Any, adds_to_c: bool, given: Any) -> bool:
+        rows, n, k = sizes
+        (masks, panel, sums), a_strides, b_strides, _ = given
+        for done in range(0, k, WORD):
+            depth, a_part = min(WORD, k - done), after(a, done * a_strides[1])
+            find_non_zeros(masks, a_part, a_strides, rows, depth)
+            stage = done == 0, done + depth == k, adds_to_c
+            for left in range(0, n, width):
+                b_part = after(b, done * b_strides[0] + left * b_strides[1])
+                if not pack_if_finite(panel, b_part, b_strides, depth, n - left):
+                    return False
+                own = after(sums, left * rows)
+                multiply_rows(after(c, left), a_part, own, (rows, n - left), stage, given)
+        return True
+
+    @compiled
+    def multiply(c: Any, a: Any, b: Any, sizes: Any, given: Any) -> bool:
+        m, n, k, depth_block = sizes
+        _, a_strides, b_strides, c_stride = given
+        row_block = -(-m // -(-m // ROW_BLOCK))
+        for top in range(0, m, row_block):
+            for left in range(0, n, COLUMN_BLOCK * width):
+                for done in range(0, k, depth_block):
+                    columns = min(COLUMN_BLOCK * width, n - left)
+                    block = min(row_block, m - top), columns, min(depth_block, k - done)
+                    c_block = after(c, top * c_stride + left)
+                    a_block = after(a, top * a_strides[0] + done * a_strides[1])
+                    b_block = after(b, done * b_strides[0] + left * b_strides[1])
+                    if not multiply_block(c_block, a_block, b_block, block, done > 0, given):
+                        return False
+        return True
+
+    def kernel(items: int, arguments: Any) -> int:
+        (c, a, b), (m, n, k, depth_block), split, steps, given = arguments[0]
+        m = items if split == BY_ROWS else m
+        n = items if split == BY_COLUMNS else n
+        if _density(a, given[1], m, k) * NON_ZERO_COST + COPY_COST / m > 1:
+            return 0
+        for _ in range(items if split == BY_MATRICES else 1):
+            if not multiply(c, a, b, (m, n, k, depth_block), given):
+                return 0
+            c, a, b = after(c, steps[0]), after(a, steps[1]), after(b, steps[2])
+        return 1
 
     return kernel
 
 
-def _sparse_input_gradient() -> Callable[..., None]:
-    def kernel(items: int, arguments: Any) -> None:
-        is_dense, out, padded, gradient, turned, sizes, layout = arguments[0]
-        _, _, _, pixels, channels, _ = layout
-        padded_size, padded_line, inside, lines, line = sizes
-        for item in range(items):
-            if not is_dense[item]:
-                own = after(padded, item * padded_size)
-                _multiply(
-                    own, padded_size, after(gradient, item * pixels * channels), turned, layout
-                )
-                for i in range(lines):
-                    target = after(out, (item * lines + i) * line)
-                    copy_row(target, after(own, inside + i * padded_line), line)
-
-    return kernel
-
-
-def _offsets(sizes: Sequence[int], strides: Sequence[int]) -> Operand:
-    return constant(np.tensordot(strides, np.indices(sizes), 1), np.int32).read()
-
-
-def _layout(
-    padded: Buffer, grid: Sequence[int], filters: Buffer, window: Any, of_filters: bool
-) -> Any:
-    """Where each patch starts and where its vectors are: in the images, for a `grid` of (images,
-    rows, columns), and in the filters turned to (out, height, width, in)."""
-    lanes, (image, row, column, _) = lanes_of(filters.dtype), padded.strides
-    *window_size, channels, count = filters.shape
-    vectors, (down, across) = filters.size // count // lanes, window.strides
-    taps = row * window.dilations[0], column * window.dilations[1], lanes
-    corners = _offsets(grid, (image, row * down, column * across))
-    in_images = corners, _offsets((*window_size, channels // lanes), taps)
-    in_filters = _offsets([count], [vectors * lanes]), _offsets([vectors], [lanes])
-    target, source = (in_filters, in_images) if of_filters else (in_images, in_filters)
-    rows, length = target[0].buffer.size, source[0].buffer.size
-    listed = scratch(filters.dtype, length + lanes), scratch(np.int32, length + lanes)
-    return listed, target, source, rows, length, vectors
-
-
-def filter_gradient(
-    is_dense: Buffer,
-    partial: Buffer,
-    padded: Buffer,
-    gradient: Buffer,
-    filters: Buffer,
-    window: Any,
-) -> list[Call]:
-    """One partial sum for each group of images. `filters` only gives the shape."""
-    groups, (batch, height, width, count) = is_dense.size, gradient.shape
-    layout = _layout(padded, (batch // groups, height, width), filters, window, True)
-    by_channel = temporary(gradient.dtype, (groups, count, gradient.size // groups // count))
-    size, step = by_channel.strides[0], padded.size // groups
-    calls = copy_strided(
-        by_channel, gradient, by_channel.shape, by_channel.strides, (size, 1, count)
+def attempt(
+    operands: tuple[Buffer, Buffer, Buffer],
+    sizes: tuple[int, int, int],
+    cut: Cut,
+    a_strides: tuple[int, int],
+    b_strides: tuple[int, int],
+    depth_block: int,
+) -> Call:
+    """A call that declines any block whose A has too few zeros, or whose B is not finite."""
+    (c, a, b), (split, items, steps), n = operands, cut, sizes[1]
+    lanes = lanes_of(c.dtype)
+    needed = -(-n // (2 * lanes if split == BY_COLUMNS else lanes))
+    vectors = -(-needed // -(-needed // CHAINS))  # equal spans, none wider than is of use
+    width = vectors * lanes
+    room = (
+        scratch(np.int64, ROW_BLOCK + lanes),
+        scratch(c.dtype, WORD * width),
+        scratch(c.dtype, ROW_BLOCK * COLUMN_BLOCK * width),
     )
-    outputs = (
-        partial.write(filters.size),
-        temporary(partial.dtype, partial.shape).write(filters.size),
-    )
-    arguments = is_dense.read(1), *outputs, by_channel.read(size), padded.read(step), step, layout
-    return [
-        *calls,
-        Call((_sparse_filter_gradient,), groups, arguments, gradient.size * layout[-1] / 20),
-    ]
-
-
-def input_gradient(
-    is_dense: Buffer, out: Buffer, gradient: Buffer, filters: Buffer, window: Any
-) -> list[Call]:
-    """For a stride of 1."""
-    (top, left), (batch, lines, width, channels) = window.before, out.shape
-    count = filters.shape[3]
-    turned = temporary(out.dtype, (count, filters.size // count))
-    calls = copy_strided(turned, filters, turned.shape, turned.strides, (1, count))
-    reach = [gradient.shape[1 + i] + (window.size[i] - 1) * window.dilations[i] for i in (0, 1)]
-    padded = temporary(out.dtype, (batch, *reach, channels))
-    image, line, _, _ = padded.strides
-    layout = _layout(padded, (1, *gradient.shape[1:3]), filters, window, False)
-    sizes = image, line, top * line + left * channels, lines, width * channels
-    operands = out.write(out.strides[0]), padded.write(image), gradient.read(gradient.strides[0])
-    arguments = is_dense.read(1), *operands, turned.read(), sizes, layout
-    return [
-        *calls,
-        Call((_sparse_input_gradient,), batch, arguments, gradient.size * layout[-1] / 20),
-    ]
+    moving = c.write(steps[0]), a.read(steps[1]), b.read(steps[2])
+    arguments = moving, (*sizes, depth_block), split, steps, (room, a_strides, b_strides, n)
+    return Call((_sparse_matmul, vectors, lanes, b_strides[1] != 1), items, arguments, 0)

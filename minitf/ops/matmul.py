@@ -10,10 +10,11 @@ from ..compiler.ir import Op, Spec, Value
 from ..core.apply import apply, per_input
 from ..core.tensor import Tensor
 from ..errors import ShapeError
-from ..kernels import matmul as kernels
+from ..kernels import products
 from ..kernels.calls import Buffer, Call, temporary
 from ..kernels.copy import copy_strided
 from ..kernels.elementwise import broadcast_strides
+from ..kernels.matmul import SMALL_B
 from . import rules
 from .elementwise import pair
 from .joining import size_along
@@ -64,7 +65,7 @@ def _lower(out: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bo
         return x.view((math.prod(x.shape[:-2]), *x.shape[-2:]))
 
     stacks = as_stack(out), as_stack(a), as_stack(b)
-    return calls + kernels.matmul(*stacks, transpose_a, transpose_b)
+    return calls + products.matmul(*stacks, transpose_a, transpose_b)
 
 
 def _product(a: Tensor, b: Tensor, transpose_a: bool, transpose_b: bool) -> Tensor:
@@ -102,7 +103,7 @@ def _place_transposes(
         made_by = x.node and x.node.op is TRANSPOSE and len(x.spec.shape) == 2
         return bool(made_by) and x.node.attrs["perm"] in ("reversed", (1, 0))
 
-    is_small = b.spec.size <= kernels.SMALL_B and len(b.spec.shape) == 2
+    is_small = b.spec.size <= SMALL_B and len(b.spec.shape) == 2
     if is_transposed(a):
         a, transpose_a = a.node.inputs[0], not transpose_a
     elif is_transposed(b) and (transpose_b or not is_small):

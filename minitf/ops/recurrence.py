@@ -16,8 +16,7 @@ from ..core.convert import as_tensor
 from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..errors import ShapeError
-from ..kernels import gates, reduce
-from ..kernels import matmul as products
+from ..kernels import gates, products, reduce
 from ..kernels.calls import Buffer, Call, constant, temporary
 from ..kernels.copy import copy, copy_strided, fill
 from ..kernels.elementwise import elementwise

@@ -15,7 +15,7 @@ import pytest
 
 import minitf as tf
 from minitf.compiler import ir
-from minitf.kernels import copy
+from minitf.kernels import copy, neighbours
 from minitf.kernels.calls import temporary
 from minitf.kernels.lanes import lanes_of
 
@@ -173,6 +173,25 @@ def test_a_convolution_whose_gradient_is_mostly_zero(size, strides, dilations, p
         filters = noise(*size, images[3], count)
         check_convolution(noise(*images), filters, strides, dilations, padding, weigh=thinned)
     assert size == (1, 1) or any("sparse" in call.name for call in checked)
+
+
+def test_a_product_whose_first_operand_is_mostly_zero(checked):
+    ref.Value.limits = np.finfo(np.float32)
+    shapes = [(129 + n % 19, 60 + n % 70, n) for n in range(141, 16 * LANES + 20, 13)]
+    shapes += [(17, 700, 131), (70, 784, 3 * LANES + 1), (61, 4000, 67)]
+    for (m, k, n), flips in zip(shapes, itertools.cycle([(0, 0), (0, 1), (1, 0), (1, 1), (0, 0)])):
+        a, b = noise(m, k) * (noise(k, m).T > 1), noise(k, n)
+        result = tf.matmul(a.T if flips[0] else a, b.T if flips[1] else b, *flips)
+        assert_matches([result], [ref.matmul(ref.exact(a), ref.exact(b))], (m, k, n, flips))
+    assert any("sparse_matmul" in call.name for call in checked)
+
+
+@pytest.mark.parametrize(("size", "strides", "dilations", "padding"), WINDOWS)
+def test_a_convolution_of_few_channels(size, strides, dilations, padding):
+    with mock.patch.object(neighbours, "LEAST_WORK", 0):
+        for width, (channels, count) in zip(range(8, 14), itertools.product([1, 3], [1, 2, 5])):
+            filters = noise(*size, channels, count)
+            check_convolution(noise(2, 6, width, channels), filters, strides, dilations, padding)
 
 
 def test_zeros_in_a_gradient_do_not_hide_an_infinity():

@@ -10,7 +10,7 @@ from hypothesis import strategies
 
 from minitf.compiler import ir, memory, settings
 from minitf.core.apply import per_input
-from minitf.kernels import matmul
+from minitf.kernels import products
 
 from . import doors, guards
 from .programs import ALL_DTYPES, Program
@@ -81,13 +81,13 @@ def test_a_gradient_that_is_wrong_by_one_in_ten_thousand_is_caught():
 
 
 def test_a_wrong_tile_edge_is_caught():
-    product = matmul.product
+    product = products.product
 
-    def without_the_last_odd_column(operands, sizes, *rest):
+    def without_the_last_odd_column(operands, sizes, *rest, **options):
         rows, columns, depth = sizes
-        return product(operands, (rows, columns - (columns % 4 == 3), depth), *rest)
+        return product(operands, (rows, columns - (columns % 4 == 3), depth), *rest, **options)
 
-    with mock.patch.object(matmul, "product", without_the_last_odd_column):
+    with mock.patch.object(products, "product", without_the_last_odd_column):
         assert_caught("instruction .*, (matmul|gradient)")
 
 
