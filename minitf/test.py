@@ -1,18 +1,16 @@
 """`tf.test`: what this build can do, and a check of a gradient against finite differences."""
 
-import unittest
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
 import numpy as np
 
-from . import missing, nest
+from . import missing
 from .core.convert import as_tensor
 from .v2.tape import GradientTape
 
 __all__ = [
-    "TestCase",
     "compute_gradient",
     "gpu_device_name",
     "is_built_with_cuda",
@@ -20,28 +18,7 @@ __all__ = [
     "is_built_with_rocm",
     "is_built_with_xla",
     "is_gpu_available",
-    "main",
 ]
-
-
-main = unittest.main
-
-
-class TestCase(unittest.TestCase):
-    """With assertions on tensors and arrays."""
-
-    def evaluate(self, tensors: Any) -> Any:
-        return nest.map_structure(lambda x: x.numpy() if hasattr(x, "numpy") else x, tensors)
-
-    def assertAllEqual(self, a: Any, b: Any, msg: str | None = None) -> None:
-        self.assertEqual(np.shape(a), np.shape(b), msg)
-        np.testing.assert_array_equal(a, b, msg or "")
-
-    def assertAllClose(
-        self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: str | None = None
-    ) -> None:
-        self.assertEqual(np.shape(a), np.shape(b), msg)
-        np.testing.assert_allclose(a, b, rtol, atol, err_msg=msg or "")
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:

@@ -143,6 +143,8 @@ V1 = "import tensorflow.compat.v1 as tf\n"
         (1, TF + "tf.nn.dropout(x, keep_prob)"),
         (1, TF + "tf.Session()\ntorch_tensor.numpy()"),
         (1, V1 + "tf.placeholder(tf.float32)"),
+        (1, TF + "with self.test_session(): tf.square(2)"),
+        (2, TF + "tf.SparseTensor([[0]], [1], [1])"),
     ],
 )
 def test_the_era_is_read_from_the_source(era, source, tmp_path):

@@ -108,6 +108,8 @@ def _usage(trees: Iterable[ast.Module]) -> _Usage:
                 usage.calls_numpy |= attribute == "numpy"
                 if name := resolve(node):
                     usage.names.add(name)
+                elif attribute == "test_session":  # a method of tf.test.TestCase
+                    usage.names.add(("Session",))
             case ast.Attribute(ctx=ast.Store()) if name := resolve(node):
                 assigned.add(name)  # After `tf.log = tf.math.log`, `tf.log` is the program's own.
             case ast.Call(func=ast.Name(id=function)) if aliases.get("*") == ():
