@@ -106,7 +106,8 @@ def get_seed(op_seed: Any) -> Seeds:
             op_seed = _Globals.op_seeds.randint(0, SEED_LIMIT)
         else:
             graph = outermost or graph
-            op_seed = _Globals.numbered[graph] = _Globals.numbered.get(graph, -1) + 1
+            least = getattr(graph, "least_op_seed", 0)  # a graph may skip numbers, as 1.x's does
+            op_seed = _Globals.numbered[graph] = max(_Globals.numbered.get(graph, -1) + 1, least)
     seed = DEFAULT_GLOBAL_SEED if seed is None else seed % SEED_LIMIT
     op_seed = _as_seed(op_seed) % SEED_LIMIT
     return (seed, op_seed) if seed or op_seed else (0, SEED_LIMIT)
