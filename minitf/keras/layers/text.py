@@ -22,7 +22,7 @@ class TextVectorization(Builtin):
 
     max_tokens: int | None = None
     standardize: Any = "lower_and_strip_punctuation"
-    split: str | None = "whitespace"
+    split: Any = "whitespace"
     ngrams: Any = None
     output_mode: str = "int"
     output_sequence_length: int | None = None
@@ -38,7 +38,8 @@ class TextVectorization(Builtin):
         self.output_mode = config.one_of(
             mode, ("int", "multi_hot", "count", "tf_idf"), "output_mode"
         )
-        config.one_of(self.split, ("whitespace", "character", None), "split")
+        if not callable(self.split):
+            config.one_of(self.split, ("whitespace", "character", None), "split")
         if not callable(self.standardize):
             config.one_of(self.standardize, _STANDARDS, "standardize")
         if self.output_sequence_length and mode != "int":
@@ -83,7 +84,9 @@ class TextVectorization(Builtin):
         steps = self.standardize if isinstance(self.standardize, str) else ""
         text = text.lower() if "lower" in steps else text
         text = text.translate(None, string.punctuation.encode()) if "strip" in steps else text
-        if self.split == "character":
+        if callable(self.split):  # on one text at a time, since several would give a ragged tensor
+            words = self.split(tf.constant(text)).numpy().tolist()
+        elif self.split == "character":
             words = [letter.encode() for letter in text.decode(errors="replace")]
         else:
             words = text.split() if self.split else [text]
