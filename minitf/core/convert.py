@@ -13,6 +13,7 @@ import numpy as np
 from .. import dtypes
 from ..compiler.ir import OPS, Spec, as_attribute
 from ..dtypes import DType
+from ..kernels import recycled
 from ..literals import SEQUENCES, to_array
 from .apply import apply
 from .context import context
@@ -35,7 +36,7 @@ def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
         return apply(OPS["Pack"], *alike(*value, hint=hint), axis=0)
     array, dtype = to_array(value, hint, context.graph is not None)
     is_converted = kind is np.ndarray and array is not value and array.base is None
-    return wrap(dtype, array if is_converted or kind in SEQUENCES else array.copy())
+    return wrap(dtype, array if is_converted or kind in SEQUENCES else recycled.copy(array))
 
 
 @functools.lru_cache(maxsize=1024, typed=True)

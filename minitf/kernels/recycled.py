@@ -40,3 +40,12 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         del kept[0]
     _blocks[:] = kept
     return np.ndarray(shape, dtype, block, entry[2])
+
+
+def copy(array: np.ndarray) -> np.ndarray:
+    """A large copy starts at a cache line, so that no vector of it lies across two."""
+    if not LARGE <= array.nbytes <= MAX_BYTES // 8 or array.dtype.hasobject:
+        return array.copy()
+    copied = empty(array.shape, array.dtype)
+    copied[...] = array
+    return copied

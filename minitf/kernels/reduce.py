@@ -69,18 +69,35 @@ def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
     def merge_into(out: Any, total: Any, count: Any, first: Any) -> None:
         store(out, include(total, out, where(first, 0, count)), count)
 
+    @inlined
+    def include_four(totals: Any, x: Any) -> Any:
+        return tuple(include(t, x + part * t.lanes, None) for part, t in enumerate(totals))
+
+    @inlined
+    def merge_four_into(out: Any, totals: Any, first: Any) -> None:
+        for part, total in enumerate(totals):
+            whole = splat(total.lanes, INT32)
+            merge_into(out + part * total.lanes, total, whole, first)
+
     def kernel(items: int, arguments: Any) -> None:
         out, x, length, columns, stride = arguments[0]
         if columns == 0:  # the items are the columns of a single matrix
             items, columns = 1, items
+        lanes = lanes_in(x)
+        wide = columns - columns % (4 * lanes)  # four chains at once hide each other's latency
         for item in range(items):
             # A few rows at a time, all the way across: that is the order memory is quick in.
             for top in range(0, length, ROWS_AT_ONCE):
-                for column in range(0, columns, lanes_in(x)):
+                rows = range(item * length + top, item * length + min(top + ROWS_AT_ONCE, length))
+                for column in range(0, wide, 4 * lanes):
+                    totals = nothing_yet(x), nothing_yet(x), nothing_yet(x), nothing_yet(x)
+                    for row in rows:
+                        totals = include_four(totals, after(x, row * stride + column))
+                    merge_four_into(after(out, item * stride + column), totals, top == 0)
+                for column in range(wide, columns, lanes):
                     total, count = nothing_yet(x), columns - column
-                    for row in range(top, min(top + ROWS_AT_ONCE, length)):
-                        at = (item * length + row) * stride + column
-                        total = include(total, after(x, at), count)
+                    for row in rows:
+                        total = include(total, after(x, row * stride + column), count)
                     merge_into(after(out, item * stride + column), total, count, top == 0)
 
     return kernel
