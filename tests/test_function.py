@@ -132,6 +132,14 @@ def test_a_signature_refuses_what_does_not_fit():
     assert f.get_concrete_function()(tf.ones([3, 2])).shape == [3, 2]
 
 
+def test_a_concrete_function_shows_its_variables_and_its_graph():
+    w, count = tf.Variable(2.0), tf.Variable(0.0, trainable=False)
+    concrete = tf.function(lambda x: x * w + count).get_concrete_function(tf.TensorSpec([]))
+    assert list(map(id, concrete.variables)) == [id(w), id(count)]
+    assert list(map(id, concrete.trainable_variables)) == [id(w)]
+    assert "Mul" in [node.type for node in concrete.graph.get_operations()]
+
+
 def test_a_tensor_that_escapes_says_where_it_was_made():
     kept = []
     tf.function(lambda x: kept.append(x * 2))(tf.constant(1.0))

@@ -71,6 +71,9 @@ class Graph:
         with context.using(graph=self):
             yield self
 
+    def get_operations(self) -> list[Operation]:
+        return list(self.nodes)
+
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         base = unique = self.scope + name
         count = self._name_counts[base.lower()]  # "add" and "Add" count as one name

@@ -103,6 +103,8 @@ class ConcreteFunction:
         self._function, self._trace = function, trace
         self.graph, self.structured_outputs = trace.graph, trace.returned
         self.inputs, self.outputs = trace.graph.parameters, trace.outputs
+        self.variables = tuple(x for x in trace.captures if x.is_variable)
+        self.trainable_variables = tuple(x for x in self.variables if x.trainable)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         given = self._function._signature.bind_partial(*args, **kwargs).arguments
