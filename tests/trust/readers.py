@@ -103,7 +103,7 @@ def cases(folder):
     def restore(path):
         tf.train.Checkpoint(model).read(path.with_suffix(""))
 
-    refusals = tf.errors.DataLossError, tf.errors.NotFoundError, tf.errors.ShapeError
+    refusals = tf.errors.DataLossError, tf.errors.NotFoundError, ValueError
     return {
         "checkpoint": ("c.index", garbled, restore, refusals),
         "checkpoint's header": ("c.index", resealed, restore, refusals),

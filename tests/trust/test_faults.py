@@ -236,3 +236,24 @@ def test_ctrl_c_while_a_result_is_allocated_is_still_ctrl_c(monkeypatch):
     monkeypatch.setattr(recycled, "empty", interrupted)
     with pytest.raises(KeyboardInterrupt):
         tf.function(lambda x: x + x)(x)
+
+
+def test_ctrl_c_in_the_first_compile_leaves_things_usable(tmp_path):
+    """Numba cannot be imported again once its import has been cut short."""
+    program = """
+        import signal, sys, minitf as tf
+
+        def press_ctrl_c(event, arguments):
+            if event == "import" and arguments[0] == "numba.core.cpu" and not pressed:
+                pressed.append(True)
+                signal.raise_signal(signal.SIGINT)
+
+        pressed = []
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        sys.addaudithook(press_ctrl_c)
+        try:
+            tf.exp([0.0] * 17)
+        except KeyboardInterrupt:
+            print(tf.exp([0.0] * 17).numpy().sum())
+    """
+    assert processes.run(program, MINITF_CACHE_DIR=tmp_path) == "17.0"
