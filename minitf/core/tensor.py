@@ -6,6 +6,7 @@ The operators (+, @, [] and the rest) are attached by ops/operators.py.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
@@ -65,8 +66,8 @@ class TensorLike(Value):
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
-        merged = self.shape.merge_with(shape).sizes
-        self.spec = Spec(self.dtype, merged)
+        if not isinstance(shape, TensorShape) or shape.sizes != self.spec.shape:
+            self.spec = Spec(self.dtype, self.shape.merge_with(shape).sizes)
 
     def concrete(self, purpose: str) -> np.ndarray:
         """The array, which Python needs for `purpose`. What happens if there is none yet is for
@@ -196,6 +197,7 @@ class SymbolicTensor(Tensor):
 
 
 Holder.immutable_type = Tensor
+_recent_spec = functools.lru_cache(1024)(Spec)  # or each would be made again at every step
 
 
 def describe(array: np.ndarray, show: Any) -> str:
@@ -206,7 +208,7 @@ def describe(array: np.ndarray, show: Any) -> str:
 
 def wrap(dtype: DType, array: np.ndarray) -> Tensor:
     """A tensor that takes over a canonical array."""
-    return Tensor(Spec(dtype, array.shape), array)
+    return Tensor(_recent_spec(dtype, array.shape), array)
 
 
 def _unpickle(dtype: DType, array: np.ndarray) -> Tensor:
