@@ -182,6 +182,27 @@ def test_freezing_is_never_ignored_and_both_steps_are_kept():
     assert moved(model, lambda: model.train_on_batch(X, Y)) == [True, True, True, False]
 
 
+def test_a_discriminator_frozen_within_a_gan_learns_only_by_its_own_steps():
+    judge = regressor()
+    judge.trainable = False
+    gan = keras.Sequential([keras.layers.Dense(X.shape[1]), judge])
+    gan.compile("sgd", "mse")
+    for turn in range(3):
+        made = Plans.made
+        assert all(moved(judge, lambda: judge.train_on_batch(X, Y)))
+        assert not any(moved(judge, lambda: gan.train_on_batch(X, Y)))
+        assert turn < 2 or Plans.made == made
+    assert all(moved(judge, lambda: judge.fit(X, Y, **QUIET))) and not judge.trainable_weights
+
+
+def test_the_outputs_of_a_nested_model_are_logged_apart():
+    inner, outer = keras.Input((1,)), keras.Input((1,))
+    model = keras.Model(outer, keras.Model(inner, [inner * 1, inner * 2], name="part")(outer))
+    model.compile("sgd", "mse")
+    logs = model.evaluate(np.ones(2), [np.zeros(2)] * 2, verbose=0, return_dict=True)
+    assert logs == {"loss": 5, "part_loss": 1, "part_1_loss": 4}
+
+
 def test_a_callback_may_freeze_a_layer_between_batches():
     model, expected = regressor(), regressor()
     expected.train_on_batch(X[:5], Y[:5])

@@ -24,6 +24,7 @@ LOADER_HINTS = ("workers", "use_multiprocessing", "max_queue_size")  # they cann
 
 def _outside_graphs(method: Method) -> Method:
     """These methods run now, even in a 1.x program that is building a graph."""
+    trains = method.__name__ in ("fit", "train_on_batch")
 
     @functools.wraps(method)
     def run(self: Any, *args: Any, **kwargs: Any) -> Any:
@@ -34,7 +35,10 @@ def _outside_graphs(method: Method) -> Method:
         for hint in LOADER_HINTS:
             kwargs.pop(hint, None)
         with context.using(graph=None, tapes=()):
-            return method(self, *args, **kwargs)
+            if not trains:
+                return method(self, *args, **kwargs)
+            with self._as_compiled():
+                return method(self, *args, **kwargs)
 
     return cast(Method, run)
 

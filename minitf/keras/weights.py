@@ -219,10 +219,13 @@ class WeightOwner(Module):
     @trainable.setter
     def trainable(self, value: bool) -> None:
         for layer in self._flatten_layers():
-            layer._record.trainable = bool(value)
-            for weight in layer._own_weights:
-                weight.trainable = bool(value) and weight.is_learned
+            layer._set_own_trainable(bool(value))
         notes.note_change()
+
+    def _set_own_trainable(self, value: bool) -> None:
+        self._record.trainable = value
+        for weight in self._own_weights:
+            weight.trainable = value and weight.is_learned
 
     def get_weights(self) -> list[np.ndarray]:
         return [np.array(w if w.graph is None else w.eval()) for w in self.weights]

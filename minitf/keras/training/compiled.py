@@ -1,8 +1,10 @@
 """`compile`, and one step of training, testing or predicting, which a subclass may override."""
 
+import contextlib
 import functools
 import inspect
 import warnings
+from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
@@ -15,7 +17,7 @@ from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...ops.joining import size_along
 from ...ops.reductions import reduce_sum
-from .. import losses, optimizers
+from .. import losses, notes, optimizers
 from ..metrics.base import Mean, Metric
 from ..serialization import serialize
 from .feeds import Batch, Layout, unpack_x_y_sample_weight
@@ -36,6 +38,12 @@ def _kinds(argument: Any) -> set[str]:
     }
 
 
+def _freeze(layers: list[Any], choices: list[bool]) -> None:
+    for layer, is_frozen in zip(layers, choices):
+        layer._set_own_trainable(not is_frozen)
+    notes.note_change()
+
+
 class Training:
     """All that training adds to a model, in one object that is not searched for weights."""
 
@@ -45,6 +53,8 @@ class Training:
         self.loss: CompiledLoss | None = None
         self.loss_tracker: Mean | None = None
         self.metrics: CompiledMetrics | None = None
+        self.frozen: list[bool] = []  # for each layer, as of `compile`
+        self.is_frozen_for_another = False
 
 
 class Compilable:
@@ -54,7 +64,9 @@ class Compilable:
     # What the model that inherits this provides.
     __call__: Any
     losses: Any
+    trainable: Any
     trainable_variables: Any
+    _flatten_layers: Any
 
     @functools.cached_property
     def _training(self) -> Training:
@@ -90,6 +102,25 @@ class Compilable:
         }
         self._training, self.optimizer, self.loss = training, optimizer, loss
         self.run_eagerly = bool(run_eagerly)
+        training.frozen = [not layer.trainable for layer in self._flatten_layers()]
+        for part in self._flatten_layers()[1:]:
+            if isinstance(part, Compilable) and part.compiled and not part.trainable:
+                part._training.is_frozen_for_another = not part._training.frozen[0]
+
+    @contextlib.contextmanager
+    def _as_compiled(self) -> Iterator[None]:
+        """Keras 2's GANs compile a discriminator, freeze it within a second model, and still train
+        it by its own `fit`, since that Keras fixed what is trainable at `compile`."""
+        if self.trainable or not self._training.is_frozen_for_another:
+            yield
+            return
+        layers = self._flatten_layers()
+        before = [not layer.trainable for layer in layers]
+        _freeze(layers, self._training.frozen)
+        try:
+            yield
+        finally:
+            _freeze(layers, before)
 
     @property
     def compiled(self) -> bool:

@@ -42,7 +42,8 @@ class Outputs(NamedTuple):
         names = sorted(y_pred) if isinstance(y_pred, dict) else getattr(model, "output_names", None)
         if names is None or len(names) != len(tensors):
             names = [f"output_{number + 1}" for number in range(len(tensors))]
-        return cls(list(names), tensors)
+        repeats = [names[:at].count(name) for at, name in enumerate(names)]  # of a nested model
+        return cls([f"{name}_{n}" if n else name for name, n in zip(names, repeats)], tensors)
 
 
 def _per_output(given: Any, names: list[str], argument: str) -> list[Any]:
