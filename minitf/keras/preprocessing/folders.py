@@ -63,6 +63,7 @@ def _from_directory(
     validation_split: float | None,
     subset: str | None,
     follow_links: bool,
+    *,
     verbose: bool,
 ) -> Any:
     one_of(label_mode, ("int", "categorical", "binary", None), "label_mode")
@@ -126,9 +127,9 @@ def image_dataset_from_directory(
         resized = tf.image.resize(image, image_size, interpolation)
         return tf.ensure_shape(resized, (*image_size, channels))
 
-    files: Any = directory, labels, label_mode, class_names
-    order: Any = batch_size, shuffle, seed, validation_split, subset
-    return _from_directory(read, IMAGE_SUFFIXES, *files, *order, follow_links, verbose)
+    files = directory, labels, label_mode, class_names
+    arguments: Any = *files, batch_size, shuffle, seed, validation_split, subset, follow_links
+    return _from_directory(read, IMAGE_SUFFIXES, *arguments, verbose=verbose)
 
 
 def text_dataset_from_directory(
@@ -149,6 +150,6 @@ def text_dataset_from_directory(
         text = tf.io.read_file(path)
         return text if max_length is None else tf.strings.substr(text, 0, max_length)
 
-    files: Any = directory, labels, label_mode, class_names
-    order: Any = batch_size, shuffle, seed, validation_split, subset
-    return _from_directory(read, (".txt",), *files, *order, follow_links, verbose)
+    files = directory, labels, label_mode, class_names
+    arguments: Any = *files, batch_size, shuffle, seed, validation_split, subset, follow_links
+    return _from_directory(read, (".txt",), *arguments, verbose=verbose)
