@@ -56,6 +56,13 @@ def test_a_tape_sees_into_a_function():
     assert [float(slope), float(outer.gradient(slope, v))] == [27, 18]
 
 
+def test_a_function_can_ask_the_tape_that_is_open_around_it():
+    v = tf.Variable(2.0)
+    slope = tf.function(lambda x: tape.gradient(v * v * x, v))
+    with tf.GradientTape() as tape:
+        assert [float(slope(tf.constant(x))) for x in (3.0, 5.0)] == [12, 20]
+
+
 def test_branching_on_a_tensor_is_said_once_and_does_nothing_twice():
     count, seen = tf.Variable(0), []
 

@@ -12,7 +12,7 @@ from ..compiler.ir import Op, Spec
 from ..compiler.segment import Complaint
 from ..core.apply import apply, per_input
 from ..core.convert import alike, as_tensor, shape_of, static, static_now
-from ..core.tensor import Tensor
+from ..core.tensor import Tensor, wrap
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
 from ..kernels import index, reduce
 from ..kernels.calls import Buffer, Call, constant
@@ -215,7 +215,10 @@ def one_hot(
     off = as_tensor(0 if off_value is None else off_value, dtype)
     if indices.dtype is not dtypes.int64:
         indices = cast(indices, dtypes.int32)  # a depth may be beyond a narrower type
-    classes = creation.range(depth, dtype=indices.dtype)
+    if type(depth) is int and 0 <= depth < 2**16:  # the usual case, with no op to run
+        classes = wrap(indices.dtype, np.arange(depth, dtype=indices.dtype.numpy))
+    else:
+        classes = creation.range(depth, dtype=indices.dtype)
     if axis not in (None, -1):
         axis = rules.one_axis(axis, indices.ndim + 1)
         classes = reshape(classes, [-1] + [1] * (indices.ndim - axis))

@@ -1,5 +1,6 @@
 """Ops that change a tensor's shape and not its values, and ops that report the shape."""
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -26,8 +27,12 @@ def _same_shape_is_free(emit: Any, x: Value, **attrs: Any) -> Value:
 def view_op(name: str, infer: Callable[..., Spec], gradient: Any = None, **more: Any) -> Op:
     """An op whose result is its input's memory under another shape."""
 
+    @functools.lru_cache(256)
+    def new_shape(old: tuple[int, ...], **attrs: Any) -> Any:
+        return infer(Spec(dtypes.variant, old), **attrs).shape
+
     def python(x: np.ndarray, **attrs: Any) -> np.ndarray:
-        return x.reshape(infer(Spec(dtypes.variant, x.shape), **attrs).shape)
+        return x.reshape(new_shape(x.shape, **attrs))
 
     more.setdefault("python", python)
     more.setdefault("moves_values", True)

@@ -18,6 +18,16 @@ from .backward import planned_gradients
 
 
 class GradientTape(core.GradientTape):
+    def walk(self, targets: list[Any], sources: list[Any], seeds: Any) -> list[Any]:
+        # A tape that is open around a tf.function sees only its calls, unless it is asked inside.
+        if context.graph is not None and self in getattr(context.graph, "outer_tapes", ()):
+            inner = core.GradientTape(watch_accessed_variables=self._watches_variables)
+            inner.watch(list(self._watched.values()))
+            for node in (*self.nodes, *context.graph.nodes):
+                inner.record(node.op, node.inputs, node.attrs, node.outputs)
+            return inner.walk(targets, sources, seeds)
+        return super().walk(targets, sources, seeds)
+
     def _backpropagate(self, targets: list[Any], sources: list[Any], seeds: Any) -> list[Any]:
         if seeds is None and not (context.tapes or context.graph or settings.watcher):
             gradients = planned_gradients(self._entries, targets, sources)
