@@ -84,7 +84,7 @@ def _gather_gradient(
     whole = (
         shape(params) if not params.spec.known else as_tensor(np.array(params.spec.shape, np.int32))
     )
-    if axis == 0 and params.spec.known:
+    if axis == 0 and params.spec.size:  # -1 could stand for any number of empty rows
         values = reshape(
             g, [-1 if indices.spec.size is None else indices.spec.size, *params.spec.shape[1:]]
         )

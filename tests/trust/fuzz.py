@@ -39,7 +39,10 @@ def main():
         for seed in range(options.start, options.start + options.count):
             try:
                 check(seed, counts)
-            except Exception:
+            except Exception as error:
+                if "no third derivative" in str(error):  # a stated limit, of reduce_prod
+                    counts["refused"] += 1
+                    continue
                 counts["failures"] += 1
                 print(f"seed {seed}\n{traceback.format_exc(-3)}", flush=True)
             counts["programs"] += 1

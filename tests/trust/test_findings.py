@@ -84,3 +84,14 @@ def test_a_product_of_constants_wraps_round_in_a_graph_as_it_does_eagerly():
         return tf.reduce_prod(tf.constant([100, 100, 3], tf.int8)) + 1
 
     assert int(tf.function(product)()) == int(product()) == 30_001 % 256
+
+
+def test_the_gradient_of_gathering_an_unknown_number_of_empty_rows():
+    @tf.function
+    def gradient(x, mask):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = tf.boolean_mask(x, mask)
+        return tf.convert_to_tensor(tape.gradient(y, x))
+
+    assert gradient(tf.zeros([1, 1, 0]), tf.constant([False])).shape == [1, 1, 0]
