@@ -4,6 +4,7 @@ import inspect
 import traceback
 import warnings
 
+import numpy as np
 import pytest
 
 import minitf as tf
@@ -141,3 +142,18 @@ def test_an_unfed_placeholder_says_where_it_was_made():
         fresh = v1.placeholder(tf.float32)
         with pytest.raises(tf.errors.InvalidArgumentError, match=f"must feed.*line {line}"):
             session.run(stale * 2, {fresh: 1})
+
+
+@pytest.mark.parametrize("use", ["__call__", "predict", "fit"])
+def test_a_keras_traceback_keeps_the_users_frames_and_few_others(use):
+    class Mistaken(tf.keras.Model):
+        def call(self, x):
+            return x @ tf.ones([7, 2])
+
+    model, x = Mistaken(), np.ones((5, 4), np.float32)
+    model.compile("sgd", "mse")
+    with pytest.raises(ValueError, match="In layer .*MatMul") as caught:
+        getattr(model, use)(*[x] * (1 + (use == "fit")))
+    frames = traceback.extract_tb(caught.tb)
+    assert len(frames) <= 3
+    assert (frames[-1].filename, frames[-1].name) == (__file__, "call")

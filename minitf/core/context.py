@@ -56,6 +56,10 @@ def init_scope() -> contextlib.AbstractContextManager[None]:
     return context.using(graph=outermost_graph(), tapes=())
 
 
+def is_ours(frame: Any) -> bool:
+    return frame.f_code.co_filename.startswith(_OURS)
+
+
 def user_source() -> Source:
     """The line of the user's program that is running, or whose gradient is being taken."""
     forward = context.differentiating
@@ -64,6 +68,6 @@ def user_source() -> Source:
     if context.replaying is not None and context.replaying.source:
         return context.replaying.source
     frame = sys._getframe(1)
-    while frame.f_back and frame.f_code.co_filename.startswith(_OURS):
+    while frame.f_back and is_ours(frame):
         frame = frame.f_back
     return Source(frame.f_code.co_filename, frame.f_lineno, forward.op.name if forward else None)

@@ -35,6 +35,7 @@ from .calling import (
 from .metrics.base import Mean
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
+from .tracebacks import shortened
 from .weights import WeightOwner
 
 _turns = itertools.count(1)
@@ -132,8 +133,11 @@ class Layer(WeightOwner):
         if context.graph is not None and (context.graph.is_function or caller.is_inside):
             return self._prepare_and_run(args, kwargs)
         # A layer joins a session's graph only if its inputs belong to one.
-        with context.using(graph=graph_of(leaves)):
-            return self._prepare_and_run(args, kwargs)
+        try:
+            with context.using(graph=graph_of(leaves)):
+                return self._prepare_and_run(args, kwargs)
+        except InvalidArgumentError as error:
+            raise shortened(error) from error.__cause__
 
     def apply(self, *args: Any, **kwargs: Any) -> Any:
         return self(*args, **kwargs)
@@ -190,7 +194,8 @@ class Layer(WeightOwner):
         except InvalidArgumentError as error:
             if str(error).startswith(("In layer ", "Input ")):
                 raise
-            raise type(error)(f"In layer {self.name!r} ({type(self).__name__}): {error}") from error
+            named = type(error)(f"In layer {self.name!r} ({type(self).__name__}): {error}")
+            raise shortened(named.with_traceback(error.__traceback__)) from None
         finally:
             caller.training, caller.is_inside = inherited, is_inside
         if self.activity_regularizer is not None:

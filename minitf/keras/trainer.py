@@ -1,5 +1,6 @@
 """`fit`, `evaluate` and `predict`: a feed of batches, a step that is a native plan, a loop."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Container
 from typing import Any, TypeVar, cast
@@ -7,8 +8,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from .. import nest
+from ..core.apply import MISTAKES
 from ..core.context import context
 from .callbacks import CallbackList, History
+from .tracebacks import shortened
 from .training import feeds
 from .training.compiled import Compilable
 from .training.feeds import Feed, Layout
@@ -34,11 +37,12 @@ def _outside_graphs(method: Method) -> Method:
             )
         for hint in LOADER_HINTS:
             kwargs.pop(hint, None)
-        with context.using(graph=None, tapes=()):
-            if not trains:
+        compiled = self._as_compiled() if trains else contextlib.nullcontext()
+        try:
+            with context.using(graph=None, tapes=()), compiled:
                 return method(self, *args, **kwargs)
-            with self._as_compiled():
-                return method(self, *args, **kwargs)
+        except MISTAKES as error:
+            raise shortened(error) from error.__cause__
 
     return cast(Method, run)
 
