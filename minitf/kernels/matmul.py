@@ -128,6 +128,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     width = vectors * lanes
     spans = range(0, width, lanes)
     short = -(-CHAINS // vectors)  # the height of a tile for the last few rows
+    has_short = short < height  # as a plain constant, so that Numba drops the branch unseen
     tall_tile, short_tile = _tile(height, vectors, lanes), _tile(short, vectors, lanes)
 
     @inlined
@@ -164,7 +165,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
             for top in range(0, tall_rows, height):
                 ahead = after(coming, top // height % vectors * lanes * b_strides[1])
                 tall_tile(top, ahead, job, tables)
-            if short < height:
+            if has_short:
                 for top in range(tall_rows, rows, short):
                     short_tile(top, coming, job, tables)
 
