@@ -6,14 +6,13 @@ nodes whose shapes depend on values wait in a program of their own, to be planne
 
 from __future__ import annotations
 
-import contextlib
-import gc
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..kernels.cache import without_collections
 from . import ir, passes, settings
 from .ir import Flow, Node, Spec, Value
 from .node import actual_spec, python_step
@@ -141,18 +140,6 @@ class Plan:
         return [x if is_fresh else x.copy() for x, is_fresh in zip(results, self.is_fresh)]
 
 
-@contextlib.contextmanager
-def _without_collections() -> Iterator[None]:
-    """Searching a large graph for garbage, again and again, would double the time to plan it."""
-    was_enabled = gc.isenabled()
-    try:
-        gc.disable()
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
 class Program:
     """A graph, and its plans by the shapes of its inputs.
 
@@ -176,7 +163,7 @@ class Program:
             self.plans.latest = plan.enter
         return plan.run(*operands)
 
-    @_without_collections()
+    @without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Native:
         ((_, flow),) = deque(passes.stages(self.flow, specs), maxlen=1)
         parts = list(split(flow))

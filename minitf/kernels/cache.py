@@ -8,6 +8,7 @@ stale or unwritable cache can cause is a recompile.
 import contextlib
 import dis
 import functools
+import gc
 import hashlib
 import inspect
 import os
@@ -58,8 +59,21 @@ def _putting_off_ctrl_c() -> Iterator[None]:
             handler(*presses[0])
 
 
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """Planning and compiling make many objects. Searching them for garbage can double the time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 @functools.cache
 @_putting_off_ctrl_c()
+@without_collections()
 def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> int:
     """Where the machine code of `factory(*settings)` is, for arguments of this layout."""
     global compile_count

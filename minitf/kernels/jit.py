@@ -1,5 +1,10 @@
-"""From a kernel's Python source to an object file, through Numba. Imported on a cache miss only."""
+"""From a kernel's Python source to an object file, through Numba. Imported on a cache miss only.
 
+Numba turns each function into LLVM's language. Left to itself it would also optimise each one and
+make machine code of it, and again within every caller. Here that is done once, for a whole kernel.
+"""
+
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,19 +12,20 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
+from numba.core import codegen, compiler, registry
 from numba.core.typing import signature, templates
 from numba.np.numpy_support import as_dtype
 
 from . import lanes
 from .lanes import Pointer, Vector
 
-# No fastmath: NaN and infinity must survive. NumPy's error model: a kernel cannot raise.
-OPTIONS = {"error_model": "numpy", "fastmath": False, "forceinline": True, "_nrt": False}
+Kinds = tuple[Any, ...]  # Numba's types of some arguments
 
 # A Numba function takes two hidden arguments first, for its result and its exception. The wrapper
 # that `numba.cfunc` would add reports exceptions, and for that it needs Numba to be loaded.
+# `optsize`, since kernels unroll by hand: LLVM's unrolling would double the time to compile them.
 C_WRAPPER = """
-define i64 @{name}({parameters}) {{
+define i64 @{name}({parameters}) optsize {{
   %result = alloca i64
   %exception = alloca ptr
   call i32 @"{body}"(ptr %result, ptr %exception, {parameters})
@@ -70,11 +76,67 @@ def _unwrap(context: Any, result: Any) -> ir.Value:
     return context.get_dummy_value() if result is None else result.value
 
 
-def _register_inlined(function: Callable[..., Any]) -> None:
-    """Teach Numba a function over Vectors: its result type, and how to emit it."""
-    known: dict[tuple[Any, ...], Any] = {}
+class Modules(codegen.CodeLibrary):
+    """Where Numba puts the code of a function and of those that it calls. It only collects them."""
 
-    def result_type(kinds: tuple[Any, ...]) -> Any:
+    def __init__(self, name: str) -> None:
+        super().__init__(registry.cpu_target.target_context.codegen(), name)
+        self.texts: dict[Any, str] = {}
+
+    def add_ir_module(self, module: ir.Module) -> None:
+        self.texts[module] = str(module)
+
+    def add_linking_library(self, library: Any) -> None:
+        if isinstance(library, Modules):
+            self.texts |= library.texts
+        else:  # one of Numba's own functions, such as `min`
+            library._ensure_finalized()
+            self.texts[library] = library.get_llvm_str()
+
+    def finalize(self, *arguments: Any) -> None:
+        """Nothing is run from here."""
+
+    get_function = get_llvm_str = get_asm_str = finalize
+
+
+def _translate(function: Callable[..., Any], kinds: Kinds) -> Any:
+    flags = compiler.Flags()
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
+    flags.no_rewrites = True  # they are for arrays, and kernels have none
+    flags.error_model = "numpy"  # a kernel cannot raise. There is no fastmath: NaN must survive.
+    contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
+    modules = Modules(function.__name__)
+    return compiler.compile_extra(*contexts, function, kinds, None, flags, {}, modules)
+
+
+def _register(function: Any, result_type: Callable[[Kinds], Any], emit: Any) -> None:
+    """Teach Numba a function: the type of its result, and how to emit a call to it."""
+
+    class Typing(templates.AbstractTemplate):
+        key = function
+
+        def generic(self, arguments: Any, keywords: Any) -> Any:
+            kinds = tuple(map(types.unliteral, arguments))
+            return signature(result_type(kinds), *kinds)
+
+    templates.infer_global(function, types.Function(Typing))
+    extending.lower_builtin(function, types.VarArg(types.Any))(emit)
+
+
+def _register_compiled(function: Callable[..., Any]) -> None:
+    translated = functools.cache(functools.partial(_translate, function))
+
+    def emit(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
+        result = translated(call.args)
+        context.add_linking_libs([result.library])
+        return context.call_internal(builder, result.fndesc, call, values)
+
+    _register(function, lambda kinds: translated(kinds).signature.return_type, emit)
+
+
+def _register_inlined(function: Callable[..., Any]) -> None:
+    @functools.cache
+    def result_type(kinds: Kinds) -> Any:
         # The function is its own type rule: emit it into a scrap module and see what comes out.
         models = numba.core.datamodel.default_manager
         parameters = ir.FunctionType(ir.VoidType(), [models[k].get_value_type() for k in kinds])
@@ -82,23 +144,11 @@ def _register_inlined(function: Callable[..., Any]) -> None:
         lanes.builder = ir.IRBuilder(scrap.append_basic_block())
         return _type_of(function(*map(_wrap, kinds, scrap.args)))
 
-    class Typing(templates.AbstractTemplate):
-        key = function
-
-        def generic(self, arguments: Any, keywords: Any) -> Any:
-            kinds = tuple(map(types.unliteral, arguments))
-            if kinds not in known:
-                known[kinds] = result_type(kinds)
-            return signature(known[kinds], *kinds)
-
     def emit(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
-        # Kernels unroll by hand. LLVM's own unrolling would triple the time to compile them.
-        builder.function.attributes.add("optsize")
         lanes.builder = builder
         return _unwrap(context, function(*map(_wrap, call.args, values)))
 
-    templates.infer_global(function, types.Function(Typing))
-    extending.lower_builtin(function, types.VarArg(types.Any))(emit)
+    _register(function, result_type, emit)
 
 
 def _argument_type(layout: Any) -> Any:
@@ -113,22 +163,23 @@ def compile_to_object(
     """Machine code that defines `name` and needs nothing of Numba to run."""
     while lanes.unregistered:
         kind, helper = lanes.unregistered.pop()
-        if kind == "inlined":
-            _register_inlined(helper)
-        else:
-            extending.register_jitable(**OPTIONS)(helper)
+        (_register_inlined if kind == "inlined" else _register_compiled)(helper)
     if isinstance(layout, int):  # not a kernel, but a C function of that many words
         kinds, parameters = (types.int64,) * layout, [f"i64 %word{i}" for i in range(layout)]
     else:
         kinds = types.int64, types.CPointer(_argument_type(layout))
         parameters = ["i64 %count", "ptr %arguments"]
-    native = numba.njit([kinds], no_cpython_wrapper=True, no_cfunc_wrapper=True, **OPTIONS)(
-        function
+    result = _translate(function, kinds)
+    body = result.fndesc.llvm_func_name
+    *callees, own = result.library.texts.values()
+    module = binding.parse_assembly(
+        own + C_WRAPPER.format(name=name, body=body, parameters=", ".join(parameters))
     )
-    body = native.overloads[kinds].fndesc.llvm_func_name
-    wrapper = C_WRAPPER.format(name=name, body=body, parameters=", ".join(parameters))
-    module = binding.parse_assembly(native.inspect_llvm(kinds) + wrapper)
+    for text in callees:
+        module.link_in(binding.parse_assembly(text))
     for defined in (*module.functions, *module.global_variables):
         if defined.name != name and not defined.is_declaration:
             defined.linkage = "internal"
+    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
+    passes.getModulePassManager().run(module, passes)
     return machine.emit_object(module)
