@@ -12,6 +12,7 @@ from minitf.keras.preprocessing.image import ImageDataGenerator
 
 @pytest.fixture
 def folder(tmp_path):
+    tf.random.set_seed(None)  # as when the answers were recorded; a shuffle uses both seeds
     for name, count in ("cat", 4), ("dog", 3):
         (tmp_path / name).mkdir()
         for n in range(count):

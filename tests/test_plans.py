@@ -61,9 +61,9 @@ def test_a_repeated_step_enters_native_code_once_and_allocates_only_its_result()
 
 
 def test_no_compile_depends_on_the_model():
-    trained([64, 64, 64], 512)
+    trained([64, 128, 64, 64], 512)  # a product has a kernel for each of a few widths of tile
     before = cache.address.cache_info().currsize
-    trained([128, 64, 192, 64, 64], 300)
+    trained([128, 64, 256, 64, 64, 64], 300)
     assert cache.address.cache_info().currsize == before
 
 
