@@ -68,6 +68,8 @@ def _dtype_within(value: Any) -> DType | None:
 
 def alike(*values: Any, hint: DType | None = None) -> list[Tensor]:
     """The operands of one op as tensors: all take the dtype of the first tensor among them."""
+    if set(map(type, values)) == {Tensor}:
+        return list(values)
     dtype = next(filter(None, map(_dtype_within, values)), hint)
     tensors = []
     for value in values:
