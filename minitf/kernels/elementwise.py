@@ -92,7 +92,8 @@ def elementwise(
     )
     lanes = max(lanes_of(x.dtype) for x in (*outputs, *inputs))
     vectors = items * rows * -(-columns // lanes) if columns else items / lanes
-    return [Call((_map, formula, lanes), items, arguments, vectors * (0.8 + 0.4 * cost))]
+    streams = len(outputs) + sum(x.size == outputs[0].size for x in inputs)
+    return [Call((_map, formula, lanes), items, arguments, vectors * 0.4 * (streams + cost))]
 
 
 def _on_longer_rows(
