@@ -6,5 +6,6 @@ its arguments. Each family's module holds the kernel, and a function that descri
     calls, table, threads, entry    how calls are described, laid out, shared out and entered
     lanes, functions, machine       vector arithmetic, exp and log, and the host's facilities
     cache, jit                      from Python source to machine code, by way of the disk
-    the rest                        the families: elementwise, reduce, matmul, ...
+    matmul, sparse, products        a product by tiles, without its zeros, and how it is cut up
+    the rest                        the other families: elementwise, reduce, convolution, ...
 """

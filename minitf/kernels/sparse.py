@@ -87,10 +87,8 @@ def _count_non_zeros(values: Any, count: Any) -> Any:
 @compiled
 def _density(a: Any, strides: Any, rows: int, depth: int) -> float:
     """The share of non-zeros in some vectors that are scattered over A."""
-    lines, length, stride = (
-        (rows, depth, strides[0]) if strides[1] == 1 else (depth, rows, strides[1])
-    )
-    found, lanes = 0, lanes_in(a)
+    lines, length = (rows, depth) if strides[1] == 1 else (depth, rows)
+    found, lanes, stride = 0, lanes_in(a), max(strides[0], strides[1])
     for sample in range(SAMPLES):
         at = max(length - lanes, 0) * (sample * 7 % SAMPLES) // SAMPLES
         found += _count_non_zeros(after(a, lines * sample // SAMPLES * stride + at), length - at)

@@ -136,9 +136,6 @@ class Graph(core.Graph):
 
     collections = property(get_all_collection_keys)
 
-    def get_operations(self) -> list[Operation]:
-        return list(self.nodes)
-
     def get_operation_by_name(self, name: str) -> Operation:
         if ":" in name:
             raise ValueError(f"The name {name!r} refers to a Tensor, not an Operation.")
