@@ -40,10 +40,8 @@ def main():
             try:
                 check(seed, counts)
             except Exception as error:
-                if "no third derivative" in str(error):  # a stated limit, of reduce_prod
-                    counts["refused"] += 1
-                    continue
-                counts["failures"] += 1
+                is_stated_limit = "no third derivative" in str(error)  # of reduce_prod
+                counts["refused" if is_stated_limit else "failures"] += 1
                 print(f"seed {seed}\n{traceback.format_exc(-3)}", flush=True)
             counts["programs"] += 1
             if counts["programs"] % 1000 == 0:
