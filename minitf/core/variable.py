@@ -43,14 +43,14 @@ def check_update(variable: Spec, value: Spec, resize: bool = False) -> tuple[()]
     return ()
 
 
-def _replace_array(variable: Variable, value: np.ndarray, resize: bool = False) -> None:
+def replace_array(variable: Variable, value: np.ndarray, resize: bool = False) -> None:
     variable.array = private_array(Spec(variable.dtype, value.shape), value)
 
 
 ASSIGN = Op(
     "Assign",
     infer=check_update,
-    python=_replace_array,
+    python=replace_array,
     lower=lambda variable, value, resize=False: None if resize else copying.copy(variable, value),
     writes=1,
     overwrites=True,
@@ -61,7 +61,7 @@ def _update(name: str, formula: Callable[[Any, Any], Any]) -> Op:
     return Op(
         name,
         infer=check_update,
-        python=lambda variable, x: _replace_array(variable, np.asarray(formula(variable.now(), x))),
+        python=lambda variable, x: replace_array(variable, np.asarray(formula(variable.now(), x))),
         lower=lambda variable, x: elementwise(formula, [variable], [variable, x]),
         writes=1,
     )
@@ -110,7 +110,7 @@ class Variable(TensorLike):
         context.variables_made += 1
         if self.graph is None:
             self.name = f"{name or 'Variable'}:0"
-            _replace_array(self, value.array)
+            replace_array(self, value.array)
         else:
             self._join_graph(value, name or "Variable", validate_shape and shape is None)
 
@@ -143,7 +143,7 @@ class Variable(TensorLike):
         twin = copy.copy(self)
         twin.graph = twin._snapshot = None
         if self._default is not None:
-            _replace_array(twin, self._default)
+            replace_array(twin, self._default)
         return twin
 
     def now(self) -> np.ndarray:
@@ -220,7 +220,7 @@ class Variable(TensorLike):
             for name, value in part.items():
                 setattr(self, name, value)
         if self.array is not None:
-            _replace_array(self, self.array)
+            replace_array(self, self.array)
 
     def __repr__(self) -> str:
         head = f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}"

@@ -14,8 +14,9 @@ from typing import Any, Self
 import numpy as np
 
 from .. import dtypes, nest, shapes
-from ..core.convert import as_tensor, to_array
+from ..core.convert import as_tensor
 from ..errors import InvalidArgumentError, NotFoundError, UnimplementedError
+from ..literals import to_array
 from ..ops.nests import leaves_like
 from ..ops.routines import boxed
 from ..shapes import TensorSpec

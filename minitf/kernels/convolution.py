@@ -82,8 +82,9 @@ def _convolve(
         )
 
     plain, stride = call_with(filters, 1), window.strides[1]
-    count = neighbours.how_many(x.shape[0] * height * width, width, filters, stride)
-    if count == 1 or window.dilations[1] > 1 or image != height * width * filters.shape[3]:
+    pixels = x.shape[0] * height * width
+    count = neighbours.how_many(pixels, width, filters, stride, window.dilations[1])
+    if count == 1 or image != height * width * filters.shape[3]:
         return [*patches.calls, plain]
     wide = neighbours.room_for(filters, count, stride)
     check = neighbours.unless_spoilt(out, x.shape[0], image, plain)
@@ -109,8 +110,7 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
         return fill(out, constant(0, out.dtype))
     batch, height, width, _ = gradient.shape
     patches, stride = _patches(x, (height, width), window), window.strides[1]
-    count = neighbours.how_many(batch * height * width, width, out, stride)
-    count = count if window.dilations[1] == 1 else 1
+    count = neighbours.how_many(batch * height * width, width, out, stride, window.dilations[1])
     wide = neighbours.room_for(out, count, stride) if count > 1 else out
     (down, across), columns = patches.of_neighbours(count, wide), wide.shape[3]
     # A group is deep enough that writing its partial sum is a small part of its work.

@@ -89,3 +89,8 @@ def scatter(
     width = updates.size // indices.size
     arguments = table.write(), indices.read(), updates.read(), indices.size, width
     return [Call((_scatter, combine), 1, arguments, indices.size * (2 + width / 8))]
+
+
+def replace(old: Any, new: Any) -> Any:
+    """For a scatter that overwrites."""
+    return new

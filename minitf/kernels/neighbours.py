@@ -18,10 +18,12 @@ from .reduce import add, reduce
 LEAST_WORK = 200_000  # multiply-adds; for fewer, spreading the filters does not pay
 
 
-def how_many(pixels: int, width: int, filters: Buffer, stride: int) -> int:
+def how_many(pixels: int, width: int, filters: Buffer, stride: int, dilation: int) -> int:
     """The number to take together, in rows of `width` of the `pixels` that there are in all."""
     _, taps, _, channels = filters.shape
-    most = lanes_of(filters.dtype) // channels if pixels * filters.size >= LEAST_WORK else 1
+    if dilation > 1 or pixels * filters.size < LEAST_WORK:
+        return 1
+    most = lanes_of(filters.dtype) // channels
     counts = [count for count in range(1, most + 1) if width % count == 0]
     return min(counts, key=lambda count: (taps + (count - 1) * stride) / count, default=1)
 

@@ -1,10 +1,11 @@
 """How a product of plain matrices is cut into items, and which kernel takes them.
 
 Threads can divide the rows, the columns or the depth. Whatever is not divided, every one of them
-has to read: all of B, all of A, or each other's partial sums. The smallest of those wins.
+has to read: all of B, all of A, or each other's partial sums.
+The depth is divided where its partial sums are the least to read.
 """
 
-from typing import Any
+import operator
 
 from . import sparse, threads
 from .calls import Buffer, Call, constant, temporary
@@ -28,10 +29,6 @@ TALL_BLOCK = 128 << 10  # values of A and B in one part of a long depth, to stay
 WORTH_A_LOOK = 1 << 20  # multiply-adds; for fewer, looking for zeros does not pay
 
 
-def _multiply(x: Any, y: Any) -> Any:
-    return x * y
-
-
 def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool) -> list[Call]:
     """For stacks of shape (matrices, rows, columns); a stack of one is used for all."""
     matrices, m, n = c.shape
@@ -51,7 +48,7 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
         return calls + (copy_strided(c, turned, (m, n), (n, 1), (1, m)) if n > 1 else [])
     if matrices == 1 and n == 1 and k >= 16:  # dot products: the lanes go along the depth
         terms = temporary(c.dtype, (m, k))
-        calls = elementwise(_multiply, [terms], [a.view((m, k)), b.view((k,))])
+        calls = elementwise(operator.mul, [terms], [a.view((m, k)), b.view((k,))])
         return calls + reduce(add, 0, c, terms, [1])
 
     a_strides, b_strides = (1, m) if transpose_a else (k, 1), (1, k) if transpose_b else (n, 1)

@@ -10,10 +10,9 @@ from typing import Any
 import numpy as np
 
 from ..compiler.ir import Op, Spec
-from ..compiler.segment import private_array
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
-from ..core.variable import READ, Variable
+from ..core.variable import READ, Variable, replace_array
 from ..dtypes import as_dtype
 from ..kernels.calls import Buffer
 from ..kernels.copy import copy_strided
@@ -46,7 +45,7 @@ def _check_slice(variable: Spec, value: Spec, **index: Any) -> tuple[()]:
 def _assign_slice(variable: Variable, value: np.ndarray, **index: Any) -> None:
     whole = variable.now().copy()
     whole[slicing.numpy_key(**index)] = value
-    variable.array = private_array(Spec(variable.dtype, whole.shape), whole)
+    replace_array(variable, whole)
 
 
 def _lower_assign_slice(variable: Buffer, value: Buffer, **index: Any) -> Any:

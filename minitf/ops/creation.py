@@ -10,9 +10,10 @@ from .. import dtypes
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
 from ..core.context import context
-from ..core.convert import as_tensor, is_tensor, shape_of, static, static_now, to_array
+from ..core.convert import as_tensor, is_tensor, shape_of, static, static_now
 from ..core.tensor import Tensor, wrap
 from ..errors import DTypeError, InvalidArgumentError, ShapeError
+from ..literals import to_array
 from . import rules
 from .logic import cast
 from .shape import BROADCAST_TO, CONST

@@ -12,10 +12,10 @@ import numpy as np
 
 from .. import dtypes, shapes
 from ..compiler.ir import Op, Spec
-from ..compiler.segment import private_array
 from ..core.apply import apply, per_input
 from ..core.convert import alike, as_tensor
 from ..core.tensor import Tensor
+from ..core.variable import replace_array
 from ..errors import ShapeError
 from ..kernels import functions, index, reduce
 from ..kernels.copy import copy
@@ -119,7 +119,7 @@ def _scatter(
 
     def python_in_place(variable: Any, rows: np.ndarray, updates: np.ndarray, depth: int) -> None:
         result = python(variable.now(), rows, updates, depth)
-        variable.array = private_array(Spec(variable.dtype, result.shape), result)
+        replace_array(variable, result)
 
     copying = Op(
         f"TensorScatter{name}",
@@ -133,10 +133,6 @@ def _scatter(
 
 def _rows_of(x: Tensor, rows: Tensor, depth: int) -> Tensor:
     return gather(merge_axes(x, 0, depth), rows)
-
-
-def _replace(row: Any, update: Any) -> Any:
-    return update
 
 
 def _winner_derivatives() -> tuple[Any, Any]:
@@ -168,7 +164,7 @@ def _factor_derivative(
 # A derivative takes the gradient g, the result y, the table, the rows and the updates.
 UPDATE: Scatter = _scatter(
     "Update",
-    _replace,
+    index.replace,
     operator.setitem,
     lambda g, y, table, rows, new, depth: UPDATE(g, rows, creation.zeros_like(new), depth),
     lambda g, y, table, rows, new, depth: _rows_of(g, rows, depth),

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from ..compiler.ir import Op, Spec
-from ..compiler.segment import private_array
 from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
-from ..core.variable import Variable
+from ..core.variable import Variable, replace_array
 from ..errors import DTypeError, ShapeError
 from ..kernels import index, reduce
 from ..kernels.calls import Buffer, Call, constant, temporary
@@ -41,14 +40,6 @@ def _check_scalars(scalars: Sequence[Spec]) -> None:
         raise ShapeError("a learning rate or other setting must be a scalar")
 
 
-def _store(variable: Variable, value: np.ndarray) -> None:
-    variable.array = private_array(Spec(variable.dtype, value.shape), value)
-
-
-def _replace(old: Any, new: Any) -> Any:
-    return new
-
-
 def _square(gradient: Any) -> Any:
     return gradient * gradient
 
@@ -65,7 +56,7 @@ def _sum_repeats(rows: Buffer, indices: Buffer, limit: int) -> tuple[Buffer, lis
     # Each row writes its position at its index, and whichever wrote last collects for them all.
     # The rest of this table is neither written nor read.
     last = temporary(np.int32, [limit])
-    calls = index.scatter(_replace, last, indices, constant(np.arange(indices.size), np.int32))
+    calls = index.scatter(index.replace, last, indices, constant(np.arange(indices.size), np.int32))
     collectors, find = _gather_rows(last, indices)
     sums = temporary(rows.dtype, rows.shape)
     calls += find + fill(sums, constant(0, rows.dtype))
@@ -111,7 +102,7 @@ class Update:
         state, gradients, scalars = self._parts(operands)
         values = self.formula(*[variable.now() for variable in state], *gradients, *scalars)
         for variable, value in zip(state, values):
-            _store(variable, value)
+            replace_array(variable, value)
         return ()
 
     def _infer_rows(self, *specs: Spec) -> tuple[()]:
@@ -136,7 +127,7 @@ class Update:
         new = [temporary(x.dtype, x.shape) for x in operands[: self.written]]
         calls += elementwise(self.formula, new, [*operands, *scalars], self.cost)
         for table, rows in zip(tables, new):  # a repeated row is written again, the same
-            calls += index.scatter(_replace, table, indices, rows)
+            calls += index.scatter(index.replace, table, indices, rows)
         return calls
 
     def _python_rows(self, *operands: Any) -> tuple[()]:
@@ -149,7 +140,7 @@ class Update:
         new = self.formula(*[table[indices] for table in (*tables, *sums)], *scalars)
         for variable, table, rows in zip(state, tables, new):
             table[indices] = rows
-            _store(variable, table)
+            replace_array(variable, table)
         return ()
 
 

@@ -44,9 +44,8 @@ class Function(core.Function):
         return arguments, {name: declared.get(name, x) for name, x in arguments.items()}
 
     def _trace(self, pattern: Arguments, tensors: list[Tensor] | None) -> Trace:
-        if len(self._traces) == RETRACES_BEFORE_WARNING and self._call_count <= 2 * len(
-            self._traces
-        ):
+        kept = len(self._traces)
+        if kept == RETRACES_BEFORE_WARNING and self._call_count <= 2 * kept:
             before = dict(next(reversed(self._traces)))
             changes = [
                 f"`{name}` was {before.get(name)} and is now {kind}"

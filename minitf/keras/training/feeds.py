@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from ... import dtypes, nest
-from ...compiler.ir import canonical
-from ...core.convert import to_array
 from ...core.tensor import Tensor
+from ...literals import canonical, to_array
 from ...ops import random
 from ..config import floatx
 
