@@ -6,9 +6,11 @@ or has lost its core to another process. Items are independent, so who runs them
 The pool has one client at a time, because a table is run with Python's global lock held.
 """
 
+import contextlib
 import ctypes
 import os
-from collections.abc import Callable
+import signal
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -138,6 +140,19 @@ def sharer(parallel: bool) -> int:
     return cache.address(_share_out, (), ("int64", "int64", "int64"))
 
 
+@contextlib.contextmanager
+def _signals_blocked() -> Iterator[None]:
+    """A new thread inherits this. Python may never notice a signal that a worker has taken."""
+    if os.name != "posix":
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 def _hire() -> None:
     global _workers
     word = ctypes.c_int64
@@ -150,7 +165,8 @@ def _hire() -> None:
         seat = SEATS + number * SEAT_WORDS
         _state[seat + NUMBER], _state[seat + LOCK] = number, new_lock()
         take_lock(_state[seat + LOCK], 1)
-        start(work, STATE + 8 * seat)  # should this fail, the others take the thread's share
+        with _signals_blocked():
+            start(work, STATE + 8 * seat)  # should this fail, the others take the thread's share
     _state[THREADS] = count()
 
 
