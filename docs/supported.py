@@ -12,7 +12,7 @@ from typing import Any
 
 import minitf
 import minitf.v1
-from minitf.missing import OUT_OF_SCOPE
+from minitf.v2.missing import OUT_OF_SCOPE
 
 HERE = Path(__file__).parent
 INTRODUCTION = """\

@@ -4,18 +4,10 @@ This module and the namespaces beside it (math, nn, linalg...) only give things 
 """
 # ruff: noqa: F401
 
-import importlib as _importlib
 from types import SimpleNamespace as _Namespace
-from typing import Any as _Any
 
-from . import bitwise, dtypes, errors, linalg, math, nest, nn, random
-from . import missing as _missing
-from .core.context import executing_eagerly, init_scope
-from .core.convert import convert_to_tensor, is_tensor
-from .core.graph import Operation
-from .core.tensor import Tensor
-from .core.variable import Variable
-from .dtypes import (
+from .base import dtypes, errors, nest
+from .base.dtypes import (
     DType,
     as_dtype,
     bool,
@@ -37,50 +29,15 @@ from .dtypes import (
     uint64,
     variant,
 )
-from .module import Module
+from .base.shapes import TensorShape, TensorSpec
+from .core.context import executing_eagerly, init_scope
+from .core.convert import convert_to_tensor, is_tensor
+from .core.graph import Operation
+from .core.tensor import Tensor
+from .core.variable import Variable
 from .ops import assignment as _assignment
 from .ops import operators as _operators
-from .ops.arrays import (
-    broadcast_dynamic_shape,
-    broadcast_static_shape,
-    identity_n,
-    linspace,
-    meshgrid,
-    pad,
-    reverse,
-    reverse_sequence,
-    roll,
-    sequence_mask,
-    shape_n,
-    slice,
-    strided_slice,
-    tile,
-)
-from .ops.assertions import Assert, assert_equal, assert_greater, assert_less, assert_rank
-from .ops.colors import saturate_cast
-from .ops.contraction import einsum, tensordot
-from .ops.control import case, cond, control_dependencies, group, no_op, switch_case
-from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
-from .ops.cumulative import cumsum
-from .ops.custom import custom_gradient, numpy_function, py_function
-from .ops.decompositions import eig, eigvals
-from .ops.gathering import IndexedSlices, gather, one_hot
-from .ops.joining import concat, split, stack, unstack
-from .ops.logic import (
-    cast,
-    equal,
-    greater,
-    greater_equal,
-    less,
-    less_equal,
-    logical_and,
-    logical_not,
-    logical_or,
-    not_equal,
-)
-from .ops.loops import while_loop
-from .ops.masking import boolean_mask, dynamic_partition, repeat, unique, unique_with_counts, where
-from .ops.math import (
+from .ops.arithmetic import (
     abs,
     add,
     add_n,
@@ -103,49 +60,54 @@ from .ops.math import (
     truncatediv,
     truncatemod,
 )
-from .ops.math import divide as truediv
-from .ops.matmul import matmul
-from .ops.matrices import eye
-from .ops.printing import print, timestamp
-from .ops.reductions import (
-    argmax,
-    argmin,
-    reduce_all,
-    reduce_any,
-    reduce_max,
-    reduce_mean,
-    reduce_min,
-    reduce_prod,
-    reduce_sum,
-    size,
+from .ops.arithmetic import divide as truediv
+from .ops.array.rearranging import (
+    broadcast_dynamic_shape,
+    broadcast_static_shape,
+    identity_n,
+    linspace,
+    meshgrid,
+    pad,
+    reverse,
+    reverse_sequence,
+    roll,
+    sequence_mask,
+    shape_n,
+    slice,
+    strided_slice,
+    tile,
 )
-from .ops.representation import bitcast, complex
-from .ops.scattering import (
-    gather_nd,
-    scatter_nd,
-    tensor_scatter_nd_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
-    tensor_scatter_nd_update,
-    unravel_index,
+from .ops.array.segments import dynamic_stitch, histogram_fixed_width, histogram_fixed_width_bins
+from .ops.array.sorting import argsort, searchsorted, sort
+from .ops.control import case, cond, control_dependencies, group, no_op, switch_case
+from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
+from .ops.debugging.assertions import Assert, assert_equal, assert_greater, assert_less, assert_rank
+from .ops.debugging.printing import print, timestamp
+from .ops.functional.custom import custom_gradient, numpy_function, py_function
+from .ops.functional.scans import foldl, foldr, map_fn, scan, vectorized_map
+from .ops.gathering import IndexedSlices, gather, one_hot
+from .ops.image.colors import saturate_cast
+from .ops.joining import concat, split, stack, unstack
+from .ops.linalg.contraction import einsum, tensordot
+from .ops.linalg.decompositions import eig, eigvals
+from .ops.linalg.matrices import eye
+from .ops.logic import (
+    cast,
+    equal,
+    greater,
+    greater_equal,
+    less,
+    less_equal,
+    logical_and,
+    logical_not,
+    logical_or,
+    not_equal,
 )
-from .ops.scopes import device, get_current_name_scope, inside_function, name_scope
-from .ops.segments import dynamic_stitch, histogram_fixed_width, histogram_fixed_width_bins
-from .ops.shape import (
-    broadcast_to,
-    expand_dims,
-    identity,
-    rank,
-    reshape,
-    shape,
-    squeeze,
-    stop_gradient,
-    transpose,
-)
-from .ops.sizes import ensure_shape, get_static_value
-from .ops.sorting import argsort, searchsorted, sort
-from .ops.special import (
+from .ops.loops import while_loop
+from .ops.masking import boolean_mask, dynamic_partition, repeat, unique, unique_with_counts, where
+from .ops.math.bits_and_complex import bitcast, complex
+from .ops.math.cumulative import cumsum
+from .ops.math.special import (
     acos,
     acosh,
     asin,
@@ -160,11 +122,54 @@ from .ops.special import (
     sinh,
     tan,
 )
-from .ops.statistics import clip_by_global_norm, clip_by_norm, clip_by_value, norm, reduce_logsumexp
-from .ops.sweeps import foldl, foldr, map_fn, scan, vectorized_map
+from .ops.math.statistics import (
+    clip_by_global_norm,
+    clip_by_norm,
+    clip_by_value,
+    norm,
+    reduce_logsumexp,
+)
+from .ops.matmul import matmul
+from .ops.reductions import (
+    argmax,
+    argmin,
+    reduce_all,
+    reduce_any,
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_sum,
+    size,
+)
+from .ops.scattering import (
+    gather_nd,
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+    unravel_index,
+)
+from .ops.shape import (
+    broadcast_to,
+    expand_dims,
+    identity,
+    rank,
+    reshape,
+    shape,
+    squeeze,
+    stop_gradient,
+    transpose,
+)
+from .ops.size_arithmetic import ensure_shape, get_static_value
 from .ops.tensor_array import TensorArray
-from .shapes import TensorShape, TensorSpec
+from .v2 import bitwise, linalg, math, nn, random
+from .v2 import namespaces as _namespaces
 from .v2.function import function
+from .v2.module import Module
+from .v2.scopes import device, get_current_name_scope, inside_function, name_scope
 from .v2.tape import GradientTape
 
 __version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
@@ -174,43 +179,33 @@ UnconnectedGradients = _Namespace(NONE="none", ZERO="zero")
 
 # Loaded on first use, to keep `import minitf` quick: each name, and its module or "module:name".
 _LAZY = {
-    "autograph": "autograph",
-    "config": "config",
-    "debugging": "debugging",
-    "explain": "explanation:explain",
-    "image": "image",
-    "io": "io",
-    "strings": "strings",
-    "test": "test",
-    "Graph": "v1.graph:Graph",
-    "gradients": "v1.building:gradients",
-    "as_string": "strings:as_string",
-    "get_logger": "config:get_logger",
-    "compat": "compat",
-    "data": "data",
-    "initializers": "initializers",
+    "autograph": "v2.autograph",
+    "config": "v2.config",
+    "data": "v2.data",
+    "debugging": "v2.debugging",
+    "image": "v2.image",
+    "initializers": "v2.initializers",
+    "io": "v2.io",
+    "optimizers": "v2.optimizers",
+    "strings": "v2.strings",
+    "summary": "v2.summary",
+    "test": "v2.test",
+    "train": "v2.train",
+    "as_string": "v2.strings:as_string",
+    "get_logger": "v2.config:get_logger",
+    "constant_initializer": "v2.initializers:constant_initializer",
+    "ones_initializer": "v2.initializers:ones_initializer",
+    "random_normal_initializer": "v2.initializers:random_normal_initializer",
+    "random_uniform_initializer": "v2.initializers:random_uniform_initializer",
+    "zeros_initializer": "v2.initializers:zeros_initializer",
     "keras": "keras",
     "losses": "keras.losses",
     "metrics": "keras.metrics",
-    "optimizers": "optimizers",
-    "summary": "summary",
-    "train": "train",
     "v1": "v1",
-    "constant_initializer": "initializers:constant_initializer",
-    "ones_initializer": "initializers:ones_initializer",
-    "random_normal_initializer": "initializers:random_normal_initializer",
-    "random_uniform_initializer": "initializers:random_uniform_initializer",
-    "zeros_initializer": "initializers:zeros_initializer",
+    "compat": "v1.compat",
+    "Graph": "v1.graph:Graph",
+    "gradients": "v1.placeholders:gradients",
+    "explain": "explain",
 }
-
-
-def __getattr__(name: str) -> _Any:
-    if name not in _LAZY:
-        raise _missing.not_in_2x(name)
-    module, _, attribute = _LAZY[name].partition(":")
-    loaded = _importlib.import_module(f"{__name__}.{module}")
-    return globals().setdefault(name, getattr(loaded, attribute) if attribute else loaded)
-
-
-def __dir__() -> list[str]:
-    return sorted({*globals(), *_LAZY})
+__getattr__, __dir__ = _namespaces.loader(globals(), "", _LAZY)
+_namespaces.make_importable()

@@ -9,9 +9,9 @@ gradient and its update.
 import math
 from collections.abc import Collection, Iterable
 
-from ..kernels import threads
-from ..kernels.calls import Call, Operand, Storage
-from ..kernels.table import Step
+from ..kernels.runtime import threads
+from ..kernels.runtime.calls import Call, Operand, Storage
+from ..kernels.runtime.table import Step
 
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
 PARALLEL = 8_000  # nanoseconds: less work does not repay waking a second core

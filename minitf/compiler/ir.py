@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..dtypes import DType
-from ..errors import InvalidArgumentError, OpError, ResourceExhaustedError, ShapeError
-from ..kernels.entry import Holder
-from ..literals import canonical
-from ..shapes import Shape, compatible
+from ..base.dtypes import DType
+from ..base.errors import InvalidArgumentError, OpError, ResourceExhaustedError, ShapeError
+from ..base.literals import canonical
+from ..base.shapes import Shape, compatible
+from ..kernels.runtime.entry import Holder
 
 MAX_ELEMENTS = 2**40
 
@@ -129,7 +129,7 @@ class Node:
         return [*self.inputs, *(attr for attr in self.attrs.values() if isinstance(attr, Value))]
 
     @property
-    def is_settled(self) -> bool:
+    def is_static(self) -> bool:
         """Whether all that decides its kernels is known: every shape, and every attribute."""
         return all(x.spec.known for x in self.inputs) and len(self.operands) == len(self.inputs)
 
@@ -146,7 +146,7 @@ class Source(NamedTuple):
         return f'{made} at File "{self.file}", line {self.line}'
 
 
-class Flow(NamedTuple):
+class Subgraph(NamedTuple):
     """A graph as the compiler sees it: nodes in the order they run."""
 
     inputs: Sequence[Value]

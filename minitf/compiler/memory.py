@@ -7,9 +7,9 @@ that never leaves its step is smaller still: one block of it, in each thread's o
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 
-from ..kernels import threads
-from ..kernels.calls import Call, Storage
-from ..kernels.table import Step
+from ..kernels.runtime import threads
+from ..kernels.runtime.calls import Call, Storage
+from ..kernels.runtime.table import Step
 from . import settings
 from .fusion import is_sliced
 

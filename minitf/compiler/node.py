@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
+from ..base.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
 from . import ir, settings
 from .ir import Node, Op, Source, Spec, Value
 from .segment import Segment, uninitialised
@@ -122,7 +122,7 @@ def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
 
 def python_step(node: Node) -> Callable[..., Sequence[np.ndarray]]:
     """As `evaluate`, with nothing to look up if the node's checks were all made in planning."""
-    if node.is_settled and not (node.op.lower or settings.watcher):
+    if node.is_static and not (node.op.lower or settings.watcher):
         return in_python(node)
     return partial(evaluate, node)
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import ir, settings
-from .ir import Flow, Node, Op, Spec, Value
+from .ir import Node, Op, Spec, Subgraph, Value
 from .node import evaluate, in_python, stand_in
 
 SMALL = 4096  # values in a constant that is always worth folding
@@ -17,10 +17,10 @@ LARGE = 1 << 20  # ...and in one that never is
 Visitor = Callable[[Node, Callable[..., Value]], Sequence[Value] | None]
 
 
-def rewrite(flow: Flow, visit: Visitor, inputs: Sequence[Value] | None = None) -> Flow:
+def rewrite(subgraph: Subgraph, visit: Visitor, inputs: Sequence[Value] | None = None) -> Subgraph:
     """Copy a graph node by node, working out its shapes afresh, and let `visit` replace nodes."""
-    inputs = flow.inputs if inputs is None else inputs
-    replaced = dict(zip(map(id, flow.inputs), inputs))
+    inputs = subgraph.inputs if inputs is None else inputs
+    replaced = dict(zip(map(id, subgraph.inputs), inputs))
     nodes: list[Node] = []
 
     def current(value: Any) -> Any:
@@ -47,15 +47,15 @@ def rewrite(flow: Flow, visit: Visitor, inputs: Sequence[Value] | None = None) -
     def emit(op: Op, *operands: Value, **attrs: Any) -> Value:
         return add(op, operands, attrs, None)[0]
 
-    for old in flow.nodes:
+    for old in subgraph.nodes:
         operands = list(map(current, old.inputs))
         attrs = {key: attribute(value) for key, value in old.attrs.items()}
         same = all(new.spec is x.spec for new, x in zip(operands, old.inputs))
-        same = same and inputs is flow.inputs and len(old.operands) == len(operands)
+        same = same and inputs is subgraph.inputs and len(old.operands) == len(operands)
         results = add(old.op, operands, attrs, [x.spec for x in old.outputs] if same else None)
         for output, result in zip(old.outputs, results):
             replaced.setdefault(id(output), result)  # a value that is fed stays as it is fed
-    return Flow(inputs, nodes, list(map(current, flow.outputs)))
+    return Subgraph(inputs, nodes, list(map(current, subgraph.outputs)))
 
 
 def _fold(node: Node) -> list[Value] | None:
@@ -73,7 +73,7 @@ def _fold(node: Node) -> list[Value] | None:
     return list(map(Value, specs, arrays))
 
 
-def specialise(flow: Flow, specs: Sequence[Spec]) -> Flow:
+def specialise(subgraph: Subgraph, specs: Sequence[Spec]) -> Subgraph:
     """Carry the inputs' real shapes through the graph, doing its arithmetic on shapes."""
 
     def visit(node: Node, emit: Any) -> list[Value] | None:
@@ -83,15 +83,15 @@ def specialise(flow: Flow, specs: Sequence[Spec]) -> Flow:
         sizes = [x.spec.size for x in node.outputs]
         return _fold(node) if all(size is not None and size <= 16 for size in sizes) else None
 
-    return rewrite(flow, visit, list(map(stand_in, flow.inputs, specs)))
+    return rewrite(subgraph, visit, list(map(stand_in, subgraph.inputs, specs)))
 
 
-def fold_constants(flow: Flow) -> Flow:
+def fold_constants(subgraph: Subgraph) -> Subgraph:
     """Compute now what does not depend on the inputs."""
-    return rewrite(flow, lambda node, emit: _fold(node))
+    return rewrite(subgraph, lambda node, emit: _fold(node))
 
 
-def simplify(flow: Flow) -> Flow:
+def simplify(subgraph: Subgraph) -> Subgraph:
     """Apply each op's own rewrites, such as x * 1 to x. None may change a NaN or an infinity."""
 
     def visit(node: Node, emit: Any) -> list[Value] | None:
@@ -100,7 +100,7 @@ def simplify(flow: Flow) -> Flow:
         simpler = node.op.simplify(emit, *node.inputs, **node.attrs)
         return [simpler] if simpler is not None and simpler.spec is node.outputs[0].spec else None
 
-    return rewrite(flow, visit)
+    return rewrite(subgraph, visit)
 
 
 class Versions:
@@ -119,7 +119,7 @@ class Versions:
         return self._changes[id(value)] + self._changes[None] if value.is_variable else 0
 
 
-def merge_common(flow: Flow) -> Flow:
+def merge_common(subgraph: Subgraph) -> Subgraph:
     """Compute only once what is asked for twice."""
     seen: dict[Any, Node] = {}
     versions = Versions()
@@ -135,25 +135,25 @@ def merge_common(flow: Flow) -> Flow:
         first = seen.setdefault((node.op, *map(identity, node.inputs), *node.attrs.items()), node)
         return None if first is node else first.outputs
 
-    return rewrite(flow, visit)
+    return rewrite(subgraph, visit)
 
 
-def prune(flow: Flow) -> Flow:
+def prune(subgraph: Subgraph) -> Subgraph:
     """Drop the nodes that no output and no effect depends on."""
-    needed = set(map(id, flow.outputs))
+    needed = set(map(id, subgraph.outputs))
     kept = []
-    for node in reversed(flow.nodes):
+    for node in reversed(subgraph.nodes):
         if node.op.effect or any(id(output) in needed for output in node.outputs):
             needed.update(map(id, node.operands))
             kept.append(node)
-    return flow._replace(nodes=kept[::-1])
+    return subgraph._replace(nodes=kept[::-1])
 
 
-def stages(flow: Flow, specs: Sequence[Spec]) -> Iterator[tuple[str, Flow]]:
+def stages(subgraph: Subgraph, specs: Sequence[Spec]) -> Iterator[tuple[str, Subgraph]]:
     """The graph after each pass, for inputs of these specs."""
-    flow = specialise(prune(flow), specs)
-    yield "specialise", flow
+    subgraph = specialise(prune(subgraph), specs)
+    yield "specialise", subgraph
     for run in (simplify, fold_constants, merge_common, prune):
         if run.__name__ not in settings.disabled and not settings.watcher:
-            flow = run(flow)
-            yield run.__name__, flow
+            subgraph = run(subgraph)
+            yield run.__name__, subgraph

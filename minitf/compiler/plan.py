@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..kernels.cache import without_collections
+from ..kernels.runtime.cache import without_collections
 from . import ir, passes, settings
-from .ir import Flow, Node, Spec, Value
+from .ir import Node, Spec, Subgraph, Value
 from .node import actual_spec, python_step
 from .segment import Native, Segment
 
@@ -27,7 +27,7 @@ class Part(NamedTuple):
     outputs: Sequence[Value]
 
 
-def read_in_place(flow: Flow) -> Flow:
+def read_in_place(subgraph: Subgraph) -> Subgraph:
     """Let kernels read a variable itself, not a copy, as long as it has not changed since."""
     versions = passes.Versions()
     reads: dict[int, tuple[Value, int]] = {}
@@ -37,34 +37,34 @@ def read_in_place(flow: Flow) -> Flow:
         return variable if version == versions.of(variable) else value
 
     nodes = []
-    for node in flow.nodes:
+    for node in subgraph.nodes:
         if node.op is ir.OPS["ReadVariable"]:
             reads[id(node.outputs[0])] = node.inputs[0], versions.of(node.inputs[0])
-        elif node.op.lower and node.is_settled:
+        elif node.op.lower and node.is_static:
             written = {id(variable) for variable in node.inputs[: node.op.writes]}
             inputs = [x if id(source(x)) in written else source(x) for x in node.inputs]
             node = Node(node.op, inputs, node.attrs, node.outputs, node.source)
         versions.note(node)
         nodes.append(node)
-    return passes.prune(flow._replace(nodes=nodes))
+    return passes.prune(subgraph._replace(nodes=nodes))
 
 
-def split(flow: Flow) -> Iterator[Part]:
+def split(subgraph: Subgraph) -> Iterator[Part]:
     """Cut a specialised graph into native segments, Python steps and waiting programs."""
     if settings.watcher:
-        yield from (Part(node, node.operands, node.outputs) for node in flow.nodes)
+        yield from (Part(node, node.operands, node.outputs) for node in subgraph.nodes)
         return
-    nodes = read_in_place(flow).nodes
+    nodes = read_in_place(subgraph).nodes
     last_use = {id(x): time for time, node in enumerate(nodes) for x in node.operands}
-    last_use.update((id(x), len(nodes)) for x in flow.outputs)
+    last_use.update((id(x), len(nodes)) for x in subgraph.outputs)
 
     def needed_later(start: int, end: int) -> list[Value]:
         made = (x for node in nodes[start:end] for x in node.outputs)
         return [x for x in made if last_use.get(id(x), -1) >= end]
 
-    may_be_whole = all(x.spec.known and x.spec.dtype.has_kernels for x in flow.outputs)
-    may_be_whole = may_be_whole and all(x.spec.known for x in flow.inputs)
-    segment, start = Segment(flow.inputs if may_be_whole else ()), 0
+    may_be_whole = all(x.spec.known and x.spec.dtype.has_kernels for x in subgraph.outputs)
+    may_be_whole = may_be_whole and all(x.spec.known for x in subgraph.inputs)
+    segment, start = Segment(subgraph.inputs if may_be_whole else ()), 0
     while True:
         end = start
         while end < len(nodes) and segment.add(nodes[end]):
@@ -74,7 +74,7 @@ def split(flow: Flow) -> Iterator[Part]:
             segment, may_be_whole = Segment(), False
             continue
         if end > start or is_whole:
-            segment.hand_back(outputs := flow.outputs if is_whole else needed_later(start, end))
+            segment.hand_back(outputs := subgraph.outputs if is_whole else needed_later(start, end))
             yield Part(segment, segment.arguments, outputs)
         if end == len(nodes):
             return
@@ -83,35 +83,37 @@ def split(flow: Flow) -> Iterator[Part]:
             limit = min(len(nodes), start + MAX_WAITING)
             while end < limit and (nodes[end].op.lower or nodes[end].op.is_shape):
                 end += 1
-            waiting = flow_of(nodes[start:end], needed_later(start, end))
+            waiting = subgraph_of(nodes[start:end], needed_later(start, end))
             yield Part(Program(waiting), waiting.inputs, waiting.outputs)
         else:
             yield Part(node, node.operands, node.outputs)
         segment, start = Segment(), end
 
 
-def flow_of(nodes: Sequence[Node], outputs: Sequence[Value], given: Sequence[Value] = ()) -> Flow:
+def subgraph_of(
+    nodes: Sequence[Node], outputs: Sequence[Value], given: Sequence[Value] = ()
+) -> Subgraph:
     """The nodes as a graph. Its inputs are whatever else they use, then those `given`."""
     inside = {id(x) for node in nodes for x in node.outputs} | set(map(id, given))
     used = [*(x for node in nodes for x in node.operands), *outputs]
     free = {id(x): x for x in used if id(x) not in inside and not x.is_constant}
-    return Flow([*free.values(), *given], nodes, outputs)
+    return Subgraph([*free.values(), *given], nodes, outputs)
 
 
 class Plan:
     """The parts in order. They pass arrays to each other through numbered registers."""
 
-    def __init__(self, flow: Flow, parts: Sequence[Part]) -> None:
-        numbers = {id(value): number for number, value in enumerate(flow.inputs)}
+    def __init__(self, subgraph: Subgraph, parts: Sequence[Part]) -> None:
+        numbers = {id(value): number for number, value in enumerate(subgraph.inputs)}
         self.constants: list[Any] = []  # the registers after the inputs; None until computed
 
         def register(value: Value) -> int:
             if id(value) not in numbers:
-                numbers[id(value)] = len(flow.inputs) + len(self.constants)
+                numbers[id(value)] = len(subgraph.inputs) + len(self.constants)
                 self.constants.append(value.array)
             return numbers[id(value)]
 
-        self.outputs = list(map(register, flow.outputs))
+        self.outputs = list(map(register, subgraph.outputs))
         self.steps = []
         needed = set(self.outputs)
         self.nbytes = 0
@@ -147,13 +149,13 @@ class Program:
     `plans.latest` takes anything, and is the quickest way in: it returns None unless it fits.
     """
 
-    def __init__(self, flow: Flow) -> None:
-        self.flow = flow
+    def __init__(self, subgraph: Subgraph) -> None:
+        self.subgraph = subgraph
         self.plans = settings.Plans()
 
     def specs_of(self, operands: Sequence[Any]) -> tuple[Spec, ...]:
         # A variable keeps its declared spec: one that may be resized can be so in mid-run.
-        pairs = zip(self.flow.inputs, operands)
+        pairs = zip(self.subgraph.inputs, operands)
         return tuple([x.spec if x.is_variable else actual_spec(x, given) for x, given in pairs])
 
     def run(self, *operands: Any) -> Sequence[np.ndarray]:
@@ -165,14 +167,14 @@ class Program:
 
     @without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Native:
-        ((_, flow),) = deque(passes.stages(self.flow, specs), maxlen=1)
-        parts = list(split(flow))
+        ((_, subgraph),) = deque(passes.stages(self.subgraph, specs), maxlen=1)
+        parts = list(split(subgraph))
         plan: Plan | Native
-        if parts and isinstance(parts[0].work, Segment) and parts[0].outputs is flow.outputs:
+        if parts and isinstance(parts[0].work, Segment) and parts[0].outputs is subgraph.outputs:
             plan = parts[0].work.compile()
         else:
-            plan = Plan(flow, parts)
-        used = (*flow.outputs, *(x for node in flow.nodes for x in node.inputs))
+            plan = Plan(subgraph, parts)
+        used = (*subgraph.outputs, *(x for node in subgraph.nodes for x in node.inputs))
         folded = {id(x): x.array.nbytes for x in used if type(x) is Value and x.is_constant}
         self.plans.remember(specs, plan, 2048 + plan.nbytes + sum(folded.values()))
         return plan

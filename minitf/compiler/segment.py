@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import FailedPreconditionError, InternalError, OpError, ResourceExhaustedError
-from ..kernels import entry, threads
-from ..kernels.calls import Buffer, Call, Storage, constant, temporary
+from ..base.errors import FailedPreconditionError, InternalError, OpError, ResourceExhaustedError
 from ..kernels.copy import copy
-from ..kernels.table import Place, Step
+from ..kernels.runtime import entry, threads
+from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
+from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
 from .ir import Node, Spec, Value, blame
 
@@ -46,7 +46,7 @@ class Segment:
     def add(self, node: Node) -> bool:
         """Lower the node, if it has kernels for its operands."""
         op, specs = node.op, [value.spec for value in (*node.inputs, *node.outputs)]
-        if op.lower is None or not node.is_settled:
+        if op.lower is None or not node.is_static:
             return False
         if not all(spec.known and spec.dtype.has_kernels for spec in specs):
             return False

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ..base.errors import FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError
 from ..compiler import settings
 from ..compiler.ir import Node, Op
 from ..compiler.node import actual_spec, runner, runners
-from ..errors import FailedPreconditionError, InvalidArgumentError, ResourceExhaustedError
 from .context import context, user_source
 from .tensor import Tensor, TensorLike, wrap
 

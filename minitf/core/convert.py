@@ -10,11 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.dtypes import DType
+from ..base.literals import SEQUENCES, to_array
 from ..compiler.ir import OPS, Spec, as_attribute
-from ..dtypes import DType
-from ..kernels import recycled
-from ..literals import SEQUENCES, to_array
+from ..kernels.runtime import recycled
 from .apply import apply
 from .context import context
 from .tensor import Tensor, TensorLike, wrap

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest
+from ..base import nest
+from ..base.shapes import TensorSpec
 from ..compiler.ir import Spec
-from ..shapes import TensorSpec
 from .apply import MISTAKES
 from .context import context, user_source
 from .convert import as_tensor, is_tensor

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from ..base.errors import InvalidArgumentError, OperatorNotAllowedInGraphError
+from ..base.shapes import TensorShape
 from ..compiler import ir
 from ..compiler.ir import Node, Op, Spec, Value
-from ..errors import InvalidArgumentError, OperatorNotAllowedInGraphError
-from ..shapes import TensorShape
 from .context import context, user_source
 from .tensor import SymbolicTensor, Tensor
 

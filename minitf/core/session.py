@@ -11,11 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest, shapes
+from ..base import nest, shapes
+from ..base.errors import InvalidArgumentError
+from ..base.literals import to_array
 from ..compiler.ir import Node, Value
-from ..compiler.plan import Program, flow_of
-from ..errors import InvalidArgumentError
-from ..literals import to_array
+from ..compiler.plan import Program, subgraph_of
 from .apply import MISTAKES
 from .context import context
 from .convert import as_tensor
@@ -52,8 +52,8 @@ class Request:
                 nodes.append(Node(READ, [leaf], {}, [target]))
             if isinstance(target, Value):
                 outputs.append(target)
-        self.program = Program(flow_of(nodes, outputs, self.fed))
-        inputs = self.program.flow.inputs
+        self.program = Program(subgraph_of(nodes, outputs, self.fed))
+        inputs = self.program.subgraph.inputs
         self.variables = tuple(map(session.twin, inputs[: len(inputs) - len(self.fed)]))
         self.plans = self.program.plans
         self.is_flat = not any(map(nest.is_nested, self.keys))

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
-from .. import nest
+from ..base import nest
 from ..compiler import settings
 from ..compiler.ir import Node, Op
 from .autodiff import backpropagate, or_zeros

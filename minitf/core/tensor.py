@@ -13,11 +13,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..base.dtypes import DType
+from ..base.literals import canonical
+from ..base.shapes import TensorShape
 from ..compiler.ir import Spec, Value
-from ..dtypes import DType
-from ..kernels.entry import Holder
-from ..literals import canonical
-from ..shapes import TensorShape
+from ..kernels.runtime.entry import Holder
 
 MAX_UNROLLED = 256  # turns of a Python loop over a symbolic tensor
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest
+from ..base import nest
 from ..compiler import ir
 from ..compiler.ir import Node, Spec, Value
-from ..compiler.plan import Program, flow_of
+from ..compiler.plan import Program, subgraph_of
 from .apply import apply, graph_of
 from .context import context, init_scope
 from .convert import as_tensor, is_tensor, static
@@ -140,9 +140,9 @@ class Trace:
         self._leaves = nest.flatten(self.returned)
         self.outputs = [x for x in self._leaves if isinstance(x, Tensor)]
         nodes = [node for node in graph.nodes if node.op not in (PLACEHOLDER, NO_OP)]
-        self.program = Program(flow_of(nodes, self.outputs, graph.parameters))
+        self.program = Program(subgraph_of(nodes, self.outputs, graph.parameters))
         # The variables, and tensors of an enclosing graph, that the body uses.
-        inputs = self.program.flow.inputs
+        inputs = self.program.subgraph.inputs
         self.captures: tuple[Any, ...] = tuple(inputs[: len(inputs) - len(specs)])
         self.is_closed = all(x.graph is None for x in self.captures)
         self._is_flat = type(self.returned) in (tuple, list) and all(
@@ -165,8 +165,10 @@ class Trace:
 
     def replay(self, *operands: Any) -> list[Tensor]:
         """Apply the nodes again, to the captures and then the arguments."""
-        flow = self.program.flow
-        return replay(flow.nodes, dict(zip(map(id, flow.inputs), operands)), flow.outputs)
+        subgraph = self.program.subgraph
+        return replay(
+            subgraph.nodes, dict(zip(map(id, subgraph.inputs), operands)), subgraph.outputs
+        )
 
     def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
         # Even a known shape is compared, since `set_shape` is taken on trust.

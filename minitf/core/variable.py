@@ -13,10 +13,10 @@ from typing import Any
 
 import numpy as np
 
-from .. import shapes
+from ..base import shapes
+from ..base.errors import DTypeError, ShapeError
 from ..compiler.ir import Op, Spec
 from ..compiler.segment import private_array, uninitialised
-from ..errors import DTypeError, ShapeError
 from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
 from .apply import apply, graph_of, new, per_input

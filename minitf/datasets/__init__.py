@@ -4,8 +4,8 @@ Everything here is plain NumPy. `cache` finds or downloads a file, `idx` and `ar
 without trusting it, and each data set's module arranges the arrays as Keras does.
 """
 
+from ..v2.downloads import DamagedFileError, DownloadError, get_file
 from . import boston_housing, cifar10, cifar100, fashion_mnist, imdb, mnist, reuters
-from .cache import DamagedFileError, DownloadError, get_file
 from .tables import load_cars, load_iris
 
 __all__ = [

@@ -16,8 +16,8 @@ from typing import IO, Any
 
 import numpy as np
 
+from ..v2.downloads import DamagedFileError
 from .arrays import MAX_BYTES
-from .cache import DamagedFileError
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .cache import DamagedFileError, PathLike
+from ..v2.downloads import DamagedFileError, PathLike
 
 Examples = tuple[np.ndarray, np.ndarray]  # Inputs and their labels.
 TrainAndTest = tuple[Examples, Examples]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from . import cache
+from ..v2 import downloads
 from .archives import parsing, read_pickle
 from .arrays import MAX_BYTES, Examples, TrainAndTest, labelled_images
 
@@ -36,10 +36,10 @@ class Cifar:
                 return examples(self.train_batches), examples([self.test_batch])
 
         for name in (f"{self.folder}-target/{self.folder}", self.folder, self.remote_name):
-            if cache.cached_path(name).exists():
-                return read(cache.cached_path(name))
-        archive = cache.cached_path(f"{self.folder}-target_archive")
-        return cache.read_or_download(archive, read, self.remote_name, self.checksum)
+            if downloads.cached_path(name).exists():
+                return read(downloads.cached_path(name))
+        archive = downloads.cached_path(f"{self.folder}-target_archive")
+        return downloads.read_or_download(archive, read, self.remote_name, self.checksum)
 
     def _files(self, source: Path) -> Mapping[str, bytes]:
         import tarfile

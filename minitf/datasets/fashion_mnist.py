@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from . import cache
+from ..v2 import downloads
 from .arrays import TrainAndTest
 from .idx import read_idx, read_mnist_layout
 
@@ -16,9 +16,11 @@ SHA256 = {
 
 def load_data() -> TrainAndTest:
     """`(x_train, y_train), (x_test, y_test)`, with MNIST's shapes and dtypes."""
-    folder = cache.cached_path("fashion-mnist")
+    folder = downloads.cached_path("fashion-mnist")
 
     def read(name: str) -> np.ndarray:
-        return cache.read_or_download(folder / f"{name}.gz", read_idx, f"{name}.gz", SHA256[name])
+        return downloads.read_or_download(
+            folder / f"{name}.gz", read_idx, f"{name}.gz", SHA256[name]
+        )
 
     return read_mnist_layout(folder, read)

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
+from ..v2.downloads import DamagedFileError, PathLike
 from .arrays import MAX_BYTES, TrainAndTest, labelled_images
-from .cache import DamagedFileError, PathLike
 
 MNIST_FILES = (
     "train-images-idx3-ubyte",

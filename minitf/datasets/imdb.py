@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import cache
+from ..v2 import downloads
 from .arrays import TrainAndTest
 from .texts import arranged, read_texts, read_word_index
 
@@ -11,7 +11,7 @@ WORD_INDEX_MD5 = "bfafd718b763782e994055a2d397834f"
 
 
 def load_data(
-    path: cache.PathLike = "imdb.npz",
+    path: downloads.PathLike = "imdb.npz",
     num_words: int | None = None,
     skip_top: int = 0,
     maxlen: int | None = None,
@@ -26,17 +26,17 @@ def load_data(
 
     `nb_words` is the old name of `num_words`.
     """
-    parts = cache.read_or_download(cache.cached_path(path), _read, "imdb.npz", SHA256)
+    parts = downloads.read_or_download(downloads.cached_path(path), _read, "imdb.npz", SHA256)
     train, test = arranged(
         parts, num_words or nb_words, skip_top, maxlen, seed, start_char, oov_char, index_from
     )
     return train, test
 
 
-def get_word_index(path: cache.PathLike = "imdb_word_index.json") -> dict[str, int]:
+def get_word_index(path: downloads.PathLike = "imdb_word_index.json") -> dict[str, int]:
     """Each word's rank, before `index_from` is added."""
-    return cache.read_or_download(
-        cache.cached_path(path), read_word_index, "imdb_word_index.json", WORD_INDEX_MD5
+    return downloads.read_or_download(
+        downloads.cached_path(path), read_word_index, "imdb_word_index.json", WORD_INDEX_MD5
     )
 
 

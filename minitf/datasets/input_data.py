@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..v1.graph import get_default_graph
-from . import cache, mnist
+from ..v2 import downloads
+from . import mnist
 from .arrays import TrainAndTest
 from .idx import MNIST_FILES, read_idx, read_mnist_layout
 
@@ -112,7 +113,7 @@ class Datasets(NamedTuple):
 
 
 def read_data_sets(
-    train_dir: cache.PathLike,
+    train_dir: downloads.PathLike,
     fake_data: bool = False,
     one_hot: bool = False,
     dtype: Any = np.float32,
@@ -153,7 +154,7 @@ def _load(folder: Path, source_url: str | None) -> TrainAndTest:
     def read(name: str) -> np.ndarray:
         path = found[name] or folder / f"{name}.gz"
         if source_url and not path.exists():
-            cache.download(source_url + path.name, path)
+            downloads.download(source_url + path.name, path)
         if not path.exists():  # The others may be Fashion-MNIST's: MNIST must not fill the gap.
             raise FileNotFoundError(
                 f"{folder} has some of the four IDX files, but not {path.name}."

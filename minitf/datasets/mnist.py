@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from . import cache
+from ..v2 import downloads
 from .archives import read_npz
 from .arrays import TrainAndTest, labelled_images
 from .tables import DATA_FOLDER
@@ -11,13 +11,15 @@ SHA256 = "731c5ac602752760c8e48fbffcf8c3b850d9dc2a2aedcf2cc48468fc17b673d1"
 
 
 def load_data(
-    path: cache.PathLike = "mnist.npz", *, timeout: float = cache.TIMEOUT_SECONDS
+    path: downloads.PathLike = "mnist.npz", *, timeout: float = downloads.TIMEOUT_SECONDS
 ) -> TrainAndTest:
     """`(x_train, y_train), (x_test, y_test)`: 60,000 and 10,000 uint8 images of 28 by 28.
 
     `timeout` is how many seconds a download may stay silent.
     """
-    return cache.read_or_download(cache.cached_path(path), _read, "mnist.npz", SHA256, timeout)
+    return downloads.read_or_download(
+        downloads.cached_path(path), _read, "mnist.npz", SHA256, timeout
+    )
 
 
 def load_sample() -> TrainAndTest:

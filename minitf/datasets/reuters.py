@@ -1,6 +1,6 @@
 """Newswires labelled with one of 46 topics (from Reuters-21578): `keras.datasets.reuters`."""
 
-from . import cache
+from ..v2 import downloads
 from .arrays import TrainAndTest
 from .texts import arranged, read_texts, read_word_index
 
@@ -9,7 +9,7 @@ WORD_INDEX_MD5 = "4d44cc38712099c9e383dc6e5f11a921"
 
 
 def load_data(
-    path: cache.PathLike = "reuters.npz",
+    path: downloads.PathLike = "reuters.npz",
     num_words: int | None = None,
     skip_top: int = 0,
     maxlen: int | None = None,
@@ -22,7 +22,9 @@ def load_data(
     """Shuffled newswires, as arrays of lists, and their topics. See `texts.arranged`."""
     if not 0 <= test_split < 1:
         raise ValueError(f"test_split must be at least 0 and under 1, not {test_split}.")
-    whole = cache.read_or_download(cache.cached_path(path), read_texts, "reuters.npz", SHA256)
+    whole = downloads.read_or_download(
+        downloads.cached_path(path), read_texts, "reuters.npz", SHA256
+    )
     ((x, y),) = arranged(
         [whole], num_words, skip_top, maxlen, seed, start_char, oov_char, index_from
     )
@@ -30,8 +32,8 @@ def load_data(
     return (x[:at], y[:at]), (x[at:], y[at:])
 
 
-def get_word_index(path: cache.PathLike = "reuters_word_index.json") -> dict[str, int]:
+def get_word_index(path: downloads.PathLike = "reuters_word_index.json") -> dict[str, int]:
     """Each word's rank, before `index_from` is added."""
-    return cache.read_or_download(
-        cache.cached_path(path), read_word_index, "reuters_word_index.json", WORD_INDEX_MD5
+    return downloads.read_or_download(
+        downloads.cached_path(path), read_word_index, "reuters_word_index.json", WORD_INDEX_MD5
     )

@@ -1,14 +1,13 @@
 """`tf.keras`: layers, models and their training, as a thin layer on the public ops."""
 
 # ruff: noqa: F401
-from ..missing import refuser
+from ..v2.namespaces import loader
 from . import (
     activations,
     backend,
     callbacks,
     config,
     constraints,
-    datasets,
     initializers,
     layers,
     losses,
@@ -25,4 +24,4 @@ from .layers import Input, InputSpec
 from .models import Model, Sequential
 
 __version__ = saving.KERAS_VERSION
-__getattr__ = refuser("keras")
+__getattr__, __dir__ = loader(globals(), "keras", {"datasets": "datasets"})

@@ -7,7 +7,7 @@ import minitf as tf
 
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
-from . import notes, serialization
+from . import masking, serialization
 
 
 def linear(x: Any) -> Any:
@@ -82,7 +82,7 @@ def hard_sigmoid(x: Any) -> Tensor:
 def sigmoid(x: Any) -> Tensor:
     logits = as_tensor(x)
     y = tf.sigmoid(logits)
-    notes.logits["sigmoid"].write(y, logits)
+    masking.logits["sigmoid"].write(y, logits)
     return y
 
 
@@ -90,7 +90,7 @@ def softmax(x: Any, axis: int = -1) -> Tensor:
     logits = as_tensor(x)
     y = tf.nn.softmax(logits, axis)
     if axis == -1:
-        notes.logits["softmax"].write(y, logits)
+        masking.logits["softmax"].write(y, logits)
     return y
 
 

@@ -9,15 +9,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import nest, shapes
+from ..base import nest, shapes
+from ..base.dtypes import DType
+from ..base.errors import ShapeError
+from ..base.shapes import TensorShape
 from ..core.context import context, init_scope
 from ..core.convert import as_tensor, is_tensor
 from ..core.function import Function
 from ..core.tensor import Tensor
-from ..dtypes import DType
-from ..errors import ShapeError
 from ..ops.logic import cast
-from ..shapes import TensorShape
 from .symbolic import SKETCH
 
 NEVER = 1 << 30  # the position of a parameter that cannot be given by position

@@ -1,7 +1,7 @@
 """`keras.initializers`: the shared initializers, which layers also take by name."""
 
-from .. import initializers as _shared
-from ..initializers import *  # noqa: F403
+from ..v2 import initializers as _shared
+from ..v2.initializers import *  # noqa: F403
 from .serialization import getter, subclasses
 from .serialization import serialize as serialize
 

@@ -14,13 +14,13 @@ from typing import Any, Self
 
 import minitf as tf
 
-from .. import nest
+from ..base import nest
+from ..base.errors import InvalidArgumentError
 from ..compiler.ir import Spec
 from ..core.apply import graph_of
 from ..core.context import context
 from ..core.tensor import Tensor
-from ..errors import InvalidArgumentError
-from . import config, notes, regularizers
+from . import config, masking, regularizers
 from .calling import (
     Form,
     as_inputs,
@@ -154,7 +154,7 @@ class Layer(WeightOwner):
         if not self.built:
             self._build_for(shapes_of(inputs))
         if inputs is not given:
-            notes.attach_masks(inputs, notes.mask_of(given))
+            masking.attach_masks(inputs, masking.mask_of(given))
         record.makes_mask = type(self).compute_mask is not Layer.compute_mask
         outputs = self._run((inputs, *args[1:]) if args else (), kwargs)
         if record.input_specs is None:
@@ -184,7 +184,7 @@ class Layer(WeightOwner):
         if record.turn != caller.turn:
             record.turn, record.losses = caller.turn, ()
         training = self._settle_training(form, args, kwargs, inherited)
-        mask = self._settle_mask(form, args, kwargs) if notes.masks or "mask" in kwargs else None
+        mask = self._settle_mask(form, args, kwargs) if masking.masks or "mask" in kwargs else None
         caller.training, caller.is_inside = training, True
         # Masks, losses and the inherited flag would not cross the edge of a tf.function.
         is_inlined = form.uncompiled and (context.graph or context.tapes or training is True)
@@ -204,7 +204,7 @@ class Layer(WeightOwner):
                 record.losses += (self.activity_regularizer(y) / rows,)
         if mask is not None or (record.makes_mask and args):
             mask = nest.map_structure(lambda _: None, args[0]) if mask is None else mask
-            notes.attach_masks(outputs, self.compute_mask(args[0], mask))
+            masking.attach_masks(outputs, self.compute_mask(args[0], mask))
         return outputs
 
     @staticmethod
@@ -228,7 +228,7 @@ class Layer(WeightOwner):
             return args[form.mask]
         mask = kwargs.get("mask")
         if mask is None and args:
-            mask = nest.map_structure(notes.mask_of, args[0])
+            mask = nest.map_structure(masking.mask_of, args[0])
             mask = mask if tensors_in(mask) else None
         if form.mask is not None and mask is not None:
             kwargs["mask"] = mask

@@ -1,7 +1,7 @@
 """`keras.optimizers`, which are those of `tf.optimizers`."""
 
 # ruff: noqa: F401
-from ..optimizers import (
+from ..v2.optimizers import (
     SGD,
     Adadelta,
     Adagrad,

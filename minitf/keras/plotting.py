@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from typing import Any
 
-from .. import nest
+from ..base import nest
 from .config import one_of
 from .symbolic import call_of
 

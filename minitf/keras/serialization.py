@@ -12,9 +12,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.shapes import TensorShape
 from ..core.convert import is_tensor
-from ..shapes import TensorShape
 
 _registered: dict[str, Any] = {}
 _in_scope: contextvars.ContextVar[tuple[Mapping[str, Any], ...]] = contextvars.ContextVar(

@@ -11,13 +11,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from .. import nest
+from ..base import nest
 from ..compiler.ir import Op, Spec
 from ..core.context import context
 from ..core.graph import PLACEHOLDER, Graph, Operation, ancestors
 from ..core.tensor import Tensor
 from ..core.trace import replay
-from . import notes
+from . import masking
 
 
 class Sketch(Graph):
@@ -64,10 +64,10 @@ class Call:
         self.specs = tuple(x.spec for x in results)
         self.outputs = SKETCH.add(LAYER_CALL, self.inputs, {"call": self}, layer.name)
         self.returned = _substituted(returned, dict(zip(map(id, results), self.outputs)))
-        self._masks = list(map(notes.mask_of, results))
+        self._masks = list(map(masking.mask_of, results))
         for output, mask in zip(self.outputs, self._masks):
             if mask is not None:
-                notes.masks.write(output, mask)
+                masking.masks.write(output, mask)
         self._is_plain = len(args) == len(self.inputs) == 1 and args[0] is self.inputs[0]
         SKETCH.forget()
 

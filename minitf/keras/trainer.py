@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from .. import nest
+from ..base import nest
 from ..core.apply import MISTAKES
 from ..core.context import context
 from .callbacks import CallbackList, History

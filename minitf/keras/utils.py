@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import missing
 from ..datasets import get_file
-from ..ops.random import set_seed
+from ..ops.random.seeded import set_seed
+from ..v2 import missing
 from .plotting import plot_model
 from .preprocessing.folders import image_dataset_from_directory, text_dataset_from_directory
 from .preprocessing.pictures import array_to_img, img_to_array, load_img, save_img
 from .preprocessing.sequence import pad_sequences, timeseries_dataset_from_array
 from .serialization import custom_object_scope, get_custom_objects, register_keras_serializable
 from .training.feeds import pack_x_y_sample_weight, unpack_x_y_sample_weight
-from .training.numbered import PyDataset
 from .training.progress import Progress
+from .training.py_dataset import PyDataset
 
 CustomObjectScope, Sequence = custom_object_scope, PyDataset
 # Keras 2 kept these names in modules of their own.

@@ -14,17 +14,12 @@ import numpy as np
 
 import minitf as tf
 
+from ..base.errors import ShapeError
 from ..compiler.ir import Spec
 from ..core.variable import Variable
-from ..errors import ShapeError
-from ..module import Module, by_class, by_name
-from . import config, constraints, initializers, notes, regularizers
-from .calling import (
-    Form,
-    caller,
-    eagerly,
-    weight_scope,
-)
+from ..v2.module import Module, by_class, by_name
+from . import config, constraints, initializers, masking, regularizers
+from .calling import Form, caller, eagerly, weight_scope
 from .symbolic import Call
 
 
@@ -220,7 +215,7 @@ class WeightOwner(Module):
     def trainable(self, value: bool) -> None:
         for layer in self._flatten_layers():
             layer._set_own_trainable(bool(value))
-        notes.note_change()
+        masking.note_change()
 
     def _set_own_trainable(self, value: bool) -> None:
         self._record.trainable = value

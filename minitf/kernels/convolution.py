@@ -9,12 +9,12 @@ import itertools
 import math
 from typing import NamedTuple
 
-from . import neighbours
-from . import sparse_convolution as sparse
-from .calls import Buffer, Call, constant, temporary
 from .copy import copy_strided, fill
 from .matmul import BY_MATRICES, BY_ROWS, Cut, Walk, product, straight
 from .reduce import add, reduce
+from .runtime.calls import Buffer, Call, constant, temporary
+from .tuned import few_channels
+from .tuned import zero_skipping_convolution as sparse
 
 Pair = tuple[int, int]
 
@@ -83,13 +83,13 @@ def _convolve(
 
     plain, stride = call_with(filters, 1), window.strides[1]
     pixels = x.shape[0] * height * width
-    count = neighbours.how_many(pixels, width, filters, stride, window.dilations[1])
+    count = few_channels.how_many(pixels, width, filters, stride, window.dilations[1])
     if count == 1 or image != height * width * filters.shape[3]:
         return [*patches.calls, plain]
-    wide = neighbours.room_for(filters, count, stride)
-    check = neighbours.unless_spoilt(out, x.shape[0], image, plain)
+    wide = few_channels.room_for(filters, count, stride)
+    check = few_channels.unless_spoilt(out, x.shape[0], image, plain)
     return [
-        *neighbours.spread(wide, filters, stride),
+        *few_channels.spread(wide, filters, stride),
         *patches.calls,
         call_with(wide, count),
         check,
@@ -110,8 +110,8 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
         return fill(out, constant(0, out.dtype))
     batch, height, width, _ = gradient.shape
     patches, stride = _patches(x, (height, width), window), window.strides[1]
-    count = neighbours.how_many(batch * height * width, width, out, stride, window.dilations[1])
-    wide = neighbours.room_for(out, count, stride) if count > 1 else out
+    count = few_channels.how_many(batch * height * width, width, out, stride, window.dilations[1])
+    wide = few_channels.room_for(out, count, stride) if count > 1 else out
     (down, across), columns = patches.of_neighbours(count, wide), wide.shape[3]
     # A group is deep enough that writing its partial sum is a small part of its work.
     least = min(max(batch // 32, 512 // (height * width), 1), batch)
@@ -133,7 +133,7 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
         is_dense,
     )
     calls += call, *reduce(add, 0, wide, partial, [0])
-    return calls + (neighbours.collect(out, wide, stride) if count > 1 else [])
+    return calls + (few_channels.collect(out, wide, stride) if count > 1 else [])
 
 
 def input_gradient(out: Buffer, gradient: Buffer, filters: Buffer, window: Window) -> list[Call]:

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .calls import Buffer, Call, merge_axes
-from .lanes import compiled, inlined, interleave, lanes_of, load, splat, store, where
-from .machine import after
+from .runtime.calls import Buffer, Call, merge_axes
+from .runtime.lanes import compiled, inlined, interleave, lanes_of, load, splat, store, where
+from .runtime.machine import after
 
 LOOPS = 4
 

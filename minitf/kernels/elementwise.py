@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .calls import Buffer, Call, merge_axes, rows_together, temporary
 from .copy import copy_strided
-from .lanes import either, inlined, lanes_of, load, on_stack, splat, store
+from .runtime.calls import Buffer, Call, merge_axes, rows_together, temporary
+from .runtime.lanes import either, inlined, lanes_of, load, on_stack, splat, store
 
 Formula = Callable[..., Any]  # from Vectors to a Vector, or to a tuple of them
 LOOPS = 3

@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import lanes
-from .lanes import Number, Vector, intrinsic, multiply_add, where
+from .runtime import lanes
+from .runtime.lanes import Number, Vector, intrinsic, multiply_add, where
 
 # ln 2 in two parts; the first has so few bits that its product with an exponent is exact.
 LN2_HIGH, LN2_LOW = 0.693359375, -2.1219444005469058e-4

@@ -8,9 +8,9 @@ what its derivative will need. Where `kept` is false the step is padding, and ch
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .calls import Buffer, Call
 from .functions import sigmoid, tanh
-from .lanes import Vector, inlined, lanes_of, load, splat, store, where
+from .runtime.calls import Buffer, Call
+from .runtime.lanes import Vector, inlined, lanes_of, load, splat, store, where
 
 Blocks = Sequence[Vector]
 Formula = Callable[..., tuple[Blocks, ...]]

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from .calls import Buffer, Call
 from .copy import as_bits, copy_row, lanes_in
-from .lanes import inlined, lanes_of, load, store
-from .machine import after, c_function
+from .runtime.calls import Buffer, Call
+from .runtime.lanes import inlined, lanes_of, load, store
+from .runtime.machine import after, c_function
 
 new_integer, drop = c_function("PyLong_FromLongLong"), c_function("Py_DecRef")
 call_with = c_function("PyObject_CallOneArg")

@@ -19,11 +19,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .calls import Buffer, Call, constant, scratch
 from .copy import transpose_block
-from .host import cpu
-from .lanes import compiled, inlined, lanes_of, load, multiply_add, splat, store, where
-from .machine import after, prefetch
+from .runtime.calls import Buffer, Call, constant, scratch
+from .runtime.host import cpu
+from .runtime.lanes import compiled, inlined, lanes_of, load, multiply_add, splat, store, where
+from .runtime.machine import after, prefetch
 
 CHAINS = 8  # of additions at once: the fewest that hide their latency
 ROW_BLOCK = 528  # a multiple of every tile's height

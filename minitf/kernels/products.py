@@ -7,11 +7,8 @@ The depth is divided where its partial sums are the least to read.
 
 import operator
 
-from . import sparse, threads
-from .calls import Buffer, Call, constant, temporary
 from .copy import copy_strided, fill
 from .elementwise import elementwise
-from .lanes import lanes_of
 from .matmul import (
     BY_COLUMNS,
     BY_MATRICES,
@@ -23,6 +20,10 @@ from .matmul import (
     straight,
 )
 from .reduce import add, reduce
+from .runtime import threads
+from .runtime.calls import Buffer, Call, constant, temporary
+from .runtime.lanes import lanes_of
+from .tuned import zero_skipping
 
 MANY_PARTS = 8  # of the depth: enough for any number of threads
 TALL_BLOCK = 128 << 10  # values of A and B in one part of a long depth, to stay in the cache
@@ -106,4 +107,8 @@ def _calls(
         calls.append(product(part, one_item, walks, cut, b_strides, depth_block=depth_block))
     if n <= 3 * lanes or min(m, k) < 16 or m * n * k < WORTH_A_LOOK:
         return calls
-    return [sparse.attempt(operands, sizes, cut, a_strides, b_strides, depth_block).or_else(calls)]
+    return [
+        zero_skipping.attempt(operands, sizes, cut, a_strides, b_strides, depth_block).or_else(
+            calls
+        )
+    ]

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from . import functions
-from .calls import Buffer, Call, constant
 from .elementwise import elementwise
-from .lanes import (
+from .runtime.calls import Buffer, Call, constant
+from .runtime.lanes import (
     Vector,
     compiled,
     counting,
@@ -26,7 +26,7 @@ from .lanes import (
     store,
     where,
 )
-from .machine import address_of, after
+from .runtime.machine import address_of, after
 
 WORD = 0xFFFFFFFF
 MULTIPLIERS = 0xD2511F53, 0xCD9E8D57

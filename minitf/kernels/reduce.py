@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from .calls import Buffer, Call, constant, rows_together, temporary
 from .copy import copy, fill, lanes_in
-from .lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
-from .machine import after
+from .runtime.calls import Buffer, Call, constant, rows_together, temporary
+from .runtime.lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
+from .runtime.machine import after
 
 Combine = Callable[[Any, Any], Any]
 ROW_CHUNK, COLUMN_CHUNK = 8192, 512

@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .calls import Buffer, Call
 from .copy import lanes_in
 from .functions import exp, log
-from .lanes import fold, inlined, lanes_of, load, splat, store, where
-from .machine import after
 from .reduce import add
+from .runtime.calls import Buffer, Call
+from .runtime.lanes import fold, inlined, lanes_of, load, splat, store, where
+from .runtime.machine import after
 
 
 def _larger(x: Any, y: Any) -> Any:

@@ -9,20 +9,16 @@ from typing import Any
 
 import numpy as np
 
+from ..base.dtypes import as_dtype
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import READ, Variable, replace_array
-from ..dtypes import as_dtype
-from ..kernels.calls import Buffer
 from ..kernels.copy import copy_strided
 from ..kernels.elementwise import broadcast_strides
-from . import (
-    operators,  # noqa: F401 (it must attach its own methods first)
-    rules,
-    scattering,
-    slicing,
-)
+from ..kernels.runtime.calls import Buffer
+from . import scattering, slicing
 from .gathering import IndexedSlices, gather
 from .joining import concat
 from .masking import boolean_mask

@@ -21,7 +21,7 @@ from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
 from ..core.variable import READ
 from .nests import unique
-from .seeds import ADVANCE
+from .random.seeds import ADVANCE
 
 
 def run_program(program: Program, operands: Sequence[Any]) -> Sequence[np.ndarray]:
@@ -41,11 +41,11 @@ class Block:
 
     def __init__(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec] = ()) -> None:
         self.trace = trace = Trace(function, specs)
-        self.flow = flow = trace.program.flow
-        self.specs = [x.spec for x in flow.outputs]
-        self.is_pure = all(map(is_pure, flow.nodes))
+        self.subgraph = subgraph = trace.program.subgraph
+        self.specs = [x.spec for x in subgraph.outputs]
+        self.is_pure = all(map(is_pure, subgraph.nodes))
         # An eager tensor is built into the plan, but a tape outside may be watching it.
-        used = (*(x for node in flow.nodes for x in node.inputs), *flow.outputs)
+        used = (*(x for node in subgraph.nodes for x in node.inputs), *subgraph.outputs)
         constants = [x for x in used if x.is_constant and carries_gradient(x.spec)]
         self.free = unique([*trace.captures, *constants])
         controls = (x for node in trace.graph.nodes for x in node.control_inputs)
@@ -55,11 +55,11 @@ class Block:
         """A session runs only what a result depends on, so there a copy would lose its effects."""
         if context.graph is None or context.graph.is_function:
             return not self.controls
-        return not self.controls and all(is_pure(x) or x.op is ADVANCE for x in self.flow.nodes)
+        return not self.controls and all(is_pure(x) or x.op is ADVANCE for x in self.subgraph.nodes)
 
     def replay(self, *arguments: Tensor, values: Mapping[int, Any] | None = None) -> list[Tensor]:
         known = dict(zip(map(id, self.trace.graph.parameters), arguments)) | dict(values or {})
-        return replay(self.flow.nodes, known, self.flow.outputs)
+        return replay(self.subgraph.nodes, known, self.subgraph.outputs)
 
     def captured(self, values: Mapping[int, Any]) -> list[Any]:
         """What its plans take before the arguments."""
@@ -74,12 +74,12 @@ class BlockGradient:
     """A block's gradient by its free values and its parameters, together its `sources`."""
 
     def __init__(self, block: Block) -> None:
-        flow = block.flow
+        subgraph = block.subgraph
         self.sources = (*block.free, *block.trace.graph.parameters)
 
         def backward(*seeds: Tensor) -> list[Any]:
             sources = [x if carries_gradient(x.spec) else None for x in self.sources]
-            found = backpropagate(flow.nodes, flow.outputs, sources, seeds)
+            found = backpropagate(subgraph.nodes, subgraph.outputs, sources, seeds)
             return [x if x is None else as_tensor(x) for x in found]
 
         with context.using(graph=block.trace.graph, tapes=(), replaying=None):
@@ -90,17 +90,17 @@ class BlockGradient:
         self._programs: dict[frozenset[int], tuple[list[int], Program]] = {}
 
         # A variable that the block only reads is kept by reference, not copied on every turn.
-        changed = {id(x) for node in flow.nodes if not is_pure(node) for x in node.inputs}
+        changed = {id(x) for node in subgraph.nodes if not is_pure(node) for x in node.inputs}
         origins = [
             x.node.inputs[0] if _is_read(x, block) and id(x.node.inputs[0]) not in changed else x
             for x in self._trace.captures
         ]
-        given = set(map(id, (*flow.inputs, *flow.outputs)))
+        given = set(map(id, (*subgraph.inputs, *subgraph.outputs)))
         extra = unique(x for x in origins if id(x) not in given)
-        self._forward = Program(flow._replace(outputs=[*flow.outputs, *extra]))
-        place = {id(x): n for n, x in enumerate([*flow.inputs, *flow.outputs, *extra])}
+        self._forward = Program(subgraph._replace(outputs=[*subgraph.outputs, *extra]))
+        place = {id(x): n for n, x in enumerate([*subgraph.inputs, *subgraph.outputs, *extra])}
         self._kept = [(place[id(y)], y is not x) for x, y in zip(self._trace.captures, origins)]
-        self._count = len(flow.outputs)
+        self._count = len(subgraph.outputs)
 
     def forward(self, operands: Sequence[Any]) -> tuple[Sequence[np.ndarray], list[Any]]:
         """The block's results, and the values that `backward` needs from this run."""
@@ -116,8 +116,8 @@ class BlockGradient:
         if wanted not in self._programs:
             pairs = zip(map(id, self.sources), self._trace.returned)
             chosen = {key: x for key, x in pairs if key in wanted and x is not None}
-            flow = self._trace.program.flow._replace(outputs=list(chosen.values()))
-            self._programs[wanted] = list(chosen), Program(flow)
+            subgraph = self._trace.program.subgraph._replace(outputs=list(chosen.values()))
+            self._programs[wanted] = list(chosen), Program(subgraph)
         keys, program = self._programs[wanted]
         return dict(zip(keys, run_program(program, [*kept, *seeds])))
 

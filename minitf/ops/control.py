@@ -9,15 +9,15 @@ import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .. import dtypes, nest, shapes
+from ..base import dtypes, nest, shapes
+from ..base.errors import InvalidArgumentError, OperatorNotAllowedInGraphError, ShapeError
 from ..compiler.ir import Node, Op, Spec
+from ..core import rules
 from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph
 from ..core.convert import as_tensor, static
 from ..core.graph import NO_OP, Operation
 from ..core.tensor import Tensor
-from ..errors import InvalidArgumentError, OperatorNotAllowedInGraphError, ShapeError
-from . import rules
 from .blocks import Block, run_program
 from .logic import cast, select
 from .nests import unique

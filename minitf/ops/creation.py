@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
+from ..base.literals import to_array
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply
 from ..core.context import context
 from ..core.convert import as_tensor, is_tensor, shape_of, static, static_now
 from ..core.tensor import Tensor, wrap
-from ..errors import DTypeError, InvalidArgumentError, ShapeError
-from ..literals import to_array
-from . import rules
 from .logic import cast
 from .shape import BROADCAST_TO, CONST
 

@@ -3,13 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+from ..base.dtypes import DType
 from ..compiler.ir import Node, Op, Spec, Value
+from ..core import rules
 from ..core.apply import apply
 from ..core.convert import alike, as_tensor
 from ..core.tensor import Tensor
-from ..dtypes import DType
 from ..kernels.elementwise import Formula, elementwise
-from . import rules
 from .shape import BROADCAST_TO, unbroadcast
 
 # From the result's gradient, the result and the operands to one operand's gradient.

@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
+from ..base.shapes import TensorShape
 from ..compiler.ir import Op, Spec
 from ..compiler.segment import Complaint
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import alike, as_tensor, shape_of, static, static_now
 from ..core.tensor import Tensor, wrap
-from ..errors import DTypeError, InvalidArgumentError, ShapeError
 from ..kernels import index, reduce
-from ..kernels.calls import Buffer, Call, constant
 from ..kernels.copy import fill
-from ..shapes import TensorShape
-from . import creation, rules
+from ..kernels.runtime.calls import Buffer, Call, constant
+from . import creation
 from .joining import concat
 from .logic import cast, equal, select
 from .reductions import reduce_prod

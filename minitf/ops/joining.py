@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from .. import shapes
+from ..base import shapes
+from ..base.errors import ShapeError
 from ..compiler.ir import Node, Op, Spec
+from ..core import rules
 from ..core.apply import apply
 from ..core.autodiff import filled_like
 from ..core.convert import alike, as_tensor, is_tensor, static, static_now
 from ..core.tensor import Tensor
-from ..errors import ShapeError
-from ..kernels.calls import Buffer, Call
 from ..kernels.copy import copy_strided
-from . import rules
+from ..kernels.runtime.calls import Buffer, Call
 from .shape import identity, shape
 
 

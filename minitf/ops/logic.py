@@ -5,18 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.dtypes import DType
+from ..base.errors import DTypeError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor
+from ..core.rules import ANYTHING, BOOLS, REALS
 from ..core.tensor import Tensor
-from ..dtypes import DType
-from ..errors import DTypeError
-from ..kernels import lanes
 from ..kernels.elementwise import elementwise
-from . import rules
+from ..kernels.runtime import lanes
 from .elementwise import Binary, binary, elementwise_op, pair, unary
-from .rules import ANYTHING, BOOLS, REALS
 
 
 def gives_bools(kinds: str) -> Any:

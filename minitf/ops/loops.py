@@ -7,7 +7,7 @@ for a short count, the body is copied in turn by turn; what is left is a node th
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import nest, shapes
+from ..base import nest, shapes
 from ..compiler.ir import Spec
 from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
@@ -89,7 +89,7 @@ _WHILE = routine_op("While")
 def turns_to_unroll(body: Block) -> int:
     if not body.can_inline():
         return 0
-    return min(MAX_UNROLLED_TURNS, MAX_UNROLLED_NODES // (len(body.flow.nodes) + 1))
+    return min(MAX_UNROLLED_TURNS, MAX_UNROLLED_NODES // (len(body.subgraph.nodes) + 1))
 
 
 def _checked_state(before: Any, after: Any) -> Any:

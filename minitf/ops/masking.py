@@ -7,18 +7,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import dtypes, shapes
+from ..base import dtypes, shapes
+from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply
 from ..core.convert import as_tensor, static_now
 from ..core.tensor import Tensor
-from ..errors import ShapeError
-from . import rules
 from .gathering import check_array, check_indices, gather
 from .joining import size_along
 from .logic import cast, select
 from .shape import broadcast_to, expand_dims, named, reshape
-from .sizes import axis_of, integers, merge_axes, of_rank, rank_of, sizes_of
+from .size_arithmetic import axis_of, integers, merge_axes, of_rank, rank_of, sizes_of
 
 
 def _coordinates_spec(condition: Spec) -> Spec:

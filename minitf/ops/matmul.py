@@ -6,16 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec, Value
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.tensor import Tensor
-from ..errors import ShapeError
 from ..kernels import products
-from ..kernels.calls import Buffer, Call, temporary
 from ..kernels.copy import copy_strided
 from ..kernels.elementwise import broadcast_strides
 from ..kernels.matmul import SMALL_B
-from . import rules
+from ..kernels.runtime.calls import Buffer, Call, temporary
 from .elementwise import pair
 from .joining import size_along
 from .shape import CONJUGATE, TRANSPOSE, reshape, unbroadcast

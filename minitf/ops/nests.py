@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .. import nest
+from ..base import nest
 
 
 def unique(values: Iterable[Any]) -> tuple[Any, ...]:

@@ -6,7 +6,7 @@ from typing import Any
 from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
-from . import logic, math, slicing
+from . import arithmetic, logic, slicing
 from .elementwise import pair
 from .gathering import IndexedSlices
 from .matmul import matmul
@@ -44,13 +44,13 @@ def _equality(compare: Callable[..., Tensor], if_same: bool) -> Callable[..., An
 
 
 for _symbol, _function in {
-    "add": math.add,
-    "sub": math.subtract,
-    "mul": math.multiply,
-    "truediv": math.divide,
-    "floordiv": math.floordiv,
-    "mod": math.floormod,
-    "pow": math.pow,
+    "add": arithmetic.add,
+    "sub": arithmetic.subtract,
+    "mul": arithmetic.multiply,
+    "truediv": arithmetic.divide,
+    "floordiv": arithmetic.floordiv,
+    "mod": arithmetic.floormod,
+    "pow": arithmetic.pow,
     "matmul": matmul,
     "and": logic.bitwise_and,
     "or": logic.bitwise_or,
@@ -65,8 +65,8 @@ for _symbol, _function in {
 }.items():
     _attach(_symbol, _function, reflected=False)
 for _symbol, _function in {
-    "neg": math.negative,
-    "abs": math.abs,
+    "neg": arithmetic.negative,
+    "abs": arithmetic.abs,
     "invert": logic.invert,
     "getitem": slicing.getitem,
     "eq": _equality(logic.equal, True),

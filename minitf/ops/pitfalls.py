@@ -11,7 +11,7 @@ from typing import Any
 
 from ..compiler.ir import OPS, Source, Spec
 from ..core.context import user_source
-from . import math, reductions
+from . import arithmetic, reductions
 
 _suspects: dict[Spec, Source] = {}  # by the spec of the table
 _warned: set[Source] = set()
@@ -40,5 +40,5 @@ def _note_reduction(specs: Sequence[Spec], attrs: Any, _: Source | None) -> None
         )
 
 
-math.subtract.op.advise = math.squared_difference.op.advise = _note_subtraction
+arithmetic.subtract.op.advise = arithmetic.squared_difference.op.advise = _note_subtraction
 reductions.reduce_sum.op.advise = OPS["Mean"].advise = _note_reduction

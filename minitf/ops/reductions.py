@@ -7,18 +7,18 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.errors import DTypeError, ShapeError, UnimplementedError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of, static
 from ..core.tensor import Tensor
-from ..errors import DTypeError, ShapeError, UnimplementedError
 from ..kernels import functions, reduce
-from ..kernels.calls import Buffer, constant, temporary
 from ..kernels.elementwise import elementwise
-from . import rules
+from ..kernels.runtime.calls import Buffer, constant, temporary
+from .arithmetic import truncatediv
 from .logic import cast, equal, select
-from .math import truncatediv
 from .shape import BROADCAST_TO, EXPAND_DIMS, named, shape
 
 ALL = "all"  # the axes attribute that None stands for; in a shape rule, None means late
@@ -31,7 +31,7 @@ def _axes(axes: Any, rank: int) -> list[int]:
 def _reduced(x: Spec, axes: Any, keepdims: bool) -> Any:
     if axes == ALL and not keepdims:
         return ()
-    if x.shape is None or rules.is_late(axes):
+    if x.shape is None or rules.is_dynamic(axes):
         return (None,) * len(x.shape) if keepdims and x.shape is not None else None
     gone = _axes(axes, len(x.shape))
     sizes = [1 if axis in gone else size for axis, size in enumerate(x.shape)]

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.errors import UnimplementedError
 from ..compiler.ir import Node, Op, Spec
 from ..core.apply import apply
 from ..core.autodiff import backpropagate, carries_gradient
@@ -20,7 +21,6 @@ from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.tape import GradientTape
 from ..core.tensor import Tensor, wrap
-from ..errors import UnimplementedError
 from .shape import identity
 
 VARIANT = Spec(dtypes.variant, ())

@@ -10,21 +10,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .. import dtypes, shapes
+from ..base import dtypes, shapes
+from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import alike, as_tensor
 from ..core.tensor import Tensor
 from ..core.variable import replace_array
-from ..errors import ShapeError
 from ..kernels import functions, index, reduce
 from ..kernels.copy import copy
-from . import creation, rules
+from . import creation
 from .gathering import check_array, check_indices, checked, gather
 from .joining import size_along, stack
 from .logic import cast, equal, select
 from .shape import named
-from .sizes import integer_list, merge_axes, product, rank_of, sizes_of
+from .size_arithmetic import integer_list, merge_axes, product, rank_of, sizes_of
 
 
 def _index_spec(indices: Spec, limit: Any) -> Spec:

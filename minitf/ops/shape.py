@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
+from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec, Value
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of, static, static_now
 from ..core.tensor import Tensor
-from ..errors import ShapeError
 from ..kernels import reduce
-from ..kernels.calls import Buffer
 from ..kernels.copy import copy_strided
 from ..kernels.elementwise import broadcast_strides
-from . import rules
+from ..kernels.runtime.calls import Buffer
 
 
 def _same_shape_is_free(emit: Any, x: Value, **attrs: Any) -> Value:
@@ -122,7 +122,7 @@ def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
 
 
 def _expanded(x: Spec, axes: Any) -> Spec:
-    if x.shape is None or rules.is_late(axes):
+    if x.shape is None or rules.is_dynamic(axes):
         return Spec(x.dtype, None)
     new_rank = len(x.shape) + len(rules.listed_of(axes))
     added, sizes = rules.some_axes(axes, new_rank), iter(x.shape)
@@ -164,7 +164,7 @@ def _order(perm: Any, rank: int) -> list[int]:
 
 
 def _transposed(x: Spec, perm: Any) -> Spec:
-    if x.shape is None or rules.is_late(perm):
+    if x.shape is None or rules.is_dynamic(perm):
         return Spec(x.dtype, (None,) * len(perm) if isinstance(perm, tuple) else None)
     return Spec(x.dtype, tuple(x.shape[axis] for axis in _order(perm, len(x.shape))))
 

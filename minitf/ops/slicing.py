@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from ..base.dtypes import int64
+from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, is_tensor, shape_of, static
 from ..core.tensor import Tensor
-from ..dtypes import int64
-from ..errors import ShapeError
-from ..kernels.calls import Buffer, constant
 from ..kernels.copy import copy_strided, fill
-from . import rules
+from ..kernels.runtime.calls import Buffer, constant
 from .logic import cast
 
 # A pattern's parts: these, None, `...`, or for a slice three bools that say which numbers it has.

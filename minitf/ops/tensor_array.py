@@ -13,13 +13,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, nest, shapes
+from ..base import dtypes, nest, shapes
+from ..base.errors import InvalidArgumentError, OutOfRangeError
 from ..compiler.ir import Op, Spec
+from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, convert_to_tensor, static
 from ..core.tensor import Tensor
-from ..errors import InvalidArgumentError, OutOfRangeError
-from . import creation, rules
+from . import creation
 from .joining import concat, size_along
 from .routines import VARIANT, boxed
 from .shape import reshape, shape

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
-from ..missing import out_of_scope
+from ..v2.missing import out_of_scope
 from .imports import DOORS, NAMESPACES
 
 Name = tuple[str, ...]  # `tf.nn.relu` is ("nn", "relu"), whatever alias the program gave `tf`.

@@ -93,7 +93,7 @@ class _Importer(MetaPathFinder, Loader):
             __package__=name,
             __spec__=ModuleSpec(name, None, is_package=True),
         )
-        door = getattr(target, "__name__", "").replace(".compat", "")
+        door = getattr(target, "__name__", "").replace(".v1.compat", "")
         if door in DOORS.values():  # Through `compat` too, the version is the era's.
             version = VERSIONS[self.era]
             vars(view).update(__version__=version, version=SimpleNamespace(VERSION=version))

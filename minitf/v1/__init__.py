@@ -7,8 +7,8 @@ process is not affected. names.py says where every name comes from.
 import sys
 from typing import TYPE_CHECKING, Any
 
-from .door import open_door
 from .graph import building_in_graph, enable_eager_execution_as_in_v1
+from .namespace import open_door
 
 if TYPE_CHECKING:
 

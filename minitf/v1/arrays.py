@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 
 import minitf as tf
 
+from ..base.errors import ShapeError
+from ..base.shapes import compatible
 from ..core.convert import as_tensor, static_now
 from ..core.tensor import Tensor
-from ..errors import ShapeError
 from ..ops.elementwise import pair
-from ..shapes import compatible
 
 __all__ = [
     "batch_gather",

@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 import minitf as tf
 
-from .. import nest
+from ..base import nest
 from ..core.context import context
 from ..core.tensor import Tensor
 from ..keras import activations
 from ..ops.joining import size_along
-from ..ops.recurrent import blend, lstm_step
+from ..ops.nn.rnn_steps import blend, lstm_step
 from .graph import name_scope
 from .initializers import ones, zeros
 from .layers import Layer

@@ -12,7 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from .. import data, dtypes, nest
+from ..base import dtypes, nest
+from ..base.errors import FailedPreconditionError, NotFoundError
 from ..compiler.ir import Spec
 from ..core.context import context
 from ..core.convert import as_tensor
@@ -20,12 +21,12 @@ from ..core.graph import PLACEHOLDER, ancestors
 from ..core.session import Session
 from ..core.tensor import Tensor, wrap
 from ..core.variable import Variable
-from ..data import structure
-from ..data.chunks import elements_of
-from ..data.iterator import next_element
-from ..data.running import Run, compute
-from ..errors import FailedPreconditionError, NotFoundError
 from ..ops.routines import boxed
+from ..v2 import data
+from ..v2.data import structure
+from ..v2.data.chunks import elements_of
+from ..v2.data.iterator import next_element
+from ..v2.data.running import Run, compute
 from .graph import active_graph
 from .shapes import TensorShape
 

@@ -19,9 +19,9 @@ from ..core.context import Context, context, outermost_graph
 from ..core.graph import Operation
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import Variable
-from ..ops.scopes import scope_in
-from .census import Census
-from .listing import Listing
+from ..v2.scopes import scope_in
+from .graph_def import Listing
+from .node_counts import Census
 from .shapes import TensorShape
 
 __all__ = [

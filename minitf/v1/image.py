@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.convert import static
 from ..core.tensor import Tensor
-from ..ops.resizing import Resampling, as_images, fitted_size, resample
+from ..ops.image.resizing import Resampling, as_images, fitted_size, resample
 
 __all__ = [
     "ResizeMethod",

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from .. import initializers as shared
 from ..core.context import context
+from ..v2 import initializers as shared
 from .arrays import constant as constant_tensor
-from .census import counted_initializer
 from .graph import active_graph
+from .node_counts import counted_initializer
 
 __all__ = [
     "constant",

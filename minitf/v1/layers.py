@@ -14,17 +14,17 @@ import numpy as np
 
 import minitf as tf
 
-from .. import nest
+from ..base import nest
 from ..core.apply import graph_of
 from ..core.context import context, outermost_graph
 from ..core.tensor import Tensor
 from ..keras import layers as keras
 from ..keras.backend import in_train_phase, settled
-from ..module import snake_case
-from .census import count_nodes, counted_as
+from ..v2.module import snake_case
 from .graph import GraphKeys, active_graph, name_scope
 from .losses import add_loss
 from .nn import bessel_factor
+from .node_counts import count_nodes, counted_as
 from .scopes import get_variable, variable_scope
 
 __all__ = [

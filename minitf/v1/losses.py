@@ -3,16 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from .. import dtypes, nn, shapes
+from ..base import dtypes, shapes
 from ..core.context import context
 from ..core.convert import as_tensor, shape_of
 from ..core.tensor import Tensor
-from ..ops import math
+from ..ops import arithmetic
 from ..ops.creation import constant
 from ..ops.joining import size_along
 from ..ops.logic import cast, not_equal
 from ..ops.reductions import reduce_sum, size
 from ..ops.shape import broadcast_to, squeeze, stop_gradient
+from ..v2 import nn
 from .graph import GraphKeys, add_to_collection, get_collection, name_scope
 
 __all__ = [
@@ -86,7 +87,7 @@ def _reduced(losses: Tensor, weights: Any, reduction: str) -> Tensor:
         return total
     if reduction not in counts:
         raise ValueError(f"Invalid Reduction Key {reduction!r}: use one of tf.losses.Reduction.")
-    return math.divide_no_nan(total, counts[reduction](), name="value")
+    return arithmetic.divide_no_nan(total, counts[reduction](), name="value")
 
 
 def _matching(labels: Any, predictions: Any) -> tuple[Tensor, Tensor]:
@@ -107,7 +108,7 @@ def absolute_difference(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
-    losses = math.abs(math.subtract(*_matching(labels, predictions)))
+    losses = arithmetic.abs(arithmetic.subtract(*_matching(labels, predictions)))
     scope = scope or "absolute_difference"
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
@@ -120,7 +121,7 @@ def mean_squared_error(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
-    losses = math.squared_difference(*_matching(labels, predictions))
+    losses = arithmetic.squared_difference(*_matching(labels, predictions))
     scope = scope or "mean_squared_error"
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
@@ -136,7 +137,9 @@ def cosine_distance(
 ) -> Tensor:
     if axis is None:
         raise ValueError("You must specify 'axis'.")
-    losses = 1 - reduce_sum(math.multiply(*_matching(labels, predictions)), axis, keepdims=True)
+    losses = 1 - reduce_sum(
+        arithmetic.multiply(*_matching(labels, predictions)), axis, keepdims=True
+    )
     scope = scope or "cosine_distance_loss"
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
 
@@ -163,9 +166,9 @@ def huber_loss(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
-    error = math.abs(math.subtract(*_matching(labels, predictions)))
-    near = math.minimum(error, delta)
-    losses = 0.5 * math.square(near) + delta * (error - near)
+    error = arithmetic.abs(arithmetic.subtract(*_matching(labels, predictions)))
+    near = arithmetic.minimum(error, delta)
+    losses = 0.5 * arithmetic.square(near) + delta * (error - near)
     return compute_weighted_loss(losses, weights, scope or "huber_loss", loss_collection, reduction)
 
 
@@ -179,7 +182,7 @@ def log_loss(
     reduction: str = USUAL,
 ) -> Tensor:
     labels, p = _matching(labels, predictions)
-    losses = -labels * math.log(p + epsilon) - (1 - labels) * math.log(1 - p + epsilon)
+    losses = -labels * arithmetic.log(p + epsilon) - (1 - labels) * arithmetic.log(1 - p + epsilon)
     return compute_weighted_loss(losses, weights, scope or "log_loss", loss_collection, reduction)
 
 
@@ -259,11 +262,11 @@ def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
 def get_regularization_loss(
     scope: str | None = None, name: str = "total_regularization_loss"
 ) -> Tensor:
-    return math.add_n(get_regularization_losses(scope) or [constant(0.0)], name)
+    return arithmetic.add_n(get_regularization_losses(scope) or [constant(0.0)], name)
 
 
 def get_total_loss(
     add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
 ) -> Tensor:
     penalties = get_regularization_losses(scope) if add_regularization_losses else []
-    return math.add_n([*get_losses(scope), *penalties], name)
+    return arithmetic.add_n([*get_losses(scope), *penalties], name)

@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes, shapes
+from ..base import dtypes, shapes
 from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
-from ..ops import math
+from ..ops import arithmetic
 from ..ops.creation import zeros
 from ..ops.logic import cast, equal
 from ..ops.reductions import reduce_sum
@@ -44,7 +44,7 @@ __all__ = [
 
 # What a batch adds to each total, by name, and the formula that takes the totals in that order.
 Recipe = tuple[dict[str, Tensor], Callable[..., Tensor]]
-ratio = math.divide_no_nan
+ratio = arithmetic.divide_no_nan
 
 
 def _streaming(recipe: Callable[..., Recipe]) -> Callable[..., tuple[Tensor, Tensor]]:
@@ -121,26 +121,26 @@ def percentage_below(values: Any, threshold: Any, weights: Any = None) -> Recipe
 
 @_streaming
 def mean_absolute_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
-    return _mean(math.abs(math.subtract(*_paired(labels, predictions))), weights)
+    return _mean(arithmetic.abs(arithmetic.subtract(*_paired(labels, predictions))), weights)
 
 
 @_streaming
 def mean_relative_error(
     labels: Any, predictions: Any, normalizer: Any, weights: Any = None
 ) -> Recipe:
-    error = math.abs(math.subtract(*_paired(labels, predictions)))
+    error = arithmetic.abs(arithmetic.subtract(*_paired(labels, predictions)))
     return _mean(ratio(*_paired(error, normalizer)), weights)
 
 
 @_streaming
 def mean_squared_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
-    return _mean(math.squared_difference(*_paired(labels, predictions)), weights)
+    return _mean(arithmetic.squared_difference(*_paired(labels, predictions)), weights)
 
 
 @_streaming
 def root_mean_squared_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
-    batch, _ = _mean(math.squared_difference(*_paired(labels, predictions)), weights)
-    return batch, lambda total, count: math.sqrt(ratio(total, count))
+    batch, _ = _mean(arithmetic.squared_difference(*_paired(labels, predictions)), weights)
+    return batch, lambda total, count: arithmetic.sqrt(ratio(total, count))
 
 
 def _outcomes(
@@ -221,8 +221,8 @@ def auc(
 ) -> Recipe:
     heights: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
         "trapezoidal": lambda left, right: (left + right) / 2,
-        "minoring": math.minimum,
-        "majoring": math.maximum,
+        "minoring": arithmetic.minimum,
+        "majoring": arithmetic.maximum,
     }
     if curve not in ("ROC", "PR") or summation_method not in heights:
         raise ValueError(

@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from .. import nest
+from ..base import nest
 from ..core.apply import graph_of
 from ..core.context import context
 from ..core.tensor import Tensor
 from ..core.variable import Variable
+from ..ops import optimizer_rules
 from ..ops.shape import identity
-from ..optimizers import rules
-from ..optimizers.classes import check_ftrl
-from ..optimizers.ops import Update
-from ..optimizers.updater import (
+from ..ops.updates import Update
+from ..v2.optimizers.classes import check_ftrl
+from ..v2.optimizers.updater import (
     Updater,
     beside,
     like,
@@ -21,8 +21,8 @@ from ..optimizers.updater import (
     updates_as_one,
     working_dtype,
 )
-from .building import gradients
 from .graph import GraphKeys, get_default_graph
+from .placeholders import gradients
 from .schedules import *  # noqa: F403
 from .schedules import __all__ as _schedules
 
@@ -111,7 +111,7 @@ class Optimizer(Updater):
 
         def count() -> None:
             if global_step is not None:
-                rules.count(global_step)
+                optimizer_rules.count(global_step)
 
         def update() -> None:
             converted, trained = self._with_gradients(given, variables)
@@ -150,7 +150,7 @@ class GradientDescentOptimizer(Optimizer):
         super().__init__(use_locking, name, learning_rate)
 
     def _rule(self) -> Update:
-        return rules.DESCENT
+        return optimizer_rules.DESCENT
 
 
 class MomentumOptimizer(Optimizer):
@@ -166,7 +166,7 @@ class MomentumOptimizer(Optimizer):
         self._momentum, self._use_nesterov = momentum, use_nesterov
 
     def _rule(self) -> Update:
-        return rules.momentum(bool(self._use_nesterov))
+        return optimizer_rules.momentum(bool(self._use_nesterov))
 
     def _slot_values(self) -> dict[str, float]:
         return {"momentum": 0}
@@ -198,7 +198,7 @@ class AdamOptimizer(Optimizer):
         return self._learning_rate
 
     def _rule(self) -> Update:
-        return rules.ADAM
+        return optimizer_rules.ADAM
 
     def _slot_values(self) -> dict[str, float]:
         return {"m": 0, "v": 0}
@@ -218,7 +218,7 @@ class AdamOptimizer(Optimizer):
 
     def _scalars(self, rate: Tensor, variables: Sequence[Variable]) -> Sequence[Any]:
         betas = like(rate, self._beta1, self._beta2)
-        return [*rules.adam_by_powers(*self._powers, rate, *betas), self._epsilon]
+        return [*optimizer_rules.adam_by_powers(*self._powers, rate, *betas), self._epsilon]
 
 
 class RMSPropOptimizer(Optimizer):
@@ -237,7 +237,7 @@ class RMSPropOptimizer(Optimizer):
         self._epsilon, self._centered = epsilon, centered
 
     def _rule(self) -> Update:
-        return rules.rmsprop(True, bool(self._centered))
+        return optimizer_rules.rmsprop(True, bool(self._centered))
 
     def _slot_values(self) -> dict[str, float]:
         return {"rms": 1, "momentum": 0} | ({"mg": 0} if self._centered else {})
@@ -262,7 +262,7 @@ class AdagradOptimizer(Optimizer):
         self._first_total = initial_accumulator_value
 
     def _rule(self) -> Update:
-        return rules.ADAGRAD
+        return optimizer_rules.ADAGRAD
 
     def _slot_values(self) -> dict[str, float]:
         return {"accumulator": self._first_total}
@@ -284,7 +284,7 @@ class AdadeltaOptimizer(Optimizer):
         self._rho, self._epsilon = rho, epsilon
 
     def _rule(self) -> Update:
-        return rules.ADADELTA
+        return optimizer_rules.ADADELTA
 
     def _slot_values(self) -> dict[str, float]:
         return {"accum": 0, "accum_update": 0}
@@ -315,7 +315,7 @@ class FtrlOptimizer(Optimizer):
         check_ftrl(self._power, self._first_total, self._strengths)
 
     def _rule(self) -> Update:
-        return rules.FTRL
+        return optimizer_rules.FTRL
 
     def _slot_values(self) -> dict[str, float]:
         return {"accum": self._first_total, "linear": 0}

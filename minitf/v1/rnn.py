@@ -5,13 +5,13 @@ from typing import Any
 
 import minitf as tf
 
-from .. import nest
+from ..base import nest
 from ..core.tensor import Tensor
 from ..ops.joining import size_along
-from ..ops.recurrent import over_time
-from ..ops.sizes import move_axis
+from ..ops.nn.rnn_steps import over_time
+from ..ops.size_arithmetic import move_axis
 from .cells import zero_state_of
-from .fused import can_fuse, run_fused
+from .fused_rnn import can_fuse, run_fused
 from .scopes import variable_scope
 
 __all__ = ["bidirectional_dynamic_rnn", "dynamic_rnn", "static_bidirectional_rnn", "static_rnn"]

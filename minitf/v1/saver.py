@@ -4,18 +4,18 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
+from ..base.errors import NotFoundError, UnimplementedError
 from ..core.variable import Variable
-from ..errors import NotFoundError, UnimplementedError
-from ..missing import out_of_scope
-from ..train import format
-from ..train.folder import (
+from ..v2.missing import out_of_scope
+from ..v2.train import format
+from ..v2.train.folder import (
     Rotation,
     checkpoint_exists,
     remove_checkpoint,
     update_checkpoint_state,
 )
-from ..train.values import CheckpointReader as NewCheckpointReader
-from ..train.values import assign_all, holder
+from ..v2.train.values import CheckpointReader as NewCheckpointReader
+from ..v2.train.values import assign_all, holder
 from .graph import GraphKeys, get_default_graph
 
 __all__ = [

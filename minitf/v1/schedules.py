@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .. import dtypes
+from ..base import dtypes
 from ..core.context import context
 from ..core.variable import Variable
-from ..initializers import Zeros
+from ..ops.arithmetic import exp, negative
 from ..ops.logic import cast
-from ..ops.math import exp, negative
 from ..ops.shape import named
-from ..optimizers import averages, schedules
-from ..optimizers.updater import scalar
+from ..v2.initializers import Zeros
+from ..v2.optimizers import averages, schedules
+from ..v2.optimizers.updater import scalar
 from .graph import GraphKeys, get_default_graph
 from .scopes import get_variable, no_regularizer, variable_scope
 from .variables import assign, assign_sub

@@ -14,11 +14,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import dtypes, initializers, shapes
+from ..base import dtypes, shapes
 from ..core.context import context, init_scope
 from ..core.convert import convert_to_tensor
-from .census import counted_initializer
+from ..v2 import initializers
 from .graph import GraphKeys, add_to_collection, get_collection_ref, name_scope
+from .node_counts import counted_initializer
 from .variables import Variable
 
 __all__ = [

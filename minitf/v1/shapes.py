@@ -6,7 +6,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from .. import shapes
+from ..base import shapes
 
 __all__ = ["Dimension", "TensorShape", "dimension_at_index", "dimension_value"]
 

@@ -13,11 +13,11 @@ import numpy as np
 
 import minitf as tf
 
+from ..base.errors import InvalidArgumentError
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
-from ..errors import InvalidArgumentError
-from ..ops.sizes import of_rank
-from .building import placeholder
+from ..ops.size_arithmetic import of_rank
+from .placeholders import placeholder
 
 __all__ = [
     "SparseTensor",

@@ -8,18 +8,18 @@ from typing import Any, Self
 
 import numpy as np
 
-from .. import dtypes, nest
+from ..base import dtypes, nest
+from ..base.errors import InvalidArgumentError, ShapeError
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
 from ..core.context import context
 from ..core.graph import Graph
 from ..core.tensor import Tensor
-from ..errors import InvalidArgumentError, ShapeError
-from ..summary import encoding
-from ..summary.events import EventFile
-from ..summary.writing import checked
+from ..v2.summary import encoding
+from ..v2.summary.events import EventFile
+from ..v2.summary.writing import checked
 from .graph import GraphKeys, get_default_graph
-from .listing import Listing
+from .graph_def import Listing
 
 __all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 

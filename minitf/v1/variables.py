@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import dtypes
+from ..base import dtypes
 from ..compiler.ir import Op, Spec
 from ..core import variable as core
 from ..core.apply import apply

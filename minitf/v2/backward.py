@@ -11,7 +11,7 @@ from typing import Any
 from ..compiler import settings
 from ..compiler.ir import Node
 from ..compiler.passes import prune
-from ..compiler.plan import Program, flow_of
+from ..compiler.plan import Program, subgraph_of
 from ..core.autodiff import backpropagate
 from ..core.tape import Entry
 from ..core.tensor import Tensor, wrap
@@ -78,12 +78,12 @@ def _trace_walk(
         trace = Trace(walk, list(map(_spec_of, tensors)))
     except (TypeError, NotImplementedError):  # that, or some rule needs a tensor's value
         return False
-    flow = flow_of(prune(trace.program.flow).nodes, trace.outputs)
-    if trace.captures or any(node.op.effect for node in flow.nodes):
+    subgraph = subgraph_of(prune(trace.program.subgraph).nodes, trace.outputs)
+    if trace.captures or any(node.op.effect for node in subgraph.nodes):
         return False
     place_of = {id(parameter): place for place, parameter in enumerate(trace.graph.parameters)}
     return (
-        Program(flow),
-        [place_of[id(x)] for x in flow.inputs],
+        Program(subgraph),
+        [place_of[id(x)] for x in subgraph.inputs],
         [getattr(x, "spec", None) for x in trace.returned],
     )

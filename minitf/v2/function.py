@@ -9,13 +9,13 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from .. import nest
+from ..base import nest
+from ..base.shapes import TensorSpec
 from ..core import function as core
 from ..core.convert import as_tensor
 from ..core.function import Arguments, is_data, kinds_of
 from ..core.tensor import Tensor
 from ..core.trace import Trace
-from ..shapes import TensorSpec
 
 RETRACES_BEFORE_WARNING = 5
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .. import nest
+from ..base import nest
 from ..compiler import settings
 from ..core import tape as core
 from ..core.autodiff import or_zeros

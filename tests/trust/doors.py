@@ -8,8 +8,8 @@ import numpy as np
 
 import minitf
 from minitf.compiler import fusion, memory, settings
-from minitf.kernels import threads
-from minitf.kernels.calls import Call
+from minitf.kernels.runtime import threads
+from minitf.kernels.runtime.calls import Call
 
 
 class Door:

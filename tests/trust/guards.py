@@ -19,8 +19,8 @@ from unittest import mock
 import numpy as np
 
 from minitf.compiler import settings
-from minitf.kernels import entry, threads
-from minitf.kernels.table import Place
+from minitf.kernels.runtime import entry, threads
+from minitf.kernels.runtime.table import Place
 
 GUARD, POISON = 0x7B, 0xFF  # as floats, a huge number and NaN
 MARGIN = mmap.PAGESIZE

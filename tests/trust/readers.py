@@ -24,9 +24,9 @@ from collections import Counter
 from pathlib import Path
 
 import minitf as tf
-from minitf.datasets.cache import DamagedFileError
 from minitf.datasets.idx import read_idx
-from minitf.train import format
+from minitf.v2.downloads import DamagedFileError
+from minitf.v2.train import format
 
 MORE_BYTES, SECONDS = 300 << 20, 5  # of CPU time, so that a busy machine fails nothing
 OUTCOMES = ("read", "refused", "unclear error", "out of memory")

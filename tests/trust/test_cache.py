@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import minitf
-from minitf.kernels import cache
+from minitf.kernels.runtime import cache
 
 from . import processes
 

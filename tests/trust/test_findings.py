@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.compat import v1
+from minitf.v1.compat import v1
 
 
 def test_a_function_can_capture_the_result_of_any_eager_op():

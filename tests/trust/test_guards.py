@@ -15,9 +15,10 @@ import pytest
 
 import minitf as tf
 from minitf.compiler import ir
-from minitf.kernels import copy, neighbours
-from minitf.kernels.calls import temporary
-from minitf.kernels.lanes import lanes_of
+from minitf.kernels import copy
+from minitf.kernels.runtime.calls import temporary
+from minitf.kernels.runtime.lanes import lanes_of
+from minitf.kernels.tuned import few_channels
 
 from . import doors, guards
 from . import reference as ref
@@ -188,7 +189,7 @@ def test_a_product_whose_first_operand_is_mostly_zero(checked):
 
 @pytest.mark.parametrize(("size", "strides", "dilations", "padding"), WINDOWS)
 def test_a_convolution_of_few_channels(size, strides, dilations, padding):
-    with mock.patch.object(neighbours, "LEAST_WORK", 0):
+    with mock.patch.object(few_channels, "LEAST_WORK", 0):
         for width, (channels, count) in zip(range(8, 14), itertools.product([1, 3], [1, 2, 5])):
             filters = noise(*size, channels, count)
             check_convolution(noise(2, 6, width, channels), filters, strides, dilations, padding)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import minitf as tf
-from minitf.compat import v1
+from minitf.v1.compat import v1
 
 PLAIN = np.random.default_rng(0).standard_normal((19, 5)).astype(np.float32)
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.compat import v1
 from minitf.compiler import settings
 from minitf.core import function
+from minitf.v1.compat import v1
 
 from . import processes
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from ... import nest
+from ...base import nest
 from ..training.logs import Logs
 
 

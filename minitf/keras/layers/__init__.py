@@ -4,7 +4,7 @@
 import sys
 from types import SimpleNamespace
 
-from ...missing import refuser
+from ...v2.missing import refuser
 from ..calling import InputSpec
 from ..layer import Layer
 from ..serialization import serialize, subclasses

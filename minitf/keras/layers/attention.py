@@ -7,7 +7,7 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from .. import config, notes
+from .. import config, masking
 from ..backend import in_train_phase
 from .builtin import WithKernel, arguments_of
 from .noise import Random, check_rate
@@ -191,5 +191,5 @@ def _over_heads(mask: Any) -> Any:
 
 
 def _steps_mask(x: Any, given: Any, new_axes: list[int]) -> Any:
-    mask = notes.mask_of(x) if given is None else given
+    mask = masking.mask_of(x) if given is None else given
     return None if mask is None else tf.expand_dims(mask, new_axes)

@@ -5,8 +5,8 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
-from ...ops import recurrence, recurrent
 from ...ops.joining import size_along
+from ...ops.nn import fused_rnn, rnn_steps
 from .. import activations
 from ..backend import in_train_phase, settled
 from ..calling import InputSpec, caller
@@ -73,7 +73,7 @@ class GRUOptions(GatedOptions):
 class Cell(SimpleOptions, Random, AbstractRNNCell):
     """A step has two halves. `project` needs only the input, so it can do all steps at once."""
 
-    _standard = recurrence.SIMPLE
+    _standard = fused_rnn.SIMPLE
 
     def setup(self) -> None:
         self.require_positive("units")
@@ -106,7 +106,7 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
 
     def over_sequence(self, x: Tensor, states: Any, mask: Any) -> tuple[Tensor, list[Tensor]]:
         weights = self.recurrent_kernel, self.recurrent_bias()
-        return recurrence.recurrence(self._standard, x, *weights, states, mask)
+        return fused_rnn.recurrence(self._standard, x, *weights, states, mask)
 
     def dropped(self, x: Tensor, which: str, training: Any) -> Tensor:
         """Dropout that takes the same units at every step of a sequence."""
@@ -154,7 +154,7 @@ class SimpleRNNCell(Cell):
 
 
 class LSTMCell(LSTMOptions, Cell):
-    _standard = recurrence.LSTM
+    _standard = fused_rnn.LSTM
 
     def setup(self) -> None:
         super().setup()
@@ -171,14 +171,14 @@ class LSTMCell(LSTMOptions, Cell):
 
     def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
         z = x + self.recall(states[0], training)
-        return [*recurrent.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
+        return [*rnn_steps.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
 
 
 class GRUCell(GRUOptions, Cell):
     """With `reset_after`, the reset gate scales the product of the state and its weights, which
     has a bias of its own. Otherwise it scales the state before that product."""
 
-    _standard = recurrence.GRU
+    _standard = fused_rnn.GRU
 
     def add_bias(self, size: int) -> None:
         shape = [2, size] if self.reset_after else [size]
@@ -195,7 +195,7 @@ class GRUCell(GRUOptions, Cell):
         state, gate, sizes = states[0], self.recurrent_activation, [2 * self.units, self.units]
         if self.reset_after:
             return [
-                recurrent.gru_step(x, self.recall(state, training), state, self.activation, gate)
+                rnn_steps.gru_step(x, self.recall(state, training), state, self.activation, gate)
             ]
         (x_gates, x_new), (to_gates, to_new) = (
             tf.split(part, sizes, -1) for part in (x, self.recurrent_kernel)
@@ -203,7 +203,7 @@ class GRUCell(GRUOptions, Cell):
         seen = self.dropped(state, "recurrent_dropout", training)
         update, reset = tf.split(gate(x_gates + tf.matmul(seen, to_gates)), 2, -1)
         candidate = self.activation(x_new + tf.matmul(reset * seen, to_new))
-        return [recurrent.blend(update, state, candidate)]
+        return [rnn_steps.blend(update, state, candidate)]
 
 
 class StackedRNNCells(AbstractRNNCell):

@@ -7,8 +7,8 @@ import minitf as tf
 from ...compiler.ir import Op, Spec
 from ...core.apply import apply
 from ...core.tensor import Tensor
-from ...kernels import calls
 from ...kernels.copy import copy
+from ...kernels.runtime import calls
 from ...ops.gathering import checked
 from .. import activations, regularizers, serialization
 from ..calling import InputSpec, form_of

@@ -6,8 +6,8 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
-from ...ops import distributions
 from ...ops.joining import size_along
+from ...ops.random import distributions
 from .. import config
 from ..calling import InputSpec
 from .builtin import Builtin

@@ -7,10 +7,10 @@ import minitf as tf
 from ...core.context import outermost_graph
 from ...core.tensor import Tensor
 from ...core.variable import Variable
-from ...ops import distributions
-from ...ops.generator import Generator
 from ...ops.joining import size_along
-from ...ops.seeds import Stream, first_state, get_seed, seeded
+from ...ops.random import distributions
+from ...ops.random.seeds import Stream, first_state, get_seed, seeded
+from ...v2.generator import Generator
 from ..backend import in_train_phase
 from ..calling import InputSpec, eagerly
 from .activation import Elementwise

@@ -6,8 +6,8 @@ import numpy as np
 
 import minitf as tf
 
+from ...core import rules
 from ...core.tensor import Tensor
-from ...ops import rules
 from .. import config
 from ..backend import in_train_phase, settled
 from ..calling import InputSpec

@@ -11,7 +11,7 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from ...ops.recurrent import over_time
+from ...ops.nn.rnn_steps import over_time
 from .. import config
 from ..calling import InputSpec, as_inputs, caller, form_of
 from ..weights import assign_all

@@ -9,7 +9,7 @@ import numpy as np
 import minitf as tf
 
 from ...core.tensor import Tensor
-from .. import config, notes
+from .. import config, masking
 from ..calling import eagerly
 from .builtin import Builtin
 
@@ -66,7 +66,7 @@ class TextVectorization(Builtin):
             ).tolist()
         self.vocabulary = words
         self._numbers = {word.encode(): number for number, word in enumerate(words)}
-        notes.note_change()
+        masking.note_change()
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[str]:
         words = self.vocabulary or self._reserved

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 
 import minitf as tf
 
-from ... import nest
+from ...base import nest
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from .. import notes
+from .. import masking
 from ..config import floatx
 from ..serialization import Settings, snake_case
 from . import functions
@@ -45,7 +45,7 @@ class Loss(Settings):
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         given = self.call(self._labels(y_true), self._converted(y_pred))
         each = tf.cast(given, self.dtype)
-        masks = [x for x in map(notes.mask_of, (y_pred, given)) if x is not None]
+        masks = [x for x in map(masking.mask_of, (y_pred, given)) if x is not None]
         mask = functools.reduce(tf.logical_and, masks) if masks else None
         weight = masked(sample_weight, mask, self.dtype)
         if weight is not None:

@@ -9,7 +9,7 @@ import minitf as tf
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from .. import notes
+from .. import masking
 from ..config import epsilon
 from .weighing import as_floats, class_numbers, converted, paired
 
@@ -86,7 +86,7 @@ def categorical_hinge(y_true: Any, y_pred: Any) -> Tensor:
 
 def _logits(y_pred: Tensor, squashing: str, from_logits: bool) -> Tensor | None:
     """What went into a final softmax or sigmoid. A loss taken from there cannot saturate."""
-    logits = notes.logits_of(y_pred, squashing)
+    logits = masking.logits_of(y_pred, squashing)
     if logits is None and y_pred.array is None and y_pred.node.op.name.lower() == squashing:
         logits = y_pred.node.inputs[0]
     if logits is None:
@@ -172,7 +172,7 @@ def sparse_categorical_crossentropy(
         each = (1 - label_smoothing) * each + label_smoothing * uniform
     if ignore_class is not None:
         each = tf.where(counts, each, 0)
-        notes.masks.write(each, counts)
+        masking.masks.write(each, counts)
     return each
 
 

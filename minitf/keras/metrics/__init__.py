@@ -3,7 +3,7 @@
 # ruff: noqa: F401
 from typing import Any
 
-from ... import missing
+from ...v2 import missing
 from .. import losses
 from ..serialization import getter, serialize, snake_case, subclasses
 from .base import Mean, MeanMetricWrapper, Metric, Sum

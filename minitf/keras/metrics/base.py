@@ -11,8 +11,8 @@ from ...core.context import context
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...core.variable import Variable
-from ...module import Trackable, by_name
-from .. import initializers, notes
+from ...v2.module import Trackable, by_name
+from .. import initializers, masking
 from ..config import floatx, numbered
 from ..losses.weighing import converted, count_of, masked, same_rank
 from ..serialization import Settings, snake_case
@@ -139,7 +139,7 @@ class Sum(Metric):
         self.total = self.add_sum("total")
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
-        weight = masked(sample_weight, notes.mask_of(values), self.dtype)
+        weight = masked(sample_weight, masking.mask_of(values), self.dtype)
         values, _ = _by_sample(converted(values, self.dtype), weight, tf.reduce_sum)
         accumulate(self.total, tf.reduce_sum(values))
 
@@ -155,7 +155,7 @@ class Mean(Metric):
         self.total, self.count = self.add_sum("total"), self.add_sum("count")
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
-        weight = masked(sample_weight, notes.mask_of(values), self.dtype)
+        weight = masked(sample_weight, masking.mask_of(values), self.dtype)
         values, weight = _by_sample(converted(values, self.dtype), weight, tf.reduce_mean)
         accumulate(self.total, tf.reduce_sum(values))
         accumulate(self.count, count_of(values) if weight is None else tf.reduce_sum(weight))
@@ -177,7 +177,7 @@ class MeanMetricWrapper(Mean):
         self.fn, self.options = fn, options
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
-        weight = masked(sample_weight, notes.mask_of(y_pred), self.dtype)
+        weight = masked(sample_weight, masking.mask_of(y_pred), self.dtype)
         y_true, y_pred = (converted(y, self.dtype) for y in (y_true, y_pred))
         super().update_state(as_tensor(self.fn(y_true, y_pred, **self.options)), weight)
 

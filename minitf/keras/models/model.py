@@ -11,10 +11,10 @@ from typing import Any, Self
 
 import minitf as tf
 
-from ... import nest, shapes
+from ...base import nest, shapes
+from ...base.errors import ShapeError
 from ...core.tensor import Tensor
-from ...errors import ShapeError
-from .. import notes, saving
+from .. import masking, saving
 from ..calling import as_inputs, caller
 from ..layer import Layer
 from ..layers.builtin import layer_from
@@ -87,7 +87,7 @@ class Model(Trainer, Layer):
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
         if self._wiring is None:
             return super().call(inputs)
-        notes.attach_masks(inputs, mask)
+        masking.attach_masks(inputs, mask)
         outputs, losses = self._wiring.run(nest.flatten(inputs))
         self._record.losses += tuple(losses)
         return outputs[0] if isinstance(outputs, list) and len(outputs) == 1 else outputs
@@ -135,7 +135,7 @@ class Model(Trainer, Layer):
         if self._wiring is not None and is_symbolic(loss) and not caller.is_inside:
             network = self._wiring
             self._connect(Network(network.inputs, network.outputs, [*network.losses, loss]))
-            notes.note_change()
+            masking.note_change()
         else:
             super().add_loss(loss)
 

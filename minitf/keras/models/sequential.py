@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import minitf as tf
 
-from ... import nest
+from ...base import nest
 from ...compiler.ir import Spec
-from .. import notes
+from .. import masking
 from ..calling import as_shapes, caller, shapes_of
 from ..layer import Layer
 from ..layers import Dense, Input, InputLayer
@@ -52,7 +52,7 @@ class Sequential(Copied):
             self._connect(Network(self._wiring.inputs, layer(self._wiring.outputs)))
         self._stack.append(layer)
         self.note_growth()
-        notes.note_change()
+        masking.note_change()
 
     def _connect(self, network: Network) -> None:
         self._wiring, self.built, self._record.familiar = network, True, None
@@ -77,7 +77,7 @@ class Sequential(Copied):
         layer = self._stack.pop()
         if self._wiring is not None:
             self._connect(Network(self._wiring.inputs, self._wiring.outputs.node.inputs[0]))
-        notes.note_change()
+        masking.note_change()
         return layer
 
     @property
@@ -118,7 +118,7 @@ class Sequential(Copied):
         return x
 
     def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
-        notes.attach_masks(inputs, mask)
+        masking.attach_masks(inputs, mask)
         return self._through_layers(inputs)
 
     def get_config(self) -> dict[str, Any]:

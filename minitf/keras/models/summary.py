@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ... import nest
+from ...base import nest
 from ..layer import Layer
 from ..symbolic import call_of, source_name
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import minitf as tf
 
-from ... import nest
+from ...base import nest
 from ...core.graph import Operation
 from ...core.tensor import Tensor
 from .. import backend

@@ -8,9 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from ... import missing
+from ...v2 import missing
 from .. import config
-from ..training.numbered import PyDataset
+from ..training.py_dataset import PyDataset
 from .folders import files_in, subfolders
 from .pictures import array_to_img, channels_come_first, img_to_array, load_img
 from .pictures import save_img as save_img

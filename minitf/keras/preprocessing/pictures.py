@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...ops.decoding import pillow
+from ...ops.text.decoding import pillow
 from .. import config
 
 MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}

@@ -9,7 +9,7 @@ import minitf as tf
 from ...core.tensor import Tensor
 from ..config import one_of
 from ..training.feeds import positive
-from ..training.numbered import PyDataset
+from ..training.py_dataset import PyDataset
 
 
 def pad_sequences(

@@ -17,17 +17,13 @@ from typing import Any, BinaryIO
 
 import minitf as tf
 
-from ...files import atomic_write
-from ...train.folder import update_checkpoint_state
+from ...base.files import atomic_write
+from ...v2.train.folder import update_checkpoint_state
 from ..calling import caller, eagerly
 from ..layer import Layer
 from ..layers.builtin import layer_from
 from ..layers.text import TextVectorization
-from ..serialization import (
-    custom_object_scope,
-    plain_values,
-    serialize,
-)
+from ..serialization import custom_object_scope, plain_values, serialize
 from ..serialization import get_custom_objects as get_custom_objects
 from ..serialization import register_keras_serializable as register_keras_serializable
 from ..weights import assign_all

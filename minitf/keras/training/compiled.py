@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from numbers import Real
 from typing import Any
 
-from ... import nest
+from ...base import nest
 from ...core.context import context
 from ...core.convert import as_tensor
 from ...core.function import Function
@@ -17,7 +17,7 @@ from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...ops.joining import size_along
 from ...ops.reductions import reduce_sum
-from .. import losses, notes, optimizers
+from .. import losses, masking, optimizers
 from ..metrics.base import Mean, Metric
 from ..serialization import serialize
 from .feeds import Batch, Layout, unpack_x_y_sample_weight
@@ -41,7 +41,7 @@ def _kinds(argument: Any) -> set[str]:
 def _freeze(layers: list[Any], choices: list[bool]) -> None:
     for layer, is_frozen in zip(layers, choices):
         layer._set_own_trainable(not is_frozen)
-    notes.note_change()
+    masking.note_change()
 
 
 class Training:

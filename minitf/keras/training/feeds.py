@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from ... import dtypes, nest
+from ...base import dtypes, nest
+from ...base.literals import canonical, to_array
 from ...core.tensor import Tensor
-from ...literals import canonical, to_array
-from ...ops import random
+from ...ops.random import seeded
 from ..config import floatx
 
 Batch = tuple[Any, ...]
@@ -126,7 +126,7 @@ def checked_arrays(data: Any, parts: tuple[int, int], class_weight: Any = None) 
 
 def _shuffler() -> np.random.Generator:
     """Seeded from the library's own stream, so that `tf.random.set_seed` repeats a run."""
-    return np.random.default_rng(int(random.uniform([], 0, 2**31 - 1, dtypes.int32)))
+    return np.random.default_rng(int(seeded.uniform([], 0, 2**31 - 1, dtypes.int32)))
 
 
 class Feed:

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import nest
+from ...base import nest
+from ...base.errors import ShapeError
 from ...compiler.ir import Op
 from ...compiler.segment import Complaint
 from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from ...errors import ShapeError
 from ...kernels import index
 from ...ops.joining import size_along
 from ...ops.logic import cast

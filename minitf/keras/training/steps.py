@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import dtypes, nest
+from ...base import dtypes, nest
 from ...compiler.ir import Spec
 from ...core.context import context
 from ...core.convert import as_tensor, is_tensor
@@ -20,7 +20,7 @@ from ...core.function import MAX_TRACES, Function
 from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...ops.logic import cast
-from .. import notes
+from .. import masking
 from ..config import floatx
 from ..metrics.base import Metric, metrics_among
 from .feeds import Batch, Layout
@@ -139,9 +139,9 @@ class Steps:
         return Steps, ()  # a copy of the model traces for itself
 
     def layers(self, model: Any) -> list[Any]:
-        if self._seen_changes != notes.changes:
+        if self._seen_changes != masking.changes:
             with tracing:  # not while another thread builds the model
-                changes = notes.changes if model.built else -1
+                changes = masking.changes if model.built else -1
                 self._layers, self._weights = model._flatten_layers(), model.weights
                 self._seen_changes = changes
         return self._layers

@@ -6,7 +6,7 @@ from typing import Any
 
 import minitf as tf
 
-from ... import nest
+from ...base import nest
 from ...keras import Model
 
 __all__ = [

@@ -6,10 +6,10 @@ from typing import Any
 
 import minitf as tf
 
-from ... import initializers as shared
 from ...core.context import context
 from ...core.tensor import Tensor
 from ...keras.layers import DepthwiseConv2D
+from ...v2 import initializers as shared
 from ..graph import GraphKeys, add_to_collections, building_in_graph, get_collection
 from ..initializers import variance_scaling
 from ..layers import (

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from ...train import format
-from ...train.folder import latest_checkpoint
+from ...v2.train import format
+from ...v2.train.folder import latest_checkpoint
 from ..graph import add_to_collection
 from ..saver import AFTER_SAVING
 

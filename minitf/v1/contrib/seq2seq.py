@@ -8,7 +8,7 @@ import minitf as tf
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from ...ops.shape import named
-from ...ops.sizes import of_rank
+from ...ops.size_arithmetic import of_rank
 
 Loss = Callable[..., Tensor] | None
 

@@ -4,8 +4,8 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
-from ... import summary
 from ...core.context import executing_eagerly
+from ...v2 import summary
 from ..schedules import get_or_create_global_step
 
 __all__ = [

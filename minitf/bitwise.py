@@ -1,5 +1,0 @@
-"""`tf.bitwise`: the bits of integers."""
-# ruff: noqa: F401
-
-from .ops.logic import bitwise_and, bitwise_or, bitwise_xor, invert
-from .ops.representation import left_shift, right_shift

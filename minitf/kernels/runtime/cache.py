@@ -1,0 +1,162 @@
+"""Kernels on disk, as object files named by a hash of everything that went into them.
+
+Numba's own cache needs Numba to read it, half a second of every short script, and it trusts what
+it reads. These files load through llvmlite alone and carry a checksum, so the worst that a damaged,
+stale or unwritable cache can cause is a recompile.
+"""
+
+import contextlib
+import dis
+import functools
+import gc
+import hashlib
+import inspect
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any
+
+import llvmlite
+
+from .host import cpu
+
+CHECKSUM_BYTES = 32
+compile_count = 0  # for tests, and for the curious
+
+_lock = threading.RLock()
+if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a compile
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
+
+
+def folder() -> Path:
+    import platformdirs
+
+    root = os.environ.get("MINITF_CACHE_DIR") or platformdirs.user_cache_dir("minitf")
+    return Path(root).expanduser() / "kernels"
+
+
+@contextlib.contextmanager
+def _putting_off_ctrl_c() -> Iterator[None]:
+    """Numba does not recover from an interrupted import or compile, so one kernel is finished."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    presses: list[Any] = []
+    signal.signal(signal.SIGINT, lambda *press: presses.append(press))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if presses:
+            handler(*presses[0])
+
+
+@contextlib.contextmanager
+def without_collections() -> Iterator[None]:
+    """Planning and compiling make many objects. Searching them for garbage can double the time."""
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@functools.cache
+@_putting_off_ctrl_c()
+@without_collections()
+def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> int:
+    """Where the machine code of `factory(*settings)` is, for arguments of this layout."""
+    global compile_count
+    recipe = repr((_environment(), _describe(factory), _describe(settings), layout))
+    name = f"{factory.__name__.strip('_')}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
+    with _lock:
+        from llvmlite import binding
+
+        engine, machine = _engine()
+        if not engine.get_function_address(name):
+            code = _read(name)
+            if code is None:
+                from .jit import compile_to_object
+
+                code = compile_to_object(factory(*settings), layout, name, machine)
+                compile_count += 1
+                _write(name, code)
+            engine.add_object_file(binding.ObjectFileRef.from_data(code))
+            engine.finalize_object()
+        return engine.get_function_address(name)
+
+
+@functools.cache
+def _engine() -> tuple[Any, Any]:
+    from llvmlite import binding
+
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    machine = target.create_target_machine(cpu().name, cpu().features, opt=3, jit=True)
+    return binding.create_mcjit_compiler(binding.parse_assembly(""), machine), machine
+
+
+@functools.cache
+def _environment() -> str:
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
+    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+    return repr((digest, cpu(), sys.platform, sys.version, llvmlite.__version__))
+
+
+def _describe(setting: Any) -> Any:
+    """What decides the code that a setting gives, in a form that is the same in every process."""
+    if isinstance(setting, tuple):
+        return [_describe(part) for part in setting]
+    if isinstance(setting, CodeType):
+        return setting.co_code, setting.co_names, _describe(setting.co_consts)
+    if isinstance(setting, ModuleType):
+        return setting.__name__
+    setting = inspect.unwrap(setting) if callable(setting) else setting
+    if not isinstance(setting, FunctionType):
+        return repr(setting)
+    code = setting.__code__
+    captured = tuple(cell.cell_contents for cell in setting.__closure__ or ())
+    if str(setting.__module__).startswith("minitf.kernels."):  # the environment covers its file
+        return setting.__module__, setting.__qualname__, _describe((code, captured))
+    names = [line.argval for line in dis.get_instructions(code) if line.opname == "LOAD_GLOBAL"]
+    used = tuple(setting.__globals__.get(name) for name in names)
+    return _describe((code, captured, used, setting.__defaults__))
+
+
+def _checksum(name: str, code: bytes) -> bytes:
+    return hashlib.sha256(name.encode() + code).digest()
+
+
+def _read(name: str) -> bytes | None:
+    try:
+        with open(folder() / name, "rb") as file:
+            # Loading a kernel runs it, so another user's file is never trusted.
+            if os.name == "posix" and os.fstat(file.fileno()).st_uid != os.getuid():
+                return None
+            checksum, code = file.read(CHECKSUM_BYTES), file.read()
+    except OSError:
+        return None
+    return code if checksum == _checksum(name, code) else None
+
+
+def _write(name: str, code: bytes) -> None:
+    with contextlib.suppress(OSError):  # a full or read-only disk only costs the next run time
+        folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+        handle, draft = tempfile.mkstemp(dir=folder())
+        try:
+            with open(handle, "wb") as file:
+                file.write(_checksum(name, code) + code)
+            os.replace(draft, folder() / name)
+        finally:
+            Path(draft).unlink(missing_ok=True)

@@ -1,0 +1,184 @@
+"""The one crossing from Python: a table made into a built-in function.
+
+Through ctypes or Numba's dispatcher, the crossing would cost more than a small model's whole
+step. So the native code is handed the Python objects themselves. It allocates the results, checks
+every argument against what the table was made for, and runs the steps; if an argument does not
+fit it returns None with nothing done. No kernel ever sees an array that was not checked here.
+"""
+
+import ctypes
+import functools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base.errors import ResourceExhaustedError
+from . import cache, machine, recycled, table, threads
+from .calls import Buffer, Storage, temporary
+from .lanes import compiled
+from .machine import address_of, after, c_function, words_at
+from .table import ITEMS, LENGTH, MAY_FAIL, PARALLEL, SHARER, Place, Step
+
+READ, READ_VARIABLE, WRITE_VARIABLE = range(3)  # what a table does with an argument
+Entry = Callable[..., Any]  # returns a tuple of new arrays, or None
+
+# The words of an object, as the public C headers of CPython and NumPy lay them out.
+REFERENCES, TYPE, BODY = 0, 1, object.__basicsize__ // 8
+DATA, RANK, SHAPE, _, _, DTYPE, FLAGS = range(BODY, BODY + 7)
+TUPLE_ITEMS = tuple.__basicsize__ // 8
+CONTIGUOUS_AND_ALIGNED = 0x101
+FAST_CALL = 0x80
+
+# The head of a table. After it: the base addresses, the results, the arguments, the steps.
+ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, NONE = range(7)
+MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, RETURNED, HEADER = range(7, 12)
+
+new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
+slice_tuple = c_function("PyTuple_GetSlice")
+keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
+error_raised, raise_error = c_function("PyErr_Occurred"), c_function("PyErr_SetObject")
+error_is = c_function("PyErr_ExceptionMatches")
+
+
+class Holder:
+    """An object that native code can take an array from."""
+
+    __slots__ = ("array",)
+    array: Any
+    immutable_type: type | None = None  # the subclass that may stand in for its array
+
+
+@compiled
+def _data_if_fitting(head: Any, expected: Any, argument: int) -> int:
+    """The address of the argument's values, or 0 if it is not the array expected."""
+    use, dtype, rank = expected[0], expected[1], expected[2]
+    array = words_at(argument)
+    if use != READ or array[TYPE] == head[HOLDER]:
+        array = words_at(array[BODY])
+    if array[TYPE] != head[NDARRAY] or array[DTYPE] != dtype or array[RANK] & 0xFFFF != rank:
+        return 0
+    if array[FLAGS] & CONTIGUOUS_AND_ALIGNED != CONTIGUOUS_AND_ALIGNED:
+        return 0
+    if use == WRITE_VARIABLE and array[REFERENCES] != 1:
+        return 0  # someone still holds the old value: the variable needs a copy of its own
+    for axis in range(rank):
+        if words_at(array[SHAPE])[axis] != expected[3 + axis]:
+            return 0
+    return array[DATA]
+
+
+def fits(array: Any, dtype: np.dtype, shape: tuple[int, ...]) -> bool:
+    """Whether native code would accept the array."""
+    if type(array) is not np.ndarray or array.dtype is not dtype or array.shape != shape:
+        return False
+    return array.flags.c_contiguous and array.flags.aligned
+
+
+def _enter() -> Callable[..., int]:
+    def enter(table_object: int, arguments: int, count: int) -> int:
+        head = words_at(words_at(table_object)[DATA])
+        if count != head[ARGUMENTS]:
+            keep(head[NONE])
+            return head[NONE]
+        bases = after(head, HEADER)
+        requests = after(bases, 1 + count + head[RESULTS])
+
+        # Allocating may run Python code, and so other threads. Nothing after it does.
+        results = new_tuple(head[RESULTS])
+        if not results:
+            return 0
+        arrays = after(words_at(results), TUPLE_ITEMS)
+        for index in range(head[RESULTS]):
+            arrays[index] = call_object(requests[2 * index], requests[2 * index + 1], 0)
+            if not arrays[index]:
+                drop(results)
+                if error_is(head[MEMORY_ERROR]) & 1:
+                    raise_error(head[NO_MEMORY], head[NO_MEMORY_TEXT])
+                return 0
+        for index in range(head[RESULTS]):
+            bases[1 + count + index] = words_at(arrays[index])[DATA]
+
+        cursor = after(requests, 2 * head[RESULTS])
+        for index in range(count):
+            bases[1 + index] = _data_if_fitting(head, cursor, words_at(arguments)[index])
+            if not bases[1 + index]:
+                drop(results)
+                keep(head[NONE])
+                return head[NONE]
+            cursor = after(cursor, 3 + cursor[2])
+
+        mode = machine.float_mode()
+        machine.set_float_mode(mode | machine.FLUSH_DENORMALS)
+        for _ in range(head[STEPS]):
+            if cursor[SHARER]:
+                job = table.room_for_arguments()
+                job[0], job[1], job[2] = head[POOL], address_of(cursor), address_of(bases)
+                machine.call_kernel(cursor[SHARER], cursor[PARALLEL], job)
+            else:
+                table.run_block(cursor, bases, 0, cursor[ITEMS], 0)
+            if cursor[MAY_FAIL] and error_raised():
+                drop(results)
+                results = 0
+                break
+            cursor = after(cursor, cursor[LENGTH])
+        machine.set_float_mode(mode)
+        if results and head[RETURNED] < head[RESULTS]:
+            everything, results = results, slice_tuple(results, 0, head[RETURNED])
+            drop(everything)
+        return results
+
+    return enter
+
+
+class _Table(np.ndarray):
+    owned: Any  # whatever the table holds the address of
+
+
+@functools.cache
+def _function_maker() -> Callable[[_Table], Entry]:
+    name = threads.permanent(64)
+    ctypes.memmove(name, b"plan\0", 5)
+    definition = name + 8  # a PyMethodDef, which must outlast every function made from it
+    fields: list[Any] = [name, cache.address(_enter, (), 3), FAST_CALL, 0]
+    (ctypes.c_int64 * 4).from_address(definition)[:] = fields
+    prototype = ctypes.PYFUNCTYPE(
+        ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
+    )
+    make = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
+    return lambda words: make(definition, words, None)
+
+
+def make_entry(
+    arguments: Sequence[tuple[Buffer, int]],
+    results: Sequence[Buffer],
+    steps: Sequence[Step],
+    places: Mapping[Storage, Place],
+    working_bytes: int = 0,
+) -> Entry:
+    """The function that runs the steps.
+
+    Bases count the arguments, then the results, then any working memory, which lasts for one run.
+    """
+    returned = len(results)
+    results = [*results, temporary(np.uint8, [working_bytes])] if working_bytes else results
+    requests = [(result.shape, result.dtype) for result in results]
+    complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
+    words = [len(arguments), len(results), len(steps), threads.STATE]
+    words += map(id, (np.ndarray, Holder.immutable_type, None))
+    words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned
+    words += [0] * (1 + len(arguments) + len(results))
+    for result, request in zip(results, requests):
+        words += (
+            id(recycled.empty if result.storage.nbytes >= recycled.LARGE else np.empty),
+            id(request),
+        )
+    for buffer, use in arguments:
+        words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape
+    for step in steps:
+        sharer = threads.sharer(step.parallel) if step.block < step.items else 0
+        words += table.encode(step, places, sharer)
+    encoded = np.array(words + [0] * 8, np.int64).view(_Table)
+    errors = [call.error for step in steps for call in step.calls if call.error]
+    encoded.owned = requests, complaint, errors, [storage.array for storage in places]
+    return _function_maker()(encoded)

@@ -1,0 +1,1 @@
+"""Faster kernels for special cases. Each is optional, and a plain family does without it."""

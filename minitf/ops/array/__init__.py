@@ -1,0 +1,1 @@
+"""Rearranging, sorting and grouping the values of tensors."""

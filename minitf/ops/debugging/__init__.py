@@ -1,0 +1,1 @@
+"""Assertions and printing, as ops."""

@@ -1,0 +1,127 @@
+"""Reporting from within a graph: `tf.print`, in TensorFlow's format, and the time of day."""
+
+import builtins
+import pprint
+import sys
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...base import dtypes, nest
+from ...compiler.ir import Op, Spec
+from ...core.apply import apply, graph_of
+from ...core.context import context
+from ...core.convert import as_tensor, is_tensor
+from ...core.graph import Operation
+from ...core.tensor import Tensor
+
+_PRINT = Op("PrintV2", lambda *specs, show: (), lambda *arrays, show: show(*arrays), effect=True)
+_GAP = "\0"  # where a tensor's value goes
+_FILE = "file://"
+_ESCAPES = str.maketrans({'"': r"\"", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
+
+
+def format_value(value: Any, quoted: bool = True) -> str:
+    """A float gets six digits, or fifteen, if those read back as the same number; else enough."""
+    if isinstance(value, bytes):
+        text = value.decode(errors="backslashreplace")
+        return f'"{text.translate(_ESCAPES)}"' if quoted else text
+    if isinstance(value, np.complexfloating):
+        return f"({format_value(value.real)},{format_value(value.imag)})"
+    if not isinstance(value, np.floating):
+        return str(int(value))
+    value, (few, enough) = (value, (15, 17)) if value.itemsize == 8 else (np.float32(value), (6, 9))
+    short = f"{float(value):.{few}g}"
+    return short if type(value)(short) == value else f"{float(value):.{enough}g}"
+
+
+def format_array(array: np.ndarray, ends: int, depth: int = 0) -> str:
+    """Along each axis, the first and last `ends` entries; or all of them, if that is -1."""
+    if array.ndim == 0:
+        return format_value(array[()])
+    count = len(array)
+    shown = (
+        range(count)
+        if ends < 0 or count <= 2 * ends
+        else [*range(ends), None, *range(count - ends, count)]
+    )
+    parts = ("..." if at is None else format_array(array[at, ...], ends, depth + 1) for at in shown)
+    gap = " " if array.ndim == 1 else "\n" * (array.ndim - 1) + " " * (depth + 1)
+    return f"[{gap.join(parts)}]"
+
+
+class _Gap:
+    def __repr__(self) -> str:
+        return _GAP
+
+
+def _template(value: Any) -> str:
+    if isinstance(value, str):
+        return value.replace(_GAP, "")
+    return pprint.pformat(nest.map_structure(lambda x: _Gap() if is_tensor(x) else x, value))
+
+
+def _writer(stream: Any) -> Callable[[str], None]:
+    if isinstance(stream, str) and stream.startswith(_FILE):
+
+        def append(text: str) -> None:
+            with open(stream.removeprefix(_FILE), "a", encoding="utf-8") as file:
+                file.write(text)
+
+        return append
+    if stream not in (None, sys.stdout, sys.stderr):
+        raise ValueError(
+            f"tf.print writes to sys.stdout, sys.stderr or 'file://PATH', not {stream!r}"
+        )
+    name = "stdout" if stream is sys.stdout else "stderr"  # looked up anew: it may be redirected
+    return lambda text: builtins.print(text, end="", file=getattr(sys, name), flush=True)
+
+
+def print(
+    *inputs: Any,
+    output_stream: Any = None,
+    summarize: int = 3,
+    sep: str = " ",
+    end: str = "\n",
+    name: str | None = None,
+) -> Operation | None:
+    """To standard error, unless another stream is given."""
+    write, pieces = _writer(output_stream), sep.join(map(_template, inputs)).split(_GAP)
+    tensors = [as_tensor(leaf) for leaf in nest.flatten(inputs) if is_tensor(leaf)]
+
+    def show(*arrays: np.ndarray) -> tuple[()]:
+        texts = [*(format_array(array, summarize) for array in arrays), end]
+        if pieces == ["", ""] and isinstance(alone := arrays[0][()], bytes):
+            texts[0] = format_value(alone, quoted=False)  # a string by itself has no quotes
+        write("".join(piece + text for piece, text in zip(pieces, texts)))
+        return ()
+
+    apply(_PRINT, *tensors, show=show, name=name)
+    graph = context.graph or graph_of(tensors)
+    return graph.nodes[-1] if graph else None
+
+
+def _filled(*arrays: np.ndarray, pieces: tuple[str, ...], ends: int) -> np.ndarray:
+    texts = [*(format_array(array, ends) for array in arrays), ""]
+    return np.array("".join(piece + text for piece, text in zip(pieces, texts)).encode(), object)
+
+
+_FORMAT = Op("StringFormat", lambda *specs, **attrs: Spec(dtypes.string, ()), _filled)
+_TIME = Op(
+    "Timestamp", lambda: Spec(dtypes.float64, ()), lambda: np.array(time.time()), effect=True
+)
+
+
+def format(
+    template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
+) -> Tensor:
+    pieces, inputs = tuple(template.split(placeholder)), [inputs] if is_tensor(inputs) else inputs
+    if len(pieces) != len(inputs) + 1:
+        raise ValueError(f"The template has {len(pieces) - 1} places for {len(inputs)} tensors")
+    return apply(_FORMAT, *map(as_tensor, inputs), pieces=pieces, ends=summarize, name=name)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    return apply(_TIME, name=name)

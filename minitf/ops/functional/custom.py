@@ -1,0 +1,179 @@
+"""Ops that a program defines: a gradient of its own, or a Python function as a node."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ...base import dtypes, nest
+from ...base.errors import InvalidArgumentError, OutOfRangeError
+from ...base.shapes import TensorSpec
+from ...compiler.ir import Node, Op, Spec
+from ...core.apply import apply, graph_of
+from ...core.autodiff import filled_like
+from ...core.context import context
+from ...core.convert import as_tensor, convert_to_tensor, is_tensor
+from ...core.tape import GradientTape
+from ...core.tensor import Tensor
+from ...kernels.copy import copy
+from ...kernels.runtime.calls import Buffer
+from ..blocks import Block
+from ..control import traced_or_eager
+from ..routines import Routine, call, routine_op
+from ..shape import stop_gradient
+
+Rule = Callable[[Sequence[Tensor], Sequence[Any]], list[Any]]  # from seeds and the node's inputs
+
+
+def _lower_results(*buffers: Buffer, count: int, rule: Rule) -> Any:
+    if count == 1:
+        return buffers[1]
+    return [call for out, x in zip(buffers[:count], buffers[count:]) for call in copy(out, x)]
+
+
+def _custom_gradient(node: Node, gradients: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    seeds = [filled_like(y, 0) if g is None else g for g, y in zip(gradients, node.outputs)]
+    return [None] * len(seeds) + node.attrs["rule"](seeds, node.inputs)
+
+
+# Its inputs are the results, which it passes on; then the arguments and variables, which get the
+# gradients; then whatever else the gradient function uses.
+_CUSTOM = Op(
+    "CustomGradient",
+    infer=lambda *inputs, count, rule: inputs[:count],
+    python=lambda *inputs, count, rule: inputs[:count],
+    lower=_lower_results,
+    gradient=_custom_gradient,
+)
+# What a tape records in eager code. As an effect, its gradient is never made into a plan.
+_EAGER_CUSTOM = dataclasses.replace(_CUSTOM, name="EagerCustomGradient", effect=True)
+
+
+def _flat_gradient(grad_fn: Callable[..., Any], count: int, variables: list[Any]) -> Any:
+    """The user's function, as one that returns a gradient for each argument and each variable."""
+    parameters = inspect.signature(grad_fn).parameters
+    takes_variables = "variables" in parameters or any(
+        parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values()
+    )
+    if variables and not takes_variables:
+        raise TypeError(
+            "A function with a custom gradient uses variables, so its gradient function must take "
+            "the keyword `variables`, and return (gradients of arguments, gradients of variables)"
+        )
+
+    def gradient(*seeds: Tensor) -> list[Any]:
+        shares, more = grad_fn(*seeds, variables=variables) if variables else (grad_fn(*seeds), [])
+        shares, more = nest.flatten(shares), nest.flatten(more)
+        if (len(shares), len(more)) != (count, len(variables)):
+            raise ValueError(
+                f"A custom gradient must give {count} gradients for arguments and {len(variables)} "
+                f"for variables, but gave {len(shares)} and {len(more)}"
+            )
+        return [x if x is None or is_tensor(x) else as_tensor(x) for x in (*shares, *more)]
+
+    return gradient
+
+
+def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
+    """`f` returns its result and a function from the result's gradient to its arguments'."""
+    if f is None:
+        return custom_gradient
+
+    @functools.wraps(f)
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        is_method = bool(args) and hasattr(args[0], f.__name__) and not is_tensor(args[0])
+        owner, args = args[:is_method], nest.map_structure(as_tensor, args[is_method:])
+        with GradientTape() as tape:
+            returned, grad_fn = f(*owner, *args, **kwargs)
+        arguments, variables = nest.flatten(args), list(tape.watched_variables())
+        results = list(map(as_tensor, nest.flatten(returned)))
+        gradient = _flat_gradient(grad_fn, len(arguments), variables)
+        inputs = [*results, *arguments, *variables]
+
+        def eager() -> Sequence[Tensor]:
+            outputs = [Tensor(x.spec, x.array) for x in results]
+            for tape in context.tapes:
+                tape.record(
+                    _EAGER_CUSTOM, inputs, {"rule": lambda seeds, _: gradient(*seeds)}, outputs
+                )
+            return outputs
+
+        def traced() -> Sequence[Tensor]:
+            # The function's closure holds tensors of this graph. As a block, whose free values are
+            # inputs of the node, it still works when the graph is replayed somewhere else.
+            block = Block(gradient, [x.spec for x in results])
+
+            def rule(seeds: Sequence[Tensor], now: Sequence[Any]) -> list[Any]:
+                values = dict(zip(map(id, block.free), now[len(inputs) :]))
+                return block.trace.pack(block.replay(*seeds, values=values))
+
+            return apply(_CUSTOM, *inputs, *block.free, count=len(results), rule=rule)
+
+        return nest.pack_sequence_as(returned, traced_or_eager(inputs, traced, eager))
+
+    return decorated
+
+
+class PythonFunction(Routine):
+    def __init__(self, function: Callable[..., Any], inputs: list[Tensor], kinds: Any) -> None:
+        self._function, self._is_listed = function, isinstance(kinds, list | tuple)
+        kinds = [x.dtype if isinstance(x, TensorSpec) else x for x in nest.flatten(kinds)]
+        super().__init__(inputs, [Spec(dtypes.as_dtype(kind), None) for kind in kinds])
+
+    def replay(self, *operands: Any) -> Sequence[Tensor]:
+        try:
+            returned = self._function(*operands)
+        except StopIteration:
+            raise OutOfRangeError(
+                "A Python function that ran as an op has no more values"
+            ) from None
+        count = len(self.specs)
+        is_many = isinstance(returned, list | tuple) and (
+            count != 1 or len(returned) == 1 and self._is_listed
+        )
+        results = list(returned) if is_many else [returned]
+        if count and len(results) != count:
+            raise InvalidArgumentError(
+                f"The function gave {len(results)} values, but Tout has {count}"
+            )
+        return [convert_to_tensor(x, spec.dtype) for x, spec in zip(results, self.specs)]
+
+
+_PY_FUNCTION = routine_op("EagerPyFunc")
+
+
+def py_function(
+    func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None
+) -> Any:
+    """`func` runs eagerly, on tensors, each time the node does. With no `func`, a decorator."""
+    if Tout is None:
+        raise TypeError("py_function needs Tout, the dtypes of the results; [] if there are none")
+    if func is None or inp is None:
+        return _decorating(py_function, func, Tout, name)
+    routine = PythonFunction(func, list(map(as_tensor, inp)), Tout)
+    graph = context.graph or graph_of(routine.inputs)
+    results = call(_PY_FUNCTION, routine, name=name) if graph else routine.replay(*routine.inputs)
+    if not results:
+        return graph.nodes[-1] if graph else []
+    return results if isinstance(Tout, list | tuple) else results[0]
+
+
+def numpy_function(
+    func: Any = None,
+    inp: Any = None,
+    Tout: Any = None,
+    stateful: bool = True,
+    name: str | None = None,
+) -> Any:
+    """As `py_function`, on NumPy arrays, and so with no gradient."""
+    if func is None or inp is None:
+        return _decorating(numpy_function, func, Tout, name)
+    inputs = [stop_gradient(x) for x in inp]
+    return py_function(lambda *tensors: func(*[x.numpy() for x in tensors]), inputs, Tout, name)
+
+
+def _decorating(make_node: Callable[..., Any], func: Any, kinds: Any, name: str | None) -> Any:
+    if func is None:
+        return functools.partial(make_node, Tout=kinds, name=name)
+    return functools.wraps(func)(lambda *args: make_node(func, args, kinds, name=name))

@@ -1,0 +1,1 @@
+"""Images, as (height, width, channels) or batches of them."""

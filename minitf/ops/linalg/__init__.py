@@ -1,0 +1,1 @@
+"""Contractions, decompositions and the parts of matrices."""

@@ -1,0 +1,1 @@
+"""Mathematics beyond arithmetic: special functions, statistics, running sums, complex numbers."""

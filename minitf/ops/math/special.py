@@ -1,0 +1,221 @@
+"""Trigonometry and the special functions. In a derivative, g is the gradient of the result."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base.dtypes import float64
+from ...base.errors import UnimplementedError
+from ...core import rules
+from ...core.convert import as_tensor
+from ...core.tensor import Tensor
+from ...kernels.functions import exp as vector_exp
+from ...kernels.functions import from_libm, polynomial
+from ...kernels.runtime.lanes import Vector, intrinsic, where
+from ..arithmetic import divide_no_nan, exp, log, log1p, multiply, reciprocal, round, rsqrt, square
+from ..creation import zeros_like
+from ..elementwise import Derivative, Unary, binary, pair, unary
+from ..gathering import IndexedSlices
+from ..logic import cast, equal, select
+from ..reductions import reduce_sum
+from ..shape import named
+
+
+def _from_c(name: str, python: Any, derivative: Derivative) -> Unary:
+    """An op whose kernel calls the C library's function of the same name."""
+    c_name = name.lower()
+    return unary(name, lambda x: from_libm(c_name, x), python, derivative, cost=100)
+
+
+def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarray]:
+    """A function that Python has and NumPy lacks, for arrays."""
+    return np.vectorize(function, otypes=[float])
+
+
+sin = _from_c("Sin", np.sin, lambda g, y, x: g * cos(x))
+cos: Unary = _from_c("Cos", np.cos, lambda g, y, x: -g * sin(x))
+tan = _from_c("Tan", np.tan, lambda g, y, x: g * (1 + square(y)))
+asin = _from_c("Asin", np.arcsin, lambda g, y, x: g * rsqrt(1 - square(x)))
+acos = _from_c("Acos", np.arccos, lambda g, y, x: -g * rsqrt(1 - square(x)))
+atan = _from_c("Atan", np.arctan, lambda g, y, x: g / (1 + square(x)))
+sinh = _from_c("Sinh", np.sinh, lambda g, y, x: g * cosh(x))
+cosh: Unary = _from_c("Cosh", np.cosh, lambda g, y, x: g * sinh(x))
+asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y))
+acosh = _from_c("Acosh", np.arccosh, lambda g, y, x: g / sinh(y))
+atanh = _from_c("Atanh", np.arctanh, lambda g, y, x: g / (1 - square(x)))
+_atan2 = binary(
+    "Atan2",
+    None,
+    np.arctan2,
+    lambda g, z, y, x: g * x / (square(x) + square(y)),
+    lambda g, z, y, x: -g * y / (square(x) + square(y)),
+    kinds="f",
+)
+
+
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    return _atan2(y, x, name)
+
+
+ERFC_UNDERFLOWS = 11.0  # in float32
+ERF_SLOPE = 2 / math.sqrt(math.pi)  # at zero
+
+
+def _erfc_coefficients() -> list[float]:
+    """P, where erfc(z) = t exp(-z²) P(t) for t = 2 / (2 + z). It is smooth, so ten terms do."""
+
+    def smooth_part(t: np.ndarray) -> np.ndarray:
+        z = 2 / t - 2
+        return _each(math.erfc)(z) * np.exp(z * z) / t
+
+    fitted = np.polynomial.Chebyshev.interpolate(smooth_part, 9, [2 / (2 + ERFC_UNDERFLOWS), 1])
+    return fitted.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
+
+
+def _erfc(x: Vector) -> Vector:
+    if x.dtype.itemsize == 8:
+        return from_libm("erfc", x)
+    t = 2 / (2 + abs(x))
+    tail = t * vector_exp(-x * x) * polynomial(t, _erfc_coefficients())
+    return where(x < 0, 2 - tail, tail)
+
+
+def _erf(x: Vector) -> Vector:
+    if x.dtype.itemsize == 8:
+        return from_libm("erf", x)
+    # Near zero, 1 - erfc would cancel, and the Taylor series is short.
+    terms = [ERF_SLOPE * (-1) ** k / (math.factorial(k) * (2 * k + 1)) for k in range(10)]
+    far = intrinsic("copysign", 1 - _erfc(abs(x)), x)
+    return where(abs(x) < 1, x * polynomial(x * x, terms), far)
+
+
+erf = unary("Erf", _erf, _each(math.erf), lambda g, y, x: g * ERF_SLOPE * exp(-x * x), cost=40)
+erfc = unary("Erfc", _erfc, _each(math.erfc), lambda g, y, x: g * -ERF_SLOPE * exp(-x * x), cost=28)
+
+BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730, 14: 7 / 6}
+ASYMPTOTIC = 20  # from here on, the series in those numbers is exact in float64
+MAX_POLYGAMMA_ORDER = 20
+
+
+def _polygamma(order: float, x: float) -> float:
+    """The derivative of log Γ of order n + 1."""
+    if order > MAX_POLYGAMMA_ORDER:
+        raise UnimplementedError(f"polygamma goes up to order {MAX_POLYGAMMA_ORDER}, not {order}")
+    if not order >= 0 or order % 1 or not x > -math.inf:
+        return math.nan
+    n, x = int(order), np.float64(x)
+    sign = 1 if n % 2 else -1
+    if x <= 0 and x % 1 == 0:
+        return sign * math.inf if n % 2 or x == 0 else math.nan
+    if x < 0:  # reflect; each derivative of a cotangent is a polynomial in that cotangent
+        cotangent = np.polynomial.Polynomial([0, 1])
+        for _ in range(n):
+            cotangent = cotangent.deriv() * np.polynomial.Polynomial([-np.pi, 0, -np.pi])
+        return -sign * _polygamma(n, 1 - x) - np.pi * cotangent(1 / np.tan(np.pi * (x % 1)))
+    total = 0.0
+    while x < ASYMPTOTIC + n:
+        total, x = total + math.factorial(n) / x ** (n + 1), x + 1
+    total += math.factorial(n - 1) / x**n if n else -np.log(x)
+    total += math.factorial(n) / (2 * x ** (n + 1))
+    for k, number in BERNOULLI.items():
+        total += number * math.factorial(k + n - 1) / math.factorial(k) / x ** (k + n)
+    return sign * total
+
+
+_polygamma_op = binary(
+    "Polygamma",
+    None,
+    np.vectorize(_polygamma, otypes=[float]),
+    None,
+    lambda g, z, order, x: g * polygamma(order + 1, x),
+    kinds="f",
+)
+
+
+def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    return _polygamma_op(a, x, name)
+
+
+def digamma(x: Any, name: str | None = None) -> Tensor:
+    return polygamma(0, as_tensor(x), name)
+
+
+lgamma = unary(
+    "Lgamma",
+    lambda x: from_libm("lgamma", x),
+    _each(lambda x: math.inf if x <= 0 and x % 1 == 0 else math.lgamma(x)),
+    lambda g, y, x: g * digamma(x),
+    cost=200,
+)
+
+
+def lbeta(x: Any, name: str | None = None) -> Tensor:
+    return named(reduce_sum(lgamma(x), -1) - lgamma(reduce_sum(x, -1)), name)
+
+
+def rint(x: Any, name: str | None = None) -> Tensor:
+    return round(x, name)
+
+
+def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x y, and 0 where y is, even if x is infinite or NaN."""
+    x, y = pair(x, y)
+    return named(select(equal(y, 0) & ~(abs(x) < math.inf), 0, x) * y, name)
+
+
+def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    return divide_no_nan(1, as_tensor(x), name)
+
+
+def _times(function: Unary, harmless: float) -> Callable[..., Tensor]:
+    def product(x: Any, y: Any, name: str | None = None) -> Tensor:
+        """x f(y), and 0 where x is."""
+        x, y = pair(x, y)
+        is_hidden = equal(x, 0) & ~(abs(function(y)) < math.inf)
+        return named(x * function(select(is_hidden, harmless, y)), name)
+
+    return product
+
+
+xlogy, xlog1py, xdivy = _times(log, 1), _times(log1p, 0), _times(reciprocal, 1)
+
+
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    if as_tensor(scalar).ndim:
+        raise ValueError(f"scalar_mul takes a scalar first, not {as_tensor(scalar).spec}")
+    if isinstance(x, IndexedSlices):
+        return IndexedSlices(multiply(scalar, x.values, name), x.indices, x.dense_shape)
+    return multiply(scalar, as_tensor(x), name)
+
+
+def polyval(coeffs: Sequence[Any], x: Any, name: str | None = None) -> Tensor:
+    """By Horner's rule, from the highest power down."""
+    x = as_tensor(x)
+    total = zeros_like(x)
+    for coefficient in coeffs:
+        total = total * x + coefficient
+    return named(total, name)
+
+
+def _normal_quantile(chance: float) -> float:
+    from statistics import NormalDist
+
+    if 0 < chance < 1:
+        return NormalDist().inv_cdf(chance)
+    return {0.0: -math.inf, 1.0: math.inf}.get(chance, math.nan)
+
+
+ndtri = unary(
+    "Ndtri",
+    None,
+    _each(_normal_quantile),
+    lambda g, y, x: g * math.sqrt(2 * math.pi) * exp(0.5 * square(y)),
+)
+
+
+def erfinv(x: Any, name: str | None = None) -> Tensor:
+    x = as_tensor(x)
+    quantile = ndtri(0.5 + 0.5 * cast(x, float64))  # wide, or adding a half would lose a small x
+    return named(cast(quantile * math.sqrt(0.5), rules.common_dtype([x.spec], "f")), name)

@@ -1,0 +1,1 @@
+"""Random numbers, which are TensorFlow's own for the same seeds."""

@@ -1,0 +1,1 @@
+"""Strings, and the files that are decoded from them."""

@@ -1,0 +1,154 @@
+"""Speed is tested by counting: plans made, kernels compiled, Python calls and allocations."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+
+import minitf as tf
+import minitf.v1 as v1
+from minitf.compiler import passes, plan, settings
+from minitf.kernels.runtime import cache, threads
+
+
+def network(widths, batch, seed=0):
+    rng = np.random.default_rng(seed)
+    weights = [tf.Variable(rng.normal(0, 0.1, s).astype("f4")) for s in zip(widths, widths[1:])]
+    x = tf.constant(rng.normal(size=(batch, widths[0])).astype("f4"))
+
+    def step(x):
+        with tf.GradientTape() as tape:
+            for w in weights:
+                x = tf.tanh(x @ w + 0.1)
+            loss = tf.reduce_mean(tf.square(x))
+        for w, gradient in zip(weights, tape.gradient(loss, weights)):
+            w.assign_sub(0.1 * gradient)
+        return loss
+
+    return tf.function(step), x, weights
+
+
+def segment_of(function, *arguments):
+    program = function.trace_for(*arguments)[0].program
+    *_, (_, subgraph) = passes.stages(program.subgraph, [x.spec for x in program.subgraph.inputs])
+    (part,) = plan.split(subgraph)
+    return part.work
+
+
+def trained(widths, batch):
+    step, x, weights = network(widths, batch)
+    return b"".join(value.numpy().tobytes() for value in [step(x), step(x), *weights])
+
+
+def test_a_repeated_step_enters_native_code_once_and_allocates_only_its_result():
+    step, x, _ = network([64, 64, 64], 512)
+    step(x)
+    events = []
+    sys.setprofile(lambda frame, event, target: events.append((event, target)))
+    step(x)
+    sys.setprofile(None)
+    assert [target.__name__ for event, target in events if event == "c_call"] == [
+        "plan",
+        "setprofile",
+    ]
+    tracemalloc.start()
+    step(x)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2000
+
+
+def test_no_compile_depends_on_the_model():
+    trained([64, 128, 64, 64], 512)  # a product has a kernel for each of a few widths of tile
+    before = cache.address.cache_info().currsize
+    trained([128, 64, 256, 64, 64, 64], 300)
+    assert cache.address.cache_info().currsize == before
+
+
+def test_an_eager_op_is_planned_once():
+    x = tf.ones([3, 5, 7])
+    x * x
+    before = settings.Plans.made
+    x * x
+    assert settings.Plans.made == before
+
+
+@pytest.mark.parametrize("name", settings.OPTIONAL)
+def test_each_pass_can_be_switched_off(name):
+    expected = trained([70, 90, 20], 300)
+    with settings.switched_off(name):
+        assert trained([70, 90, 20], 300) == expected
+
+
+def test_results_are_the_same_bits_on_any_number_of_threads():
+    results = set()
+    try:
+        for count in (1, 2, 3, 7):
+            threads.set_count(count)
+            settings.forget_plans()
+            total = tf.reduce_sum(tf.sigmoid(tf.range(1_000_003.0) * 1e-6))
+            results.add(trained([300, 500, 10], 257) + total.numpy().tobytes())
+    finally:
+        threads.set_count(0)
+        settings.forget_plans()
+    assert len(results) == 1
+
+
+def test_an_elementwise_chain_is_one_step_of_blocks():
+    chain = tf.function(lambda x: tf.tanh(x * x + 1) - x)
+    (step,) = segment_of(chain, tf.ones([1000, 1000])).steps()
+    assert len(step.calls) == 4
+    assert step.block * 50 < step.items
+
+
+def test_small_steps_never_wake_the_pool():
+    step, x, _ = network([4, 10, 1], 50)
+    assert not any(part.parallel for part in segment_of(step, x).steps())
+
+
+def test_dead_common_and_constant_nodes_go():
+    def wasteful(x):
+        tf.exp(x)
+        return tf.tanh(x) * (tf.constant(2.0) * 3) + tf.tanh(x) * 1
+
+    labels = [call.label for call in segment_of(tf.function(wasteful), tf.ones([3])).calls]
+    assert labels == ["Tanh", "Mul", "Add"]
+
+
+def test_no_rewrite_loses_a_nan():
+    f = tf.function(lambda x: [x * 0, x - x, tf.zeros([1, 1]) @ x[:, None]])
+    assert all(np.isnan(y).all() for y in f(tf.constant([np.inf])))
+
+
+def test_a_bad_index_stops_the_run_before_the_updates_after_it():
+    steps = tf.Variable(0)
+
+    @tf.function
+    def pick(index):
+        value = tf.gather([1.0, 2.0], index + 1)
+        steps.assign_add(1)
+        return value
+
+    assert float(pick(tf.constant(0))) == 2
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Gather.*index 2 is not in"):
+        pick(tf.constant(1))
+    assert int(steps) == 1
+
+
+def test_importing_is_silent_and_loads_neither_numba_nor_matplotlib():
+    tf.constant([1.0]) + 1  # so that the cache is warm
+    program = (
+        "import sys, minitf as tf; tf.constant([1.0]) + 1;"
+        "sys.exit(bool({'numba', 'matplotlib'} & set(sys.modules)))"
+    )
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (result.returncode, result.stdout, result.stderr) == (0, b"", b"")
+
+
+def test_a_first_value_may_come_through_a_python_step():
+    with v1.Graph().as_default(), v1.Session() as session:
+        v = v1.Variable(v1.sort(v1.random_uniform([3], 1, 2) + 1))
+        session.run(v.initializer)
+        assert (session.run(v) >= 2).all()

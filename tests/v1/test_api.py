@@ -1,0 +1,261 @@
+"""The 1.x door itself. What its ops compute is held against TensorFlow in conformance/v1*.jsonl."""
+
+import functools
+import subprocess
+import sys
+import threading
+import unittest
+
+import minitf.compat.v1 as compat
+import numpy as np
+import pytest
+
+import minitf
+import minitf.v1 as tf
+from minitf.v1.flags import FLAGS
+from minitf.v1.names import ALIASES, ELSEWHERE, SOURCES
+
+
+@pytest.fixture(autouse=True)
+def fresh_graph():
+    tf.reset_default_graph()
+    yield
+    tf.reset_default_graph()
+
+
+def run_alone(source):
+    """For switches that change the whole process."""
+    done = subprocess.run([sys.executable, "-c", source], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def started_session():
+    session = tf.Session()
+    session.run(tf.global_variables_initializer())
+    return session
+
+
+def line_data():
+    x = np.linspace(-1, 1, 32, dtype="float32")[:, None]
+    return x, 3 * x + 1
+
+
+def test_every_listed_name_is_there():
+    for path in (*SOURCES, *ALIASES, *ELSEWHERE):
+        found = functools.reduce(getattr, filter(None, path.split(".")), tf)
+        assert path not in SOURCES or all(hasattr(found, name) for name in dir(found)), path
+
+
+def test_eager_code_is_untouched_by_the_door():
+    symbolic = tf.placeholder(tf.float32) + tf.Variable(1.0)
+    assert symbolic.graph is tf.get_default_graph() and not tf.executing_eagerly()
+    assert minitf.executing_eagerly() and minitf.add(1, 2).numpy() == 3
+    assert minitf.Variable(2.0).numpy() == 2 and len(tf.global_variables()) == 1
+
+
+def test_the_default_graph_is_shared_between_threads():
+    made = []
+    thread = threading.Thread(target=lambda: made.append(tf.constant(1)))
+    thread.start()
+    thread.join()
+    assert made[0].graph is tf.get_default_graph()
+
+
+def test_compat_is_eager_outside_a_session_or_graph():
+    assert compat.div(7, 2).numpy() == 3 and compat.Variable(1).numpy() == 1
+    assert compat.nn.rnn_cell.GRUCell(2).zero_state(1, tf.float32).numpy().shape == (1, 2)
+    with pytest.raises(RuntimeError, match="disable_eager_execution"):
+        compat.placeholder(tf.float32)
+    with compat.Session() as session:
+        x = compat.placeholder(tf.float32)
+        assert session.run(minitf.square(x), {x: 3}) == 9
+    assert minitf.executing_eagerly()
+
+
+def test_disable_eager_execution_moves_both_doors_into_the_default_graph():
+    assert run_alone(
+        "import minitf as tf\n"
+        "tf.compat.v1.disable_eager_execution()\n"
+        "old = tf.constant(1)\n"
+        "tf.compat.v1.reset_default_graph()\n"
+        "v = tf.Variable(2)\n"
+        "session = tf.compat.v1.Session()\n"
+        "session.run(tf.compat.v1.global_variables_initializer())\n"
+        "print(tf.executing_eagerly(), session.run(v * tf.constant(3)), old.graph is v.graph)"
+    ) == ["False", "6", "False"]
+
+
+def test_enable_eager_execution_keeps_the_ways_of_1x():
+    assert run_alone(
+        "import minitf.v1 as tf\n"
+        "tf.enable_eager_execution()\n"
+        "tfe, v = tf.contrib.eager, tf.get_variable('v', initializer=3.)\n"
+        "[(gradient, variable)] = tfe.implicit_gradients(lambda: v * v)()\n"
+        "slopes = tfe.gradients_function(lambda x, y: x * y * y, ['y'])(2., 5.)\n"
+        "dense = tf.layers.Dense(2)\n"
+        "print(gradient.numpy(), {v: 'key'}[variable], slopes[0].numpy())\n"
+        "print(dense(tf.ones([1, 3])).shape[1].value, len(dense.trainable_variables))"
+    ) == ["6.0", "key", "20.0", "2", "2"]
+
+
+def test_the_door_s_classes_recognise_each_other_s_instances():
+    cell = tf.nn.rnn_cell.LSTMCell(1)
+    assert isinstance(cell, tf.nn.rnn_cell.RNNCell) and isinstance(cell, compat.layers.Layer)
+    assert not isinstance(cell, tf.nn.rnn_cell.GRUCell)
+    assert isinstance(minitf.Variable(1), tf.Variable) and not isinstance(1, tf.Variable)
+
+
+def test_the_graph_cannot_be_reset_inside_a_session():
+    with tf.Session(), pytest.raises(AssertionError, match="leave the block"):
+        tf.reset_default_graph()
+
+
+@pytest.mark.parametrize(
+    ("path", "words"),
+    [
+        ("estimator", "use tf.keras"),
+        ("train.string_input_producer", "use tf.data"),
+        ("contrib.seq2seq.BasicDecoder", "no tf.contrib.seq2seq.BasicDecoder; use RNN cells"),
+        ("contrib.learn.DNNClassifier", "Estimators"),
+        ("sparse_add", "dense tensors"),
+        ("optimizers", "import minitf as tf"),
+        ("nn.nonsense", "has no tf.nn.nonsense"),
+    ],
+)
+def test_a_missing_name_says_why(path, words):
+    with pytest.raises(AttributeError, match=words):
+        functools.reduce(getattr, path.split("."), tf)
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_a_keras_model_trains_in_a_session(is_built):
+    shape = {"input_shape": (1,)} if is_built else {}
+    model = tf.keras.Sequential([tf.keras.layers.Dense(1, **shape)])
+    x, y = tf.placeholder(tf.float32, [None, 1]), tf.placeholder(tf.float32, [None, 1])
+    loss = tf.losses.mean_squared_error(y, model(x))
+    step = tf.train.MomentumOptimizer(0.1, 0.5).minimize(loss)
+    feeds = dict(zip((x, y), line_data()))
+    first_losses = []
+    for _ in range(2):  # the initializer starts it over
+        session = started_session()
+        first_losses.append([session.run([loss, step], feeds)[0] for _ in range(200)][0])
+        assert np.allclose(np.hstack(session.run(model.weights[::-1])[0]), 1, atol=1e-3)
+    assert min(first_losses) > 0.5
+
+
+@pytest.mark.parametrize("in_session", [False, True])
+def test_keras_fits_from_the_door(in_session):
+    def fit():
+        inputs = tf.keras.Input((1,))
+        hidden = tf.keras.layers.Lambda(lambda x: tf.to_float(x) * tf.ones([1]))(inputs)
+        outputs = tf.keras.layers.Dense(1, tf.identity)(tf.reshape(hidden, [-1, 1]))
+        model = tf.keras.Model(inputs, outputs)
+        model.compile(tf.train.GradientDescentOptimizer(0.3), tf.losses.mean_squared_error)
+        model.fit(*line_data(), epochs=100, verbose=0)
+        return model.predict(np.array([[2.0]]), verbose=0)
+
+    if in_session:
+        with tf.Session():
+            assert np.allclose(fit(), 7, atol=1e-3)
+    else:
+        assert np.allclose(fit(), 7, atol=1e-3)
+
+
+def test_a_subclass_of_a_cell_runs_step_by_step_with_the_same_results():
+    class Mine(tf.nn.rnn_cell.LSTMCell):
+        pass
+
+    x = tf.placeholder(tf.float32, [None, None, 2])
+    results = []
+    for kind in (tf.nn.rnn_cell.LSTMCell, Mine):
+        before = len(tf.get_default_graph().get_operations())
+        cell = kind(3, name="cell", reuse=tf.AUTO_REUSE)
+        outputs, state = tf.nn.dynamic_rnn(cell, x, [4, 2], dtype=tf.float32)
+        added = {node.type for node in tf.get_default_graph().get_operations()[before:]}
+        assert ("Recurrence" in added) == (kind is not Mine)
+        results.append(
+            [outputs, *state, *tf.gradients([outputs, state.c], tf.trainable_variables())]
+        )
+    values = np.random.default_rng(0).normal(size=(2, 4, 2))
+    for fused, stepped in zip(*started_session().run(results, {x: values})):
+        np.testing.assert_allclose(fused, stepped, atol=1e-5)
+
+
+def test_print_shows_the_first_values(capsys):
+    x = tf.constant([[1.5, 2], [3, 4]])
+    y = tf.Print(x, [x, x[0], "text"], "x: ", first_n=1)
+    session = tf.Session()
+    assert session.run(y).shape == session.run(y).shape == (2, 2)
+    assert capsys.readouterr().err == "x: [[1.5 2][3...]...][1.5 2][text]\n"
+
+
+def test_flags_and_app_run():
+    flags = tf.app.flags
+    flags.DEFINE_integer("steps", 3, "100% of the steps")
+    flags.DEFINE_float("rate", 1, "")
+    flags.DEFINE_boolean("quick", False, "")
+    flags.DEFINE_boolean("loud", True, "")
+    try:
+        with pytest.raises(SystemExit) as exit:
+            argv = ["program", "--steps=5", "--quick", "file", "--noloud"]
+            tf.app.run(lambda rest: (rest, minitf.executing_eagerly()), argv)
+        assert exit.value.code == (["program", "file"], True)
+        assert FLAGS.flag_values_dict() == {"steps": 5, "rate": 1.0, "quick": True, "loud": False}
+        with pytest.raises(ValueError, match="twice"):
+            flags.DEFINE_string("steps", "", "")
+    finally:
+        for name in FLAGS:
+            delattr(FLAGS, name)
+
+
+@pytest.mark.parametrize("saves_first", [True, False])
+def test_the_projector_is_given_the_saved_embedding_as_text(tmp_path, saves_first):
+    projector = tf.contrib.tensorboard.plugins.projector
+    table = tf.Variable([[1.0, 2.5], [3.0, 4.0]], name="words/table")
+    config = projector.ProjectorConfig()
+    embedding = config.embeddings.add()
+    embedding.tensor_name, embedding.metadata_path = table.name, "words.tsv"
+    embedding.sprite.single_image_dim.extend([28, 28])
+    steps = [
+        lambda: projector.visualize_embeddings(tf.summary.FileWriter(tmp_path), config),
+        lambda: tf.train.Saver().save(started_session(), tmp_path / "model"),
+    ]
+    for step in reversed(steps) if saves_first else steps:
+        step()
+    assert (tmp_path / "words.table.vectors.tsv").read_text() == "1\t2.5\n3\t4\n"
+    assert " ".join((tmp_path / "projector_config.pbtxt").read_text().split()) == (
+        'embeddings { tensor_name: "words/table:0" tensor_path: "words.table.vectors.tsv" '
+        'metadata_path: "words.tsv" sprite { single_image_dim: 28 single_image_dim: 28 } }'
+    )
+
+
+def test_a_sparse_tensor_refuses_arithmetic():
+    with pytest.raises(TypeError, match="sparse_tensor_to_dense"):
+        tf.SparseTensor([[0]], [1.0], [2]) * 2
+
+
+def test_moving_averages_correct_their_bias():
+    average = tf.Variable([0.0, 0.0])
+    update = tf.python.training.moving_averages.assign_moving_average(average, [1.0, 2.0], 0.9)
+    np.testing.assert_allclose(started_session().run(update), [1, 2], rtol=1e-5)
+
+
+@pytest.mark.parametrize("door", [tf, minitf])
+def test_a_programs_own_tests_pass_and_fail(door):
+    class Squares(door.test.TestCase):
+        def test_right(self):
+            self.assertAllEqual(door.square([2, 3]), [4, 9])
+            self.assertAllClose(door.sqrt([2.0]), [2**0.5])
+            with self.test_session():
+                self.assertShapeEqual(door.ones([2]).eval(), door.zeros([2]))
+
+        def test_wrong_value(self):
+            self.assertAllClose(door.square([2.0]), [4.001])
+
+        def test_wrong_shape(self):
+            self.assertAllEqual(door.square([2, 2]), 4)
+
+    result = unittest.defaultTestLoader.loadTestsFromTestCase(Squares).run(unittest.TestResult())
+    failed = [test.id().rpartition(".")[2] for test, _ in result.failures]
+    assert (failed, result.errors) == (["test_wrong_shape", "test_wrong_value"], [])
