@@ -13,16 +13,19 @@ import numpy as np
 from ..base import dtypes
 from ..base.errors import InvalidArgumentError
 from ..compiler.ir import Value
+from ..compiler.segment import Complaint
 from ..core import rules
 from ..core.apply import apply
 from ..core.convert import alike, as_tensor
 from ..core.rules import FLOATS, NUMBERS, REALS
 from ..core.tensor import Tensor
-from ..kernels import functions
+from ..kernels import functions, index
+from ..kernels.elementwise import Formula, elementwise
 from ..kernels.runtime import lanes
+from ..kernels.runtime.calls import Buffer, Call, temporary
 from ..kernels.runtime.lanes import Vector, intrinsic, where
-from .elementwise import Binary, Unary, binary, is_number, pair, unary
-from .logic import cast, select
+from .elementwise import Binary, Derivative, Unary, binary, is_number, pair, unary
+from .logic import cast, equal, select
 from .shape import named
 
 
@@ -97,33 +100,84 @@ divide_no_nan: Binary = binary(
 )
 
 
-def _refusing_zero(function: Callable[..., Any]) -> Callable[..., Any]:
-    def checked(x: np.ndarray, y: np.ndarray) -> Any:
-        if y.dtype.kind in "iu" and x.size and not y.all():
-            raise InvalidArgumentError("Integer division by zero")
-        return function(x, y)
-
-    return checked
-
-
-def _floor_divide(x: np.ndarray, y: np.ndarray) -> Any:
-    return np.floor(x / y) if x.dtype.kind == "f" else x // y
+def _truncated_quotient(x: Vector, y: Vector) -> Vector:
+    if x.dtype.kind == "f":
+        return intrinsic("trunc", x / y)
+    # The CPU traps at the minimum over -1, and at a zero that the check has yet to report.
+    negates = (y == -1) & (y < 0)
+    return where(negates, -x, x / where(negates | (y == 0), 1, y))
 
 
-# These stay on NumPy, where a zero divisor can be refused before it traps.
-floordiv = binary("FloorDiv", None, _refusing_zero(_floor_divide), kinds=REALS)
-floormod = binary(
+def _truncated_remainder(x: Vector, y: Vector) -> Vector:
+    if x.dtype.kind == "f":
+        return Vector(lanes.builder.frem(x.value, y.value), x.dtype)
+    return x - _truncated_quotient(x, y) * y
+
+
+def _was_rounded_up(remainder: Vector, y: Vector) -> Vector:
+    return (remainder != 0) & ((remainder < 0) ^ (y < 0))
+
+
+def _floored_quotient(x: Vector, y: Vector) -> Vector:
+    if x.dtype.kind == "f":
+        return intrinsic("floor", x / y)
+    quotient = _truncated_quotient(x, y)
+    return where(_was_rounded_up(x - quotient * y, y), quotient - 1, quotient)
+
+
+def _floored_remainder(x: Vector, y: Vector) -> Vector:
+    remainder = _truncated_remainder(x, y)
+    return where(_was_rounded_up(remainder, y), remainder + y, remainder)
+
+
+def _is_zero(y: Vector) -> Vector:
+    return y == 0
+
+
+def _division(name: str, formula: Formula, python: Any, *derivatives: Derivative) -> Binary:
+    """An op that refuses an integer divisor of zero."""
+    complaint = "Integer division by zero"
+
+    def on_numpy(x: np.ndarray, y: np.ndarray) -> np.ndarray:
+        if y.dtype.kind != "f" and x.size and not y.all():
+            raise InvalidArgumentError(complaint)
+        return python(x, y)
+
+    def lower(out: Buffer, x: Buffer, y: Buffer) -> list[Call]:
+        calls, known = elementwise(formula, [out], [x, y], cost=40), y.storage.array
+        if y.dtype.kind == "f" or (known is not None and known.all()):
+            return calls
+        zeros = temporary(np.int32, y.shape)
+        check = index.check_range(zeros, 1, Complaint(InvalidArgumentError, complaint))
+        return elementwise(_is_zero, [zeros], [y]) + check + calls
+
+    function = binary(name, formula, on_numpy, *derivatives, kinds=REALS)
+    function.op.lower = lower
+    return function
+
+
+floordiv = _division(
+    "FloorDiv", _floored_quotient, lambda x, y: np.floor(x / y) if x.dtype.kind == "f" else x // y
+)
+floormod = _division(
     "FloorMod",
-    None,
-    _refusing_zero(np.mod),
+    _floored_remainder,
+    np.mod,
     lambda g, z, x, y: g,
     lambda g, z, x, y: -g * floordiv(x, y),
-    kinds=REALS,
 )
-truncatediv = binary(
-    "TruncateDiv", None, _refusing_zero(lambda x, y: (x - np.fmod(x, y)) // y), kinds=REALS
+truncatediv = _division(
+    "TruncateDiv",
+    _truncated_quotient,
+    lambda x, y: np.trunc(x / y) if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y,
 )
-truncatemod = binary("TruncateMod", None, _refusing_zero(np.fmod), kinds=REALS)
+truncatemod = _division(
+    "TruncateMod",
+    _truncated_remainder,
+    np.fmod,
+    lambda g, z, x, y: g,
+    lambda g, z, x, y: -g * truncatediv(x, y),
+)
 
 
 def _integer_power(x: np.ndarray, y: np.ndarray) -> np.ndarray:
@@ -141,7 +195,8 @@ _power: Binary = binary(
     "Pow",
     functions.power,
     np.power,
-    lambda g, z, x, y: g * y * _power(x, y - 1),
+    # The slope of x⁰ is 0 at x = 0 too, where 0 · x⁻¹ would be NaN.
+    lambda g, z, x, y: g * y * _power(x, select(equal(x, 0) & equal(y, 0), 0, y - 1)),
     lambda g, z, x, y: g * z * log(select(x > 0, x, 1)),
     kinds=FLOATS,
     cost=80,

@@ -122,7 +122,7 @@ RECORDS = {
     "l2_loss": record(nn.l2_loss, lambda x: (x * x).sum() / 2, "mn"),
     "bias_add": record(nn.bias_add, np.add, "mnw", "w"),
     "embedding_lookup": record(nn.embedding_lookup, lambda x, i: x[i], "nw", below("n", "jk")),
-    "moments": record(lambda x: nn.moments(x, [0]), lambda x: (x.mean(0), x.var(0)), "Nw", order=1),
+    "moments": record(lambda x: nn.moments(x, [0]), lambda x: (x.mean(0), x.var(0)), "Nw"),
     "batch_normalization": record(
         lambda *xs: nn.batch_normalization(*xs, 0.1),
         lambda x, mean, variance, offset, scale: (

@@ -36,8 +36,8 @@ def moments(
     """The mean and the variance. `shift` is a hint for accuracy, which two passes do not need."""
     x = as_tensor(x)
     mean = reduce_mean(x, axes, keepdims=True)
-    # The deviations sum to zero, so no first derivative flows through the mean.
-    variance = reduce_mean(squared_difference(x, stop_gradient(mean)), axes, keepdims)
+    # No first derivative flows through the mean, since the deviations sum to zero. A second does.
+    variance = reduce_mean(squared_difference(x, mean), axes, keepdims)
     return named(reshape(mean, shape_of(variance)), name), variance
 
 
