@@ -94,7 +94,8 @@ class Op:
 
     def __post_init__(self) -> None:
         self.effect = self.effect or self.writes > 0
-        OPS[self.name] = self
+        if OPS.setdefault(self.name, self) is not self:
+            raise ValueError(f"There is an op called {self.name!r} already. Choose another name.")
 
     def __repr__(self) -> str:
         return self.name

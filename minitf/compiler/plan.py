@@ -146,12 +146,16 @@ class Program:
     """A graph, and its plans by the shapes of its inputs.
 
     Operands are variables, tensors, or canonical arrays of the inputs' dtypes.
-    `plans.latest` takes anything, and is the quickest way in: it returns None unless it fits.
     """
 
     def __init__(self, subgraph: Subgraph) -> None:
         self.subgraph = subgraph
         self.plans = settings.Plans()
+
+    def __call__(self, *operands: Any) -> Sequence[np.ndarray]:
+        """The outputs' arrays. The latest plan checks its own operands, so it is tried first."""
+        results = self.plans.latest(*operands)
+        return self.run(*operands) if results is None else results
 
     def specs_of(self, operands: Sequence[Any]) -> tuple[Spec, ...]:
         # A variable keeps its declared spec: one that may be resized can be so in mid-run.

@@ -1,6 +1,5 @@
 """A segment: a run of nodes with known shapes, lowered to kernel calls and entered natively."""
 
-import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +12,8 @@ from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
 from .ir import Node, Spec, Value, blame
+
+MAX_RETRIES = 100  # one is enough, unless another thread reads a variable just then
 
 
 def _new_buffer(spec: Spec) -> Buffer:
@@ -120,7 +121,7 @@ class Segment:
 
 
 class Native:
-    """A compiled segment. `enter` is the bare native function; `run` also mends what stops it."""
+    """A compiled segment. `enter` is the bare native function; `run` also removes what stops it."""
 
     def __init__(self, segment: Segment, enter: Any, uses: list[int]) -> None:
         self.enter, self.uses = enter, uses
@@ -133,28 +134,33 @@ class Native:
         if (results := self.enter(*operands)) is None:
             unset = [x for x, first in zip(operands, self.overwritten) if first and x.array is None]
             try:
-                while results is None:
-                    self._mend(operands)
-                    results = self.enter(*operands)
+                results = self._retry(operands)
             finally:
                 for variable in unset if results is None else ():
                     variable.array = None  # a run that fails must not pass for an initializer
         return results
 
-    def _mend(self, operands: Sequence[Any]) -> None:
+    def _retry(self, operands: Sequence[Any]) -> Any:
         for variable, use, overwritten in zip(operands, self.uses, self.overwritten):
             if use != entry.READ and variable.array is None and not overwritten:
                 raise uninitialised(variable)
-        for operand, spec, use in zip(operands, self.specs, self.uses):
-            is_holder = use != entry.READ or type(operand) is entry.Holder.immutable_type
-            old = operand.array if is_holder else operand
-            if use == entry.WRITE_VARIABLE and (old is None or sys.getrefcount(old) > 3):
-                # Copy on write: tensors that were read from the variable keep the old array.
-                new = private_array(spec, 0 if old is None else old)
-                if operand.array is old:  # unless another thread got there first
-                    operand.array = new
-            elif not entry.fits(old, spec.dtype.numpy, spec.shape):
-                raise InternalError(f"A plan made for {spec} was given {old!r}")
+        for _ in range(MAX_RETRIES):
+            for index in entry.refused(self.enter):
+                self._make_fit(operands[index], self.specs[index], self.uses[index])
+            if (results := self.enter(*operands)) is not None:
+                return results
+        raise InternalError(f"A plan made for {self.specs} keeps refusing its operands")
+
+    @staticmethod
+    def _make_fit(operand: Any, spec: Spec, use: int) -> None:
+        old = operand.array if isinstance(operand, Value) else operand
+        if use == entry.WRITE_VARIABLE:
+            # Copy on write: tensors that were read from the variable keep the old array.
+            new = private_array(spec, 0 if old is None else old)
+            if operand.array is old:  # unless another thread got there first
+                operand.array = new
+        elif not entry.fits(old, spec.dtype.numpy, spec.shape):
+            raise InternalError(f"A plan made for {spec} was given {old!r}")
 
 
 class _Block(np.ndarray):

@@ -21,12 +21,6 @@ from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
 from ..core.variable import READ
 from .nests import unique
-from .random.seeds import ADVANCE
-
-
-def run_program(program: Program, operands: Sequence[Any]) -> Sequence[np.ndarray]:
-    results = program.plans.latest(*operands)
-    return program.run(*operands) if results is None else results
 
 
 def is_pure(node: Node) -> bool:
@@ -55,7 +49,7 @@ class Block:
         """A session runs only what a result depends on, so there a copy would lose its effects."""
         if context.graph is None or context.graph.is_function:
             return not self.controls
-        return not self.controls and all(is_pure(x) or x.op is ADVANCE for x in self.subgraph.nodes)
+        return not self.controls and self.is_pure
 
     def replay(self, *arguments: Tensor, values: Mapping[int, Any] | None = None) -> list[Tensor]:
         known = dict(zip(map(id, self.trace.graph.parameters), arguments)) | dict(values or {})
@@ -104,7 +98,7 @@ class BlockGradient:
 
     def forward(self, operands: Sequence[Any]) -> tuple[Sequence[np.ndarray], list[Any]]:
         """The block's results, and the values that `backward` needs from this run."""
-        results = run_program(self._forward, operands)
+        results = self._forward(*operands)
         known: list[Any] = [*operands, *results]
         kept = [known[place].array if is_read else known[place] for place, is_read in self._kept]
         return results[: self._count], kept
@@ -119,7 +113,7 @@ class BlockGradient:
             subgraph = self._trace.program.subgraph._replace(outputs=list(chosen.values()))
             self._programs[wanted] = list(chosen), Program(subgraph)
         keys, program = self._programs[wanted]
-        return dict(zip(keys, run_program(program, [*kept, *seeds])))
+        return dict(zip(keys, program(*kept, *seeds)))
 
 
 def _is_read(x: Any, block: Block) -> bool:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..base import dtypes, nest, shapes
-from ..base.errors import InvalidArgumentError, OperatorNotAllowedInGraphError, ShapeError
+from ..base.errors import InvalidArgumentError, ShapeError
 from ..compiler.ir import Node, Op, Spec
 from ..core import rules
 from ..core.apply import apply, graph_of
@@ -18,7 +18,7 @@ from ..core.context import context, outermost_graph
 from ..core.convert import as_tensor, static
 from ..core.graph import NO_OP, Operation
 from ..core.tensor import Tensor
-from .blocks import Block, run_program
+from .blocks import Block
 from .logic import cast, select
 from .nests import unique
 from .routines import Arrays, Record, Routine, call, routine_op
@@ -31,18 +31,12 @@ Branch = Callable[[], Any]
 def traced_or_eager(
     values: Sequence[Any], traced: Callable[[], Any], eager: Callable[[], Any]
 ) -> Any:
-    """Build control flow in the graph, if there is one. Should a branch or a body need a tensor's
-    value in Python, the tf.function around it goes eager, and so does this."""
+    """Build control flow in the graph, if there is one."""
     graph = context.graph or graph_of(values)
-    if graph is not None:
-        try:
-            with context.using(graph=graph) if context.graph is None else contextlib.nullcontext():
-                return traced()
-        except OperatorNotAllowedInGraphError:
-            if not graph.can_run_eagerly:
-                raise
-        graph.go_eager("an `if` or a `while` inside a branch or a loop")
-    return eager()
+    if graph is None:
+        return eager()
+    with context.using(graph=graph) if context.graph is None else contextlib.nullcontext():
+        return traced()
 
 
 def as_condition(value: Any) -> Tensor:
@@ -70,7 +64,7 @@ class Choice(Routine):
 
     def run(self, operands: Arrays) -> Arrays:
         block, values = self._chosen(operands)
-        return run_program(block.trace.program, block.captured(values))
+        return block.trace.program(*block.captured(values))
 
     def connected(self) -> Sequence[bool]:
         reached = set().union(*[block.gradient.connected for block in self._blocks])

@@ -11,7 +11,7 @@ from ..base import nest, shapes
 from ..compiler.ir import Spec
 from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
-from .blocks import Block, run_program
+from .blocks import Block
 from .control import BranchError, as_condition, traced_or_eager
 from .logic import logical_and
 from .nests import leaves_like
@@ -49,7 +49,7 @@ class Loop(Routine):
         values, state, goes_on = self._split(operands)
         program, captured = self._body.trace.program, self._body.captured(values)
         while goes_on:
-            *state, goes_on = run_program(program, captured + state)
+            *state, goes_on = program(*captured, *state)
         return state
 
     def connected(self) -> Sequence[bool]:

@@ -127,16 +127,6 @@ def test_known_choices_and_short_loops_stay_in_one_native_plan():
     assert [type(plan) for plan in step.trace_for(x)[0].program.plans.values()] == [Native]
 
 
-def test_a_python_if_in_a_body_makes_the_function_eager():
-    def collatz(n, steps):
-        return (n // 2 if n % 2 == 0 else 3 * n + 1), steps + 1
-
-    count = tf.function(lambda n: tf.while_loop(lambda n, _: n > 1, collatz, (n, 0))[1])
-    with pytest.warns(UserWarning, match="eagerly"):
-        assert count(tf.constant(6)) == 8
-    assert count(tf.constant(27)) == 111
-
-
 @pytest.mark.filterwarnings("ignore:.*eagerly")
 def test_a_tape_still_works_when_its_function_goes_eager_after_a_branch():
     @tf.custom_gradient

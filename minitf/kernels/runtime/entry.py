@@ -23,7 +23,8 @@ from .table import ITEMS, LENGTH, MAY_FAIL, PARALLEL, SHARER, Place, Step
 READ, READ_VARIABLE, WRITE_VARIABLE = range(3)  # what a table does with an argument
 Entry = Callable[..., Any]  # returns a tuple of new arrays, or None
 
-# The words of an object, as the public C headers of CPython and NumPy lay them out.
+# The words of an object, as the public C headers of CPython and NumPy lay them out. Only the low
+# half of the first is the count of references.
 REFERENCES, TYPE, BODY = 0, 1, object.__basicsize__ // 8
 DATA, RANK, SHAPE, _, _, DTYPE, FLAGS = range(BODY, BODY + 7)
 TUPLE_ITEMS = tuple.__basicsize__ // 8
@@ -60,7 +61,7 @@ def _data_if_fitting(head: Any, expected: Any, argument: int) -> int:
         return 0
     if array[FLAGS] & CONTIGUOUS_AND_ALIGNED != CONTIGUOUS_AND_ALIGNED:
         return 0
-    if use == WRITE_VARIABLE and array[REFERENCES] != 1:
+    if use == WRITE_VARIABLE and array[REFERENCES] & 0xFFFFFFFF != 1:
         return 0  # someone still holds the old value: the variable needs a copy of its own
     for axis in range(rank):
         if words_at(array[SHAPE])[axis] != expected[3 + axis]:
@@ -73,6 +74,12 @@ def fits(array: Any, dtype: np.dtype, shape: tuple[int, ...]) -> bool:
     if type(array) is not np.ndarray or array.dtype is not dtype or array.shape != shape:
         return False
     return array.flags.c_contiguous and array.flags.aligned
+
+
+def refused(enter: Any) -> list[int]:
+    """The positions of the arguments that made the latest call return None."""
+    words = enter.__self__
+    return np.flatnonzero(words[HEADER + 1 : HEADER + 1 + words[ARGUMENTS]] == 0).tolist()
 
 
 def _enter() -> Callable[..., int]:
@@ -100,13 +107,15 @@ def _enter() -> Callable[..., int]:
             bases[1 + count + index] = words_at(arrays[index])[DATA]
 
         cursor = after(requests, 2 * head[RESULTS])
+        all_fit = True
         for index in range(count):
             bases[1 + index] = _data_if_fitting(head, cursor, words_at(arguments)[index])
-            if not bases[1 + index]:
-                drop(results)
-                keep(head[NONE])
-                return head[NONE]
+            all_fit &= bases[1 + index] != 0
             cursor = after(cursor, 3 + cursor[2])
+        if not all_fit:
+            drop(results)
+            keep(head[NONE])
+            return head[NONE]
 
         mode = machine.float_mode()
         machine.set_float_mode(mode | machine.FLUSH_DENORMALS)
