@@ -3,9 +3,15 @@
 A kernel is compiled once for its dtypes, never for a shape or a model: sizes and addresses are
 its arguments. Each family's module holds the kernel, and a function that describes its calls.
 
-    calls, table, threads, entry    how calls are described, laid out, shared out and entered
-    lanes, functions, machine       vector arithmetic, exp and log, and the host's facilities
-    cache, jit                      from Python source to machine code, by way of the disk
-    matmul, sparse, products        a product by tiles, without its zeros, and how it is cut up
-    the rest                        the other families: elementwise, reduce, convolution, ...
+    elementwise, functions    any formula in a loop that broadcasts; exp, log and their kin
+    reduce, softmax           sums and extremes along axes
+    copy, index               slices and transposes; gather and scatter
+    matmul, products          a matrix product by tiles, and how it is cut up among threads
+    convolution, pooling      windows that slide over images
+    random, gates             Philox's numbers; the arithmetic of recurrent cells
+    runtime/                  what every family stands on: vectors (lanes), calls, their table,
+                              threads, the entry from Python, and the compiler with its disk cache
+    tuned/                    faster ways for special cases, each of which can be switched off
+
+Begin with elementwise.py, then read reduce.py and matmul.py.
 """

@@ -7,6 +7,7 @@ The depth is divided where its partial sums are the least to read.
 
 import operator
 
+from . import tuned
 from .copy import copy_strided, fill
 from .elementwise import elementwise
 from .matmul import (
@@ -105,10 +106,8 @@ def _calls(
         part = c.view((), left), a, b.view((), left * b_strides[1])
         one_item = 1 if cut.by == BY_ROWS else m, 1 if cut.by == BY_COLUMNS else columns, k
         calls.append(product(part, one_item, walks, cut, b_strides, depth_block=depth_block))
-    if n <= 3 * lanes or min(m, k) < 16 or m * n * k < WORTH_A_LOOK:
+    is_small = n <= 3 * lanes or min(m, k) < 16 or m * n * k < WORTH_A_LOOK
+    if is_small or "zero_skipping" in tuned.switched_off:
         return calls
-    return [
-        zero_skipping.attempt(operands, sizes, cut, a_strides, b_strides, depth_block).or_else(
-            calls
-        )
-    ]
+    attempt = zero_skipping.attempt(operands, sizes, cut, a_strides, b_strides, depth_block)
+    return [attempt.or_else(calls)]

@@ -1,1 +1,8 @@
-"""Faster kernels for special cases. Each is optional, and a plain family does without it."""
+"""Faster kernels for special cases. Each is optional: a plain family does without it.
+
+`minitf.compiler.settings.switched_off` takes the name of any module here.
+"""
+
+NAMES = ("few_channels", "zero_skipping", "zero_skipping_convolution")
+
+switched_off: frozenset[str] = frozenset()

@@ -9,6 +9,7 @@ work for twice the results.
 from collections.abc import Callable
 from typing import Any
 
+from .. import tuned
 from ..copy import copy_strided, fill, lanes_in
 from ..reduce import add, reduce
 from ..runtime.calls import Buffer, Call, constant, temporary
@@ -21,7 +22,7 @@ LEAST_WORK = 200_000  # multiply-adds; for fewer, spreading the filters does not
 def how_many(pixels: int, width: int, filters: Buffer, stride: int, dilation: int) -> int:
     """The number to take together, in rows of `width` of the `pixels` that there are in all."""
     _, taps, _, channels = filters.shape
-    if dilation > 1 or pixels * filters.size < LEAST_WORK:
+    if dilation > 1 or pixels * filters.size < LEAST_WORK or "few_channels" in tuned.switched_off:
         return 1
     most = lanes_of(filters.dtype) // channels
     counts = [count for count in range(1, most + 1) if width % count == 0]

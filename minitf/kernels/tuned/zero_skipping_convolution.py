@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from .. import tuned
 from ..copy import copy_row, copy_strided, fill_row, lanes_in, transpose_block
 from ..reduce import add
 from ..runtime.calls import Buffer, Call, Operand, constant, scratch, temporary
@@ -30,6 +31,8 @@ MAX_ROWS = 8192  # their masks must fit in the scratch
 
 def applies(images: Buffer, filters: Buffer, pixels: int) -> bool:
     """Patches must be whole vectors, and long enough to repay finding the non-zeros."""
+    if "zero_skipping_convolution" in tuned.switched_off:
+        return False
     lanes, patch = lanes_of(filters.dtype), filters.size // filters.shape[3]
     is_whole = filters.shape[2] % lanes == 0 == filters.shape[3] % lanes
     is_small = max(images.size, filters.size) < 2**29  # offsets have 32 bits
