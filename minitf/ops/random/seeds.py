@@ -88,6 +88,33 @@ def set_seed(seed: Any) -> None:
         state.restart()
 
 
+def seeding() -> object:
+    """An object that stays the same until the global seed is set again."""
+    return _Globals.op_seeds
+
+
+class _KerasSeeds:
+    python_state = random.getstate()  # as it was left by the latest draw
+    seeding = seeding()
+    source: Any = random
+
+
+def keras_seed() -> int:
+    """A seed for a Keras initializer or layer that was given none.
+
+    Keras takes it from Python's generator. So that `set_seed` alone also makes a run repeatable, a
+    copy with that seed stands in while the program leaves Python's untouched, and in 1.x always.
+    """
+    last = _KerasSeeds
+    if outermost_graph() is None and random.getstate() != last.python_state:
+        last.source = random
+    elif seeding() is not last.seeding or (outermost_graph() and last.source is random):
+        last.source = random.Random(_Globals.seed)
+    seed = last.source.randint(1, 10**9)
+    last.python_state, last.seeding = random.getstate(), seeding()
+    return seed
+
+
 def _as_seed(seed: Any) -> int:
     try:
         return int(seed) if isinstance(seed, float) and seed.is_integer() else operator.index(seed)
