@@ -15,6 +15,7 @@ __all__ = ["LSTMBlockCell", "LayerNormBasicLSTMCell"]
 
 
 class LSTMBlockCell(LSTMCell):
+    """An LSTMCell, with the arguments of TensorFlow's single-op version."""
     base_name = "lstm_cell"
 
     def __init__(
