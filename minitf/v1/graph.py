@@ -1,24 +1,27 @@
 """The 1.x graph, which adds collections and lookups by name, and the rules for the default one.
 
-Which graph an op joins: the one that `as_default` or a trace has made active; else, through
-`minitf.v1` or after `disable_eager_execution`, the process's default graph.
+Which graph an op joins: the one that `as_default` or a trace has made active; else, on the
+`minitf.v1` door or after `disable_eager_execution`, the process's default graph.
 """
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import re
+from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from ..core import graph as core
 from ..core.apply import graph_of
 from ..core.context import Context, context, outermost_graph
 from ..core.graph import Operation
-from ..core.tensor import TensorLike
+from ..core.tensor import Tensor, TensorLike
 from ..core.variable import Variable
 from ..v2.scopes import scope_in
 from .graph_def import Listing
-from .node_counts import NodeCount
+from .node_counts import Census
 from .shapes import TensorShape
 
 __all__ = [
@@ -46,7 +49,6 @@ __all__ = [
 
 
 class GraphKeys:
-    """The names of the standard collections."""
     GLOBAL_VARIABLES = VARIABLES = "variables"
     LOCAL_VARIABLES = "local_variables"
     METRIC_VARIABLES = "metric_variables"
@@ -62,21 +64,14 @@ class GraphKeys:
 
 
 class Graph(core.Graph):
-    """Nodes to run later in a session, with collections of the variables and tensors that matter.
-
-    >>> with v1.Graph().as_default() as graph:
-    ...     x = v1.constant(2, name="x")
-    >>> graph.get_tensor_by_name("x:0") is x
-    True
-    """
     shape_type = TensorShape
 
     def __init__(self) -> None:
         super().__init__()
         self._collections: dict[Any, list[Any]] = {}
         self._variables: dict[str, Variable] = {}
-        self._eager_variables: dict[int, Variable] = {}
-        self.finalized, self.node_count = False, NodeCount()
+        self._guests: dict[int, Variable] = {}
+        self.finalized, self.census = False, Census()
 
     def add(self, op: Any, inputs: Any, attrs: dict[str, Any], name: str | None) -> Any:
         if self.finalized:
@@ -85,21 +80,20 @@ class Graph(core.Graph):
         if owner is not None and owner.is_function and owner.parent is None:
             return owner.add(op, inputs, attrs, name)  # an op on keras.Input describes that model
         for x in inputs:
-            if x.is_variable and x.graph is None and id(x) not in self._eager_variables:
-                self._list_eager(x)
+            if x.is_variable and x.graph is None and id(x) not in self._guests:
+                self._welcome(x)
         outputs = super().add(op, inputs, attrs, name)
-        self.node_count.add_node(self.nodes[-1])
+        self.census.add_node(self.nodes[-1])
         return outputs
 
     @property
     def least_op_seed(self) -> int:
-        """The seed that TensorFlow would give the next random op."""
-        return self.node_count.count
+        return self.census.count
 
-    def _list_eager(self, variable: Any) -> None:
+    def _welcome(self, variable: Any) -> None:
         """List an eager variable, such as a Keras model's, so that it is trained and saved with
         the graph's own. To initialize it is to go back to the value that it has now."""
-        self._eager_variables[id(variable)] = variable
+        self._guests[id(variable)] = variable
         with self.as_default(), self.name_scope(None), self.control_dependencies(None):
             variable.name = f"{self.unique_name(variable.name.removesuffix(':0'))}:0"
             variable.assign(variable.numpy())
@@ -107,29 +101,24 @@ class Graph(core.Graph):
         self.adopt(variable)
 
     def finalize(self) -> None:
-        """Refuse any further node, which catches ops that are made inside a training loop."""
         self.finalized = True
 
     def adopt(self, variable: Any) -> None:
-        """List a new variable in its collections."""
         self._variables[variable.name] = variable
-        self.node_count.add(2)  # the variable itself, and its read
+        self.census.add(2)  # the variable itself, and its read
         keys = getattr(variable, "collections", None)
         keys = [GraphKeys.GLOBAL_VARIABLES] if keys is None else keys
         trainable = [GraphKeys.TRAINABLE_VARIABLES] if variable.trainable else []
         self.add_to_collections([*keys, *trainable], variable)
 
     def add_to_collection(self, name: Any, value: Any) -> None:
-        """Append a value to the collection of this name."""
         self.get_collection_ref(name).append(value)
 
     def add_to_collections(self, names: Any, value: Any) -> None:
-        """Append a value to each of several collections."""
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
     def get_collection_ref(self, name: Any) -> list[Any]:
-        """The collection's own list, so that changes to it last."""
         return self._collections.setdefault(name, [])
 
     def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
@@ -140,17 +129,14 @@ class Graph(core.Graph):
         return [item for item in items if hasattr(item, "name") and re.match(scope, item.name)]
 
     def clear_collection(self, name: Any) -> None:
-        """Empty a collection."""
         self._collections.pop(name, None)
 
     def get_all_collection_keys(self) -> list[str]:
-        """The names of the collections."""
         return [key for key in self._collections if isinstance(key, str)]
 
     collections = property(get_all_collection_keys)
 
     def get_operation_by_name(self, name: str) -> Operation:
-        """The node with a name such as "dense/MatMul"."""
         if ":" in name:
             raise ValueError(f"The name {name!r} refers to a Tensor, not an Operation.")
         if name not in self.by_name:
@@ -158,7 +144,6 @@ class Graph(core.Graph):
         return self.by_name[name]
 
     def get_tensor_by_name(self, name: str) -> Any:
-        """The tensor or variable with a name such as "dense/MatMul:0"."""
         if name in self._variables:
             return self._variables[name]
         operation, _, index = name.rpartition(":")
@@ -169,31 +154,26 @@ class Graph(core.Graph):
         return self.by_name[operation].outputs[int(index)]
 
     def as_graph_element(self, obj: Any) -> Any:
-        """The tensor or node that a name refers to. Anything else is returned as it is."""
         if not isinstance(obj, str):
             return obj
         return self.get_tensor_by_name(obj) if ":" in obj else self.get_operation_by_name(obj)
 
     def as_graph_def(self, add_shapes: bool = False) -> Listing:
-        """A listing of the nodes."""
         return Listing(self)
 
     def get_name_scope(self) -> str:
-        """The prefix that new names get, such as "outer/inner"."""
         return self.scope.rstrip("/")
 
     def name_scope(self, name: str | None) -> contextlib.AbstractContextManager[str]:
-        """A block whose nodes have names that start with `name/`."""
         return scope_in(self, name)
 
     def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
-        """A block that changes nothing: everything runs on the CPU."""
         return device(device_name_or_function)
 
 
 class _Default:
     graph = Graph()
-    is_implied = True  # for minitf.v1, until enable_eager_execution
+    is_implied = True  # on the minitf.v1 door, until enable_eager_execution
 
 
 def get_default_graph() -> Any:
@@ -202,8 +182,13 @@ def get_default_graph() -> Any:
 
 
 def active_graph() -> Any:
-    """The `_home` of a class: where it builds when no operand says. See implicit_graph.py."""
+    """The `_home` of a class: where it builds when no operand says. See `building_in_graph`."""
     return context.graph
+
+
+def graph_in_use() -> Any:
+    """For an object from neither door: the active graph, or the default one if it has nodes."""
+    return implied_graph() if _Default.graph.nodes else context.graph
 
 
 def implied_graph() -> Any:
@@ -212,16 +197,57 @@ def implied_graph() -> Any:
     return _Default.graph if is_open else context.graph
 
 
+def _graph_for(args: tuple[Any, ...], kwargs: dict[str, Any], default: Graph) -> Any:
+    """Operands that belong to another graph, or are eager as inside a Keras layer, stay there."""
+    given = [x for arg in args for x in (arg if type(arg) in (list, tuple) else (arg,))]
+    is_eager = any(isinstance(x, Tensor) for x in given)
+    return graph_of([*given, *kwargs.values()]) or (None if is_eager else default)
+
+
 def outside_graph(function: Any) -> Any:
     """Mark a function that must see the caller's own mode."""
     function.stays_outside_graph = True
     return function
 
 
+class StandIn(type):
+    """A class that `stands_for` another answers isinstance and issubclass as that one does."""
+
+    def __instancecheck__(cls, instance: Any) -> bool:
+        return issubclass(type(instance), cls)
+
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        original = vars(cls).get("stands_for")
+        return issubclass(subclass, original) if original else super().__subclasscheck__(subclass)
+
+
+def building_in_graph(value: Any) -> Any:
+    """A function or a class as the 1.x door gives it: it builds in the default graph."""
+    if isinstance(value, type) and hasattr(value, "_home"):
+        return _at_home_in_default_graph(value)
+    if not isinstance(value, FunctionType) or hasattr(value, "stays_outside_graph"):
+        return value
+    function: Callable[..., Any] = value
+
+    @functools.wraps(function)
+    def building(*args: Any, **kwargs: Any) -> Any:
+        graph = implied_graph()
+        if graph is context.graph:
+            return function(*args, **kwargs)
+        with context.using(graph=_graph_for(args, kwargs, graph)):
+            return function(*args, **kwargs)
+
+    return building
+
+
+@functools.cache
+def _at_home_in_default_graph(kind: type) -> type:
+    members = {"_home": staticmethod(implied_graph), "stands_for": kind}
+    return StandIn(kind.__name__, (kind,), {"__module__": kind.__module__, **members})
+
+
 @outside_graph
 def reset_default_graph() -> None:
-    """Start again with an empty default graph. What was built in the old one is no longer usable
-    with new nodes."""
     if vars(context).get("graph") is not None:
         raise AssertionError(
             "tf.reset_default_graph() cannot be used inside `with tf.Session()` or "
@@ -234,7 +260,7 @@ def reset_default_graph() -> None:
 
 @outside_graph
 def disable_eager_execution() -> None:
-    """From now on every op, of either API, joins the default graph."""
+    """From now on every op, through either door, joins the default graph."""
     Context.graph, _Default.is_implied = _Default.graph, True
     TensorLike.shape_type, TensorLike.hashable = core.Graph.shape_type, False
 
@@ -243,7 +269,6 @@ def disable_eager_execution() -> None:
 def enable_eager_execution(
     config: Any = None, device_policy: Any = None, execution_mode: Any = None
 ) -> None:
-    """Undo `disable_eager_execution`."""
     Context.graph = None
 
 
@@ -251,7 +276,7 @@ def enable_eager_execution(
 def enable_eager_execution_as_in_v1(
     config: Any = None, device_policy: Any = None, execution_mode: Any = None
 ) -> None:
-    """`minitf.v1` computes at once too, with that era's shapes and hashable tensors."""
+    """The 1.x door computes at once too, with that era's shapes and hashable tensors."""
     Context.graph, _Default.is_implied = None, False
     TensorLike.shape_type, TensorLike.hashable = TensorShape, True
 
@@ -266,29 +291,24 @@ disable_v2_behavior, enable_v2_behavior = disable_eager_execution, enable_eager_
 
 
 def add_to_collection(name: Any, value: Any) -> None:
-    """Append a value to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
 def add_to_collections(names: Any, value: Any) -> None:
-    """Append a value to each of several collections of the default graph."""
     get_default_graph().add_to_collections(names, value)
 
 
 def get_collection(key: Any, scope: str | None = None) -> list[Any]:
-    """A copy of a collection of the default graph, or its items whose names match `scope`."""
     return get_default_graph().get_collection(key, scope)
 
 
 def get_collection_ref(key: Any) -> list[Any]:
-    """The list that is a collection of the default graph, so that changes to it last."""
     return get_default_graph().get_collection_ref(key)
 
 
 def name_scope(
     name: str | None, default_name: str | None = None, values: Any = None
 ) -> contextlib.AbstractContextManager[str]:
-    """A block whose nodes have names that start with `name/`. `get_variable` ignores it."""
     # An eager scope names nothing, so it must not use up the default graph's names.
     return scope_in(context.graph or core.Graph(), default_name if name is None else name)
 
@@ -301,5 +321,4 @@ def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[No
 def colocate_with(
     op: Any, ignore_existing: bool = False
 ) -> contextlib.AbstractContextManager[None]:
-    """A block that changes nothing, since there is one device."""
     return contextlib.nullcontext()

@@ -1,6 +1,6 @@
 """Where each 1.x name comes from. A module that starts with a dot is in this package."""
 
-# For each namespace, the modules that are asked in turn. Any other one is the 2.x module's.
+# For each namespace, the modules that are asked in turn. Any other one is its 2.x twin's.
 SOURCES = {
     "": """.graph .session .placeholders .variables .scopes .shapes .arrays .control_flow .sparse
         minitf""",
@@ -89,7 +89,7 @@ ELSEWHERE = {
     ),
 }
 
-# Second names for what the same API has under another path.
+# Second names for what the same door has under another path.
 ALIASES = {
     **_within(
         "math.",
@@ -184,17 +184,3 @@ ALIASES = {
 }
 
 ONLY_IN_V2 = {"optimizers", "random.set_seed", "image.resize_with_pad", "v1"}
-
-# What TensorFlow 1.0 renamed. Old tutorials still use these, and fail on TensorFlow 1.15 too.
-BEFORE_1_0 = _renamed(
-    """mul=multiply sub=subtract neg=negative inv=reciprocal pack=stack unpack=unstack
-    select=where concat_v2=concat list_diff=setdiff1d listdiff=setdiff1d complex_abs=abs
-    batch_matmul=matmul batch_cholesky=cholesky batch_matrix_diag=matrix_diag
-    batch_matrix_inverse=matrix_inverse batch_matrix_determinant=matrix_determinant
-    batch_matrix_solve=matrix_solve batch_matrix_transpose=matrix_transpose
-    scalar_summary=summary.scalar histogram_summary=summary.histogram image_summary=summary.image
-    merge_summary=summary.merge merge_all_summaries=summary.merge_all
-    train.SummaryWriter=summary.FileWriter nn.rnn=nn.static_rnn
-    nn.bidirectional_rnn=nn.static_bidirectional_rnn nn.seq2seq=contrib.legacy_seq2seq
-    image.per_image_whitening=image.per_image_standardization"""
-)

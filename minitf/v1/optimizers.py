@@ -40,7 +40,6 @@ __all__ += _schedules
 
 
 class Optimizer(Updater):
-    """The base of the 1.x optimizers, which build a training step as nodes of the graph."""
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)  # all gradients are always read before any update
     _by_rows = True
 
@@ -49,7 +48,6 @@ class Optimizer(Updater):
         self._name, self._learning_rate = name, learning_rate
 
     def get_name(self) -> str:
-        """The name that its slots and its step carry."""
         return self._name
 
     def _rate(self) -> Any:
@@ -69,7 +67,6 @@ class Optimizer(Updater):
         name: str | None = None,
         grad_loss: Any = None,
     ) -> Any:
-        """An op that takes one step down `loss`, and adds 1 to `global_step` if there is one."""
         pairs = self.compute_gradients(loss, var_list, grad_loss=grad_loss)
         return self.apply_gradients(pairs, global_step, name)
 
@@ -82,7 +79,6 @@ class Optimizer(Updater):
         colocate_gradients_with_ops: bool = False,
         grad_loss: Any = None,
     ) -> list[tuple[Any, Variable]]:
-        """(gradient, variable) for each of `var_list`, by default the trainable variables."""
         if callable(loss):
             return taped_gradients(loss, var_list, seed=grad_loss)
         graph = graph_of([loss])
@@ -108,7 +104,6 @@ class Optimizer(Updater):
         global_step: Variable | None = None,
         name: str | None = None,
     ) -> Any:
-        """An op that updates each variable by its gradient, from (gradient, variable) pairs."""
         pairs = list(grads_and_vars)
         if not pairs:
             raise ValueError("No variables provided.")
@@ -137,11 +132,9 @@ class Optimizer(Updater):
                     self._add_slot(variable, name, value, label)
 
     def checkpoint_children(self) -> dict[str, Any]:
-        """Its state other than slots, by name."""
         return {}
 
     def variables(self) -> list[Variable]:
-        """All its state, sorted by name."""
         own = nest.flatten(self.checkpoint_children())
         return sorted([*own, *(slot for _, _, slot in self._slots)], key=lambda x: x.name)
 
@@ -151,16 +144,6 @@ def _listed(variables: Any) -> list[Any]:
 
 
 class GradientDescentOptimizer(Optimizer):
-    """Plain gradient descent: variable -= learning_rate * gradient.
-
-    >>> with v1.Graph().as_default(), v1.Session() as session:
-    ...     w = v1.Variable(1.0)
-    ...     step = v1.train.GradientDescentOptimizer(0.25).minimize(w * w)
-    ...     session.run(w.initializer)
-    ...     session.run(step)
-    ...     print(session.run(w))
-    0.5
-    """
     def __init__(
         self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent"
     ) -> None:
@@ -171,7 +154,6 @@ class GradientDescentOptimizer(Optimizer):
 
 
 class MomentumOptimizer(Optimizer):
-    """Gradient descent along a velocity: momentum * velocity + gradient."""
     def __init__(
         self,
         learning_rate: Any,
@@ -194,16 +176,7 @@ class MomentumOptimizer(Optimizer):
 
 
 class AdamOptimizer(Optimizer):
-    """Adam: steps along the running mean of the gradient, over the root of that of its square.
-
-    >>> with v1.Graph().as_default(), v1.Session() as session:
-    ...     w = v1.Variable(1.0)
-    ...     step = v1.train.AdamOptimizer(0.1).minimize(w * w)
-    ...     session.run(v1.global_variables_initializer())  # after minimize, which makes variables
-    ...     session.run(step)
-    ...     print(f"{session.run(w):.2f}")
-    0.90
-    """
+    """It keeps the powers of its betas where Keras's counts steps."""
 
     _by_rows = False
 
@@ -249,8 +222,6 @@ class AdamOptimizer(Optimizer):
 
 
 class RMSPropOptimizer(Optimizer):
-    """Steps along the gradient over the root of the running mean of its square, which starts at
-    1."""
     def __init__(
         self,
         learning_rate: Any,
@@ -276,7 +247,6 @@ class RMSPropOptimizer(Optimizer):
 
 
 class AdagradOptimizer(Optimizer):
-    """Steps along the gradient over the root of the sum of all its squares so far."""
     def __init__(
         self,
         learning_rate: Any,
@@ -302,7 +272,6 @@ class AdagradOptimizer(Optimizer):
 
 
 class AdadeltaOptimizer(Optimizer):
-    """Scales each gradient by the ratio of the running sizes of past updates and gradients."""
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -325,7 +294,6 @@ class AdadeltaOptimizer(Optimizer):
 
 
 class FtrlOptimizer(Optimizer):
-    """Follow the regularized leader, whose L1 penalty gives weights of exactly zero."""
     def __init__(
         self,
         learning_rate: Any,

@@ -94,34 +94,24 @@ def _summary(
 
 
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
-    """A tensor of bytes that records one number, for `FileWriter.add_summary`.
-
-    >>> with v1.Graph().as_default():
-    ...     v1.summary.scalar("loss", v1.constant(0.5))
-    <tf.Tensor 'loss:0' shape=() dtype=string>
-    """
     return _summary(SCALAR, name, tensor, collections, family)
 
 
 def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
-    """A tensor of bytes that records the distribution of the values."""
     return _summary(HISTOGRAM, name, values, collections, family)
 
 
 def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
-    """A tensor of bytes that records a tensor of strings."""
     return _summary(TEXT, name, tensor, collections)
 
 
 def image(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Tensor:
-    """A tensor of bytes that records the first images of (batch, height, width, channels)."""
     return _summary(IMAGE, name, tensor, collections, family, limit=max_outputs)
 
 
 def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = None) -> Tensor:
-    """Several summaries as one."""
     parts = [checked("merge", part, is_text=True) for part in nest.flatten(list(inputs))]
     merged = apply(MERGE, *parts, name=name or "Merge/MergeSummary")
     get_default_graph().add_to_collections(collections or [], merged)
@@ -131,26 +121,11 @@ def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = Non
 def merge_all(
     key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None
 ) -> Tensor | None:
-    """Every summary of the default graph as one, or None if there are none.
-
-    >>> with v1.Graph().as_default():
-    ...     loss = v1.summary.scalar("loss", v1.constant(0.5))
-    ...     v1.summary.merge_all().dtype
-    tf.string
-    """
     summaries = get_default_graph().get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None
 
 
 class FileWriter:
-    """Writes summaries, and a picture of the graph, to a folder that TensorBoard reads.
-
-    >>> import tempfile
-    >>> with v1.Graph().as_default(), v1.Session() as session:
-    ...     loss = v1.summary.scalar("loss", v1.constant(0.5))
-    ...     with tempfile.TemporaryDirectory() as logs, v1.summary.FileWriter(logs) as writer:
-    ...         writer.add_summary(session.run(loss), global_step=1)
-    """
     def __init__(
         self,
         logdir: str | os.PathLike[str],
@@ -172,7 +147,6 @@ class FileWriter:
         self._file.add(step, **fields)
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
-        """Write what a run of a summary gave, or a `tf.Summary`, at a step."""
         if hasattr(summary, "SerializeToString"):
             summary = summary.SerializeToString()
         if not isinstance(summary, bytes):
@@ -184,7 +158,6 @@ class FileWriter:
     def add_graph(
         self, graph: Graph | None, global_step: Any = None, graph_def: Listing | None = None
     ) -> None:
-        """Write a graph for TensorBoard to draw."""
         given = graph or graph_def
         graph = given.graph if isinstance(given, Listing) else given
         if not isinstance(graph, Graph):
@@ -192,22 +165,18 @@ class FileWriter:
         self._add(global_step, graph_def=encoding.graph_def({"": graph}))
 
     def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
-        """Warn that there is no profile to write."""
         warnings.warn("minitf collects no run metadata, so none is written", stacklevel=2)
 
     def get_logdir(self) -> str:
-        """The folder that it writes to."""
         return os.fsdecode(self._logdir)
 
     def flush(self) -> None:
         """Nothing is ever held back."""
 
     def close(self) -> None:
-        """Close the event file."""
         self._file.close()
 
     def reopen(self) -> None:
-        """Start a new event file after `close`."""
         if not self._file.close.alive:
             self._file = EventFile(self._logdir, self._suffix)
 

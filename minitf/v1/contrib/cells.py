@@ -15,7 +15,6 @@ __all__ = ["LSTMBlockCell", "LayerNormBasicLSTMCell"]
 
 
 class LSTMBlockCell(LSTMCell):
-    """An LSTMCell, with the arguments of TensorFlow's single-op version."""
     base_name = "lstm_cell"
 
     def __init__(
