@@ -33,10 +33,9 @@ from .base.shapes import TensorShape, TensorSpec
 from .core.context import executing_eagerly, init_scope
 from .core.convert import convert_to_tensor, is_tensor
 from .core.graph import Operation
+from .core.tape import GradientTape
 from .core.tensor import Tensor
 from .core.variable import Variable
-from .ops import assignment as _assignment
-from .ops import operators as _operators
 from .ops.arithmetic import (
     abs,
     add,
@@ -170,7 +169,6 @@ from .v2 import namespaces as _namespaces
 from .v2.function import function
 from .v2.module import Module
 from .v2.scopes import device, get_current_name_scope, inside_function, name_scope
-from .v2.tape import GradientTape
 
 __version__ = "2.22.1"  # the release of TensorFlow whose answers the tests hold
 version = _Namespace(VERSION=__version__)

@@ -33,19 +33,21 @@ def to_array(
     """A canonical array, which may be the value itself, and its dtype."""
     if isinstance(value, TensorShape):
         value = np.array(value.as_list(), np.int32) if value.is_fully_defined() else [None]
-    if isinstance(value, str | bytes):
-        value = np.array(value, object)
+    # NumPy's own text dtypes would pad every string to the length of the longest.
+    is_text = isinstance(_first_leaf(value), str | bytes)
     try:
-        array = np.asarray(value)
+        array = np.array(value, object) if is_text else np.asarray(value)
     except ValueError as error:
         raise ValueError(f"Cannot make a tensor of rows that differ in length: {error}") from None
     if array.dtype.kind in "OSUT":
-        leaves = np.array(value, object).ravel().tolist()
+        leaves = (array if is_text else np.array(value, object)).ravel().tolist()
         if all(isinstance(leaf, str | bytes) for leaf in leaves):
             if dtype not in (None, dtypes.string):
                 raise DTypeError(f"Cannot convert the text {value!r:.60} to a tensor of {dtype!r}")
             encoded = [x.encode() if isinstance(x, str) else bytes(x) for x in leaves]
             return np.array(encoded, object).reshape(array.shape), dtypes.string
+        if any(isinstance(leaf, SEQUENCES) for leaf in leaves):
+            raise ValueError(f"Cannot make a tensor of rows that differ in length: {value!r:.60}")
         if not all(hasattr(leaf, "__float__") or hasattr(leaf, "__index__") for leaf in leaves):
             raise ValueError(f"Cannot convert {value!r:.60} to a tensor: it is not all numbers")
         numbers = [int(x) if hasattr(x, "__index__") else float(x) for x in leaves]

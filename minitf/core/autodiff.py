@@ -7,19 +7,14 @@ do, and is itself recorded by any tape that is open. That is all a higher deriva
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from ..compiler.ir import OPS, Node, Spec
-from .apply import apply
+from ..compiler.ir import Node, Spec, Value
 from .context import context
-from .convert import as_tensor, shape_of
+from .convert import as_tensor
+from .primitives import filled_like
 from .tensor import Tensor
 from .variable import READ
 
-
-def filled_like(x: Any, number: int) -> Tensor:
-    value = as_tensor(number, x.spec.dtype)
-    if x.spec.shape == ():
-        return value
-    return apply(OPS["BroadcastTo"], value, shape=shape_of(as_tensor(x)))
+Gradient = Any  # a Tensor; IndexedSlices, for some rows of a variable; or None
 
 
 def carries_gradient(spec: Spec) -> bool:
@@ -28,11 +23,11 @@ def carries_gradient(spec: Spec) -> bool:
 
 def backpropagate(
     nodes: Sequence[Node],
-    targets: Sequence[Any],
-    sources: Sequence[Any],
-    seeds: Sequence[Any] | None = None,
+    targets: Sequence[Value],
+    sources: Sequence[Value | None],
+    seeds: Sequence[Tensor | None] | None = None,
     stops: Collection[int] = (),
-) -> list[Any]:
+) -> list[Gradient]:
     """The gradient of the targets' sum for each source, or None where there is no path.
 
     `seeds` weigh the targets. No gradient flows through the tensors whose ids are in `stops`.
@@ -48,7 +43,7 @@ def backpropagate(
                 if carries_gradient(output.spec) and id(output) not in stops:
                     reached.add(id(output))
 
-    totals: dict[int, Any] = {}
+    totals: dict[int, Gradient] = {}
     for target, seed in zip(targets, seeds or [None] * len(targets)):
         if id(target) in reached and carries_gradient(target.spec):
             seed = filled_like(target, 1) if seed is None else seed
@@ -77,7 +72,21 @@ def backpropagate(
     return [totals.get(id(source)) for source in sources]
 
 
-def or_zeros(gradients: list[Any], sources: Sequence[Any], unconnected: Any) -> list[Any]:
+def blocking_node(nodes: Sequence[Node], targets: Sequence[Value]) -> Node | None:
+    """The first of the nodes that the targets need through which no gradient can pass."""
+    needed = set(map(id, targets))
+    found = None
+    for node in reversed(nodes):
+        if not needed.isdisjoint(map(id, node.outputs)):
+            needed.update(map(id, node.inputs))
+            passes = node.op.gradient and any(carries_gradient(y.spec) for y in node.outputs)
+            found = found if passes or node.op.is_shape else node
+    return found
+
+
+def or_zeros(
+    gradients: list[Gradient], sources: Sequence[Value], unconnected: object
+) -> list[Gradient]:
     """Apply the `unconnected_gradients` argument."""
     choice = unconnected if type(unconnected) is str else getattr(unconnected, "value", None)
     if choice not in ("none", "zero"):

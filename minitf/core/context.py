@@ -18,14 +18,19 @@ _OURS = tuple(PACKAGE + name for name in os.listdir(PACKAGE) if name != "example
 class Context(threading.local):
     # These class attributes are what a thread sees until it sets its own.
     graph: Any = None
+    graph_is_chosen = False  # whether a block has set it, even to None, so that no default applies
     tapes: tuple[Any, ...] = ()
     differentiating: Node | None = None
     replaying: Node | None = None
     sessions: tuple[Any, ...] = ()  # the last is the default
     variables_made = 0
+    disconnection: tuple[int, str] = (0, "")  # the last source left without a gradient, and why
 
     @contextlib.contextmanager
     def using(self, **settings: Any) -> Iterator[None]:
+        """A `with` block in which these attributes have other values."""
+        if "graph" in settings:
+            settings["graph_is_chosen"] = True
         before = {name: vars(self)[name] for name in settings if name in vars(self)}
         vars(self).update(settings)
         try:
@@ -39,7 +44,13 @@ class Context(threading.local):
 context = Context()
 
 
+def set_default_graph(graph: Any) -> None:
+    """Where every thread's ops go, outside any block that chooses: a graph, or None for eager."""
+    Context.graph = graph
+
+
 def executing_eagerly() -> bool:
+    """Whether ops compute at once. They do not inside a `tf.function` or a 1.x graph."""
     return context.graph is None
 
 

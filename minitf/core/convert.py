@@ -5,7 +5,6 @@ that takes `tf.cast`.
 """
 
 import functools
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -13,10 +12,12 @@ import numpy as np
 from ..base import dtypes
 from ..base.dtypes import DType
 from ..base.literals import SEQUENCES, to_array
-from ..compiler.ir import OPS, Spec, as_attribute
+from ..base.nest import Composite
+from ..compiler.ir import Spec, as_attribute
 from ..kernels.runtime import recycled
 from .apply import apply
 from .context import context
+from .primitives import CONST, PACK, shape_of  # noqa: F401
 from .tensor import Tensor, TensorLike, wrap
 
 
@@ -33,7 +34,7 @@ def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if isinstance(value, SEQUENCES) and any(map(_is_tensor_type, _leaf_types(value))):
-        return apply(OPS["Pack"], *alike(*value, hint=hint), axis=0)
+        return apply(PACK, *alike(*value, hint=hint), axis=0)
     array, dtype = to_array(value, hint, context.graph is not None)
     is_converted = kind is np.ndarray and array is not value and array.base is None
     return wrap(dtype, array if is_converted or kind in SEQUENCES else recycled.copy(array))
@@ -49,7 +50,8 @@ def _is_tensor_type(kind: type) -> bool:
     return issubclass(kind, TensorLike) or hasattr(kind, "_as_tensor")
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> bool:
+    """Whether it is a tensor, or stands for one as a variable does. NumPy's arrays are not."""
     return _is_tensor_type(type(x))
 
 
@@ -81,35 +83,49 @@ def alike(*values: Any, hint: DType | None = None) -> list[Tensor]:
 def convert_to_tensor(
     value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
 ) -> Tensor:
+    """A number, list, array or variable as a tensor. A tensor is returned as it is.
+
+    `dtype` is required of the result, and `dtype_hint` is used only if the value allows.
+
+    >>> tf.convert_to_tensor([1, 2], tf.float32)
+    <tf.Tensor: shape=(2,), dtype=float32, numpy=array([1., 2.], dtype=float32)>
+    """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     try:
         tensor = as_tensor(value, dtype or (dtype_hint and dtypes.as_dtype(dtype_hint)))
     except TypeError:
         tensor = as_tensor(value, dtype)
+    if isinstance(tensor, Composite):
+        raise TypeError(
+            f"A {type(tensor).__name__} is not a dense tensor. Use its to_tensor(), or "
+            "tf.sparse.to_dense."
+        )
     if dtype and tensor.dtype is not dtype:
         raise ValueError(f"A tensor of {dtype!r} was asked for, but this is {tensor.spec}: cast it")
     if context.graph is not None and tensor.array is not None and tensor is not value:
-        return apply(OPS["Const"], tensor, name=name)
+        return apply(CONST, tensor, name=name)
     return tensor
 
 
 def static(value: Any) -> Any:
-    """Numbers for an attribute: a Python number or nested tuples; or a tensor, if they are late."""
-    if value is None or type(value) is int:
+    """Numbers for an attribute: a Python number or nested tuples; or a tensor, if only a run can
+    tell. That includes what rests on a constant of a session's graph, since a run may feed it."""
+    if value is None or type(value) is int or isinstance(value, Composite):
         return value
     if type(value) in (list, tuple) and all(type(x) is int for x in value):
         return tuple(value)
     tensor = as_tensor(value)
-    known = tensor.array if tensor.array is not None else tensor.node.known_value()
+    if tensor.array is not None:
+        return as_attribute(tensor.array)
+    known = None if tensor.node.feedable_constants else tensor.node.known_value()
     return tensor if known is None else as_attribute(known)
 
 
 def static_now(value: Any, what: str) -> Any:
-    """As `static`, for an argument that decides the form of the graph, and so cannot be late."""
+    """As `static`, for an argument that decides the form of the graph, and so cannot wait."""
     value = static(value)
-    return as_attribute(value.concrete(what)) if isinstance(value, Tensor) else value
-
-
-def shape_of(x: Tensor) -> Sequence[int] | Tensor:
-    """The shape of `x` as an attribute."""
-    return x.spec.shape if x.spec.known else apply(OPS["Shape"], x, dtype=dtypes.int32)
+    if not isinstance(value, Tensor):
+        return value
+    known = value.node.known_value()
+    value.graph.built_in.update(value.node.feedable_constants)
+    return as_attribute(value.concrete(what) if known is None else known)

@@ -4,159 +4,134 @@ from __future__ import annotations
 
 import functools
 import inspect
-import threading
-import types
-import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-import numpy as np
-
-from ..base import nest
-from ..base.shapes import TensorSpec
 from ..compiler.ir import Spec
 from .apply import MISTAKES
-from .context import context, user_source
-from .convert import as_tensor, is_tensor
-from .tensor import Reference, Tensor
-from .trace import Trace, as_result
+from .arguments import (
+    Arguments,
+    Specs,
+    data_in,
+    is_data,
+    kinds_of,
+    spec_of,
+    with_data,
+    with_tensors,
+)
+from .context import context
+from .tensor import Tensor
+from .trace import Trace, as_results
+from .trace_cache import TraceCache
 
-MAX_TRACES = 256  # kept for one function; the oldest goes first
-Arguments = dict[str, Any]  # by the names of their parameters
-
-_said: dict[Any, Any] = {}  # the warnings given so far
-
-
-def is_data(leaf: Any) -> bool:
-    """Whether an argument becomes an input of the graph, and is not built into it."""
-    if is_tensor(leaf):
-        return not getattr(leaf, "is_variable", False)
-    return isinstance(leaf, np.ndarray | np.generic | TensorSpec) or hasattr(leaf, "to_numpy")
-
-
-def _as_argument(leaf: Any) -> Any:
-    return as_tensor(leaf) if is_data(leaf) and not isinstance(leaf, TensorSpec) else leaf
-
-
-def _data_in(arguments: Arguments) -> list[Any]:
-    return [x for x in nest.flatten(list(arguments.values())) if isinstance(x, Tensor | TensorSpec)]
-
-
-def _kind_of(leaf: Any) -> Any:
-    """What an argument must share with another to use the same trace."""
-    if isinstance(leaf, Tensor | TensorSpec):
-        return Spec(leaf.dtype, leaf.shape.sizes)
-    if isinstance(leaf, int | float):
-        return repr(leaf)  # by its text, 1 is told from 1.0, and NaN equals itself
-    is_plain = leaf is None or isinstance(leaf, str | bytes | range | types.MethodType)
-    return (leaf,) if is_plain else Reference(leaf)
-
-
-def kinds_of(arguments: Arguments) -> tuple[Any, ...]:
-    return tuple([(name, nest.outline(x, _kind_of)) for name, x in arguments.items()])
+MAX_TRACES = 256
+MISSED = object()  # what the fast path returns for a call that it does not know
 
 
 class Function:
-    run_eagerly = False  # tf.config.run_functions_eagerly
+    """A Python function that runs as a graph. `convert` may rewrite it before it is traced."""
 
-    def __init__(self, body: Callable[..., Any]) -> None:
+    run_eagerly = False
+
+    def __init__(
+        self, body: Callable[..., Any], convert: Callable[[Any], Any] | None = None
+    ) -> None:
         functools.update_wrapper(self, body, updated=())
-        self.python_function, self._signature = body, inspect.signature(body)
-        self._name = getattr(body, "__name__", type(body).__name__)
-        self._traces: dict[Any, Trace] = {}  # by the kinds of the arguments
-        self._by_specs: dict[Any, Trace] = {}  # a short cut, for calls with only plain tensors
-        self._latest: Trace | None = None  # of the last call, if that had only plain tensors
-        self._needs_eager = False
-        self._lock = threading.RLock()  # or each thread would make the first call's variables
+        self.python_function = body
+        self._convert = convert
+        self._signature = inspect.signature(body)
+        self._name: str = getattr(body, "__name__", type(body).__name__)
+        self._traces: TraceCache[Trace] = TraceCache()
+        # For the fast path, of the calls that had nothing but tensors or arrays, by position:
+        self._latest: Trace | None = None
+        self._keys: dict[Hashable, Hashable] = {}  # by their specs
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # The plan checks its own operands, so the usual call need not even work out their kinds.
-        trace = self._latest
-        if trace and not (kwargs or context.tapes or context.graph or self.run_eagerly):
-            arrays = trace.program.plans.latest(*(trace.captures + args))
-            if arrays is not None:
-                return trace.results_from(arrays)
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         try:
-            return self._call(args, kwargs)
+            results = MISSED if kwargs or Function.run_eagerly else self._fast_path(args)
+            if results is not MISSED:
+                return results
+            arguments = self._bind(args, kwargs)
+            if Function.run_eagerly:
+                return as_results(self._call_with(self.python_function, arguments))
+            tensors = data_in(list(arguments.values()))
+            key, trace = self._trace_for(arguments, tensors)
+            if not kwargs and len(args) == len(tensors) and all(map(is_data, args)):
+                self._prepare_fast_path(args, key)
+            return trace(*tensors)
         except MISTAKES as error:
             if context.graph is None and "The node was" in error.message:
                 raise error.with_traceback(None) from None
             raise
 
-    def _call(self, args: tuple[Any, ...], kwargs: Arguments) -> Any:
-        specs = tuple([x.spec if isinstance(x, Tensor) else None for x in args])
-        if (trace := self._by_specs.get(specs)) and not (kwargs or self.run_eagerly):
-            self._latest = trace
-            return trace(*args)
-        arguments, pattern = self._bind(args, kwargs)
-        key, tensors = kinds_of(pattern), _data_in(arguments)
-        if self.run_eagerly or (self._needs_eager and key not in self._traces):
-            return nest.map_structure(as_result, self._run_body(arguments))
-        trace = self._traces.get(key) or self._trace_once(pattern, tensors)
-        if trace.went_eager_for:
-            return trace.returned
-        is_plain = not kwargs and len(args) == len(tensors) and all(map(is_data, args))
-        self._latest = trace if is_plain and self._traces.get(key) is trace else None
-        if self._latest and None not in specs and len(self._by_specs) < MAX_TRACES:
-            self._by_specs[specs] = trace
-        return trace(*tensors)
+    def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
+        bound = self._signature.bind(*args, **kwargs)
+        bound.apply_defaults()
+        return {name: with_tensors(x) for name, x in bound.arguments.items()}
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Arguments) -> tuple[Arguments, Arguments]:
-        """The arguments with their data as tensors, and the pattern to trace: here, the same."""
-        given = self._signature.bind(*args, **kwargs).arguments
-        arguments = {name: nest.map_structure(_as_argument, x) for name, x in given.items()}
-        return arguments, arguments
-
-    def _run_body(self, arguments: Arguments) -> Any:
+    def _call_with(self, body: Callable[..., Any], arguments: Arguments) -> Any:
         bound = inspect.BoundArguments(self._signature, arguments)
-        return self.python_function(*bound.args, **bound.kwargs)
+        return body(*bound.args, **bound.kwargs)
+
+    def _trace_for(self, arguments: Arguments, data: list[Any]) -> tuple[Hashable, Trace]:
+        kinds = kinds_of(arguments)
+        specs = self._specs_for(arguments, kinds, data)
+        key = kinds, specs
+        if (trace := self._traces.get(key)) is None:
+            trace = self._traces.trace(key, lambda: self._trace(arguments, specs), self._name)
+            # What the body itself did to an object is no reason to trace it again.
+            if (afterwards := kinds_of(arguments)) != kinds:
+                self._traces.keep((afterwards, specs), trace)
+        return key, trace
+
+    def _specs_for(self, arguments: Arguments, kinds: Hashable, data: list[Any]) -> Specs:
+        """The specs to trace with. A subclass may choose some that fit more than this call."""
+        return tuple(map(spec_of, data))
+
+    def _trace(self, arguments: Arguments, specs: Specs) -> Trace:
+        def body(*parameters: Tensor) -> Any:
+            function = self.python_function
+            function = self._convert(function) if self._convert else function
+            return self._call_with(function, with_data(arguments, parameters))
+
+        data = data_in(list(arguments.values()))
+        names = [name for name, argument in arguments.items() for _ in data_in(argument)]
+        are_real = all(isinstance(x, Tensor) for x in data)
+        return Trace(body, specs, data if are_real else None, names)
+
+    def _fast_path(self, args: tuple[Any, ...]) -> Any:
+        """A plan checks its own operands, so the usual call need not even work out their kinds."""
+        trace = self._latest
+        if trace is None:
+            return MISSED
+        if not (context.tapes or context.graph):
+            arrays = trace.program.plans.latest(*(trace.captures + args))
+            if arrays is not None:
+                return trace.results_from(arrays)
+        trace = self._traces.get(self._keys.get(_specs_if_tensors(args)))
+        if trace is None:
+            return MISSED
+        self._latest = trace
+        return trace(*args)
+
+    def _prepare_fast_path(self, args: tuple[Any, ...], key: Hashable) -> None:
+        self._latest = self._traces.get(key)
+        if len(self._keys) > 2 * len(self._traces) + 64:
+            self._keys.clear()
+        if None not in (specs := _specs_if_tensors(args)):
+            self._keys[specs] = key
 
     def trace_for(self, *args: Any, **kwargs: Any) -> tuple[Trace, list[Any]]:
         """The trace for arguments that may be TensorSpecs, and those of them that it takes."""
-        arguments, pattern = self._bind(args, kwargs)
-        return self._trace_once(pattern, None), _data_in(arguments)
+        arguments = self._bind(args, kwargs)
+        data = data_in(list(arguments.values()))
+        return self._trace_for(arguments, data)[1], data
 
-    def _trace_once(self, pattern: Arguments, tensors: list[Tensor] | None) -> Trace:
-        """The trace to use now, with these real arguments if there are any."""
-        key = kinds_of(pattern)
-        with self._lock:
-            if key in self._traces:
-                return self._traces[key]
-            made = context.variables_made
-            first = kept = self._trace(pattern, tensors)
-            if first.went_eager_for:
-                self._needs_eager = True
-                self.warn(
-                    f"uses a tensor's value for {first.went_eager_for}, so minitf runs it eagerly, "
-                    "with the same results. tf.cond or tf.while_loop would keep it compiled."
-                )
-                return first
-            if context.variables_made > made:  # allowed once, so the next trace must make none
-                made = context.variables_made
-                kept = self._trace(pattern, None)
-                if context.variables_made > made:
-                    raise ValueError(
-                        f"{self._name} makes a new tf.Variable every time it runs, but a "
-                        "tf.function may make variables only on its first call. Make them outside."
-                    )
-            if not any(x.graph is not None and x.graph.is_function for x in kept.captures):
-                if len(self._traces) >= MAX_TRACES:
-                    self._traces.pop(next(iter(self._traces)))
-                    self._by_specs = {}
-                self._traces[key] = kept
-            return kept if tensors is None else first
 
-    def _trace(self, pattern: Arguments, tensors: list[Tensor] | None) -> Trace:
-        def body(*parameters: Tensor) -> Any:
-            remaining = iter(parameters)
-            values = nest.map_structure(
-                lambda x: next(remaining) if isinstance(x, Tensor | TensorSpec) else x,
-                list(pattern.values()),
-            )
-            return self._run_body(dict(zip(pattern, values)))
+def _specs_if_tensors(args: tuple[Any, ...]) -> tuple[Spec | None, ...]:
+    return tuple([x.spec if isinstance(x, Tensor) else None for x in args])
 
-        return Trace(body, list(map(_kind_of, _data_in(pattern))), tensors)
 
-    def warn(self, complaint: str) -> None:
-        file, line, _ = user_source()
-        warnings.warn_explicit(f"{self._name} {complaint}", UserWarning, file, line, registry=_said)
+def run_functions_eagerly(run_eagerly: bool) -> None:
+    """Make every `tf.function` run as plain Python, for debugging; or undo that."""
+    Function.run_eagerly = bool(run_eagerly)

@@ -15,6 +15,8 @@ from ..base.shapes import TensorShape
 from ..compiler import ir
 from ..compiler.ir import Node, Op, Spec, Value
 from .context import context, user_source
+from .graph_def import GraphDef
+from .primitives import CONST
 from .tensor import SymbolicTensor, Tensor
 
 PLACEHOLDER = Op("Placeholder", infer=lambda spec: spec)
@@ -27,25 +29,29 @@ _counter = itertools.count()
 class Operation(Node):
     """A node with a name, in a graph. It runs after its control inputs, though it uses no value."""
 
-    __slots__ = ("graph", "name", "number", "control_inputs", "hint")
+    __slots__ = ("graph", "name", "number", "control_inputs", "hint", "feedable_constants")
     graph: Graph
     name: str
     number: int
     control_inputs: tuple[Operation, ...]
     hint: np.ndarray | None  # what is known of a small result already; None marks a gap in it
+    feedable_constants: frozenset[Operation]  # those that its known value rests on
 
     @property
     def type(self) -> str:
+        """The name of its op, such as "MatMul"."""
         return self.op.name
 
     def known_value(self) -> np.ndarray | None:
-        if self.op is ir.OPS["Const"]:
+        """Its result, if that is known without a run."""
+        if self.op is CONST:
             return self.inputs[0].array
         if self.hint is None or any(item is None for item in self.hint.flat):
             return None
         return self.hint.astype(self.outputs[0].dtype.numpy)
 
     def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Run it in the given session, or the default one."""
         self.graph.session_for(session).run(self, feed_dict)
 
     def __repr__(self) -> str:
@@ -53,8 +59,11 @@ class Operation(Node):
 
 
 class Graph:
+    """Operations, and the tensors that pass between them. Nothing runs while it is built."""
+
     is_function = False  # whether it is the trace of a Python function
     can_run_eagerly = False
+    outer_tapes: tuple[Any, ...] = ()  # those that were open when that trace began
     shape_type = TensorShape
     parent: Graph | None = None
 
@@ -64,17 +73,42 @@ class Graph:
         self.scope = ""  # the prefix of new names
         self.controls: tuple[Operation, ...] = ()  # the control inputs of new nodes
         self.seed: int | None = None
+        self.built_in: set[Operation] = set()  # constants that decided its form
         self._name_counts: Counter[str] = Counter()
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Graph]:
+        """A `with` block whose ops join this graph."""
         with context.using(graph=self):
             yield self
 
     def get_operations(self) -> list[Operation]:
+        """Its nodes, in the order they were made."""
         return list(self.nodes)
 
+    def get_operation_by_name(self, name: str) -> Operation:
+        """The node of that name, such as "add"."""
+        if ":" in name:
+            raise ValueError(f"The name {name!r} refers to a Tensor, not an Operation.")
+        if name not in self.by_name:
+            raise KeyError(f"The name {name!r} refers to an Operation not in the graph.")
+        return self.by_name[name]
+
+    def get_tensor_by_name(self, name: str) -> Any:
+        """The tensor of that name, such as "add:0" for the first output of the node "add"."""
+        operation, _, index = name.rpartition(":")
+        if not (operation and index.isdigit()):
+            raise ValueError(f"A tensor's name is like '<op_name>:0', which {name!r} is not.")
+        if operation not in self.by_name or int(index) >= len(self.by_name[operation].outputs):
+            raise KeyError(f"The name {name!r} refers to a Tensor which does not exist.")
+        return self.by_name[operation].outputs[int(index)]
+
+    def as_graph_def(self, add_shapes: bool = False) -> GraphDef:
+        """Its nodes as plain records, to read or print."""
+        return GraphDef(self)
+
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """The name in the current scope, with a number after it if it is in use."""
         base = unique = self.scope + name
         count = self._name_counts[base.lower()]  # "add" and "Add" count as one name
         while self._name_counts[unique.lower()]:
@@ -85,6 +119,7 @@ class Graph:
         return unique
 
     def add(self, op: Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None) -> Any:
+        """A new node, whose symbolic outputs are returned. Only its shape rule runs."""
         node = Operation(op, inputs, attrs, source=user_source())
         for operand in node.operands:
             if operand.graph not in (None, self):
@@ -92,10 +127,13 @@ class Graph:
         known = {key: _as_known(value) for key, value in attrs.items()}
         specs = ir.infer(op, [x.spec for x in inputs], known, node.source)
         node.outputs = tuple(SymbolicTensor(spec, None, node) for spec in ir.as_tuple(specs))
-        node.graph, node.number, node.control_inputs = self, next(_counter), self.controls
+        node.graph = self
+        node.number = next(_counter)
+        node.control_inputs = self.controls
         # A name that ends in a slash is a scope, which the node takes as its own whole name.
         node.name = name[:-1] if name and name[-1] == "/" else self.unique_name(name or op.name)
         node.hint = _hint(node, specs) if isinstance(specs, Spec) else None
+        node.feedable_constants = _feedable_constants(node)
         self.nodes.append(node)
         self.by_name[node.name] = node
         return node.outputs if type(specs) is tuple else node.outputs[0]
@@ -127,9 +165,17 @@ class Graph:
 
     def demand(self, tensor: Tensor, purpose: str) -> np.ndarray:
         """Python needs a symbolic tensor's value."""
+        remedy = (
+            "tf.function converts `if`, `while` and `for` in functions whose source it can read, "
+            "unless autograph is off. Otherwise use tf.cond, tf.while_loop or tf.py_function, or "
+            "run eagerly: tf.config.run_functions_eagerly(True), or run_eagerly=True in Keras."
+            if self.is_function
+            else "Use tf.cond or tf.while_loop, or run it in a session first."
+        )
+        file, line, _ = user_source()
         raise OperatorNotAllowedInGraphError(
             f"{tensor!r} has no value while its graph is built, so it cannot be used for "
-            f"{purpose}. Use tf.cond or tf.while_loop, or run it in a session first."
+            f'{purpose}, as at File "{file}", line {line}. {remedy}'
         )
 
     def session_for(self, session: Any) -> Any:
@@ -140,10 +186,11 @@ class Graph:
 
 
 def _as_known(attribute: Any) -> Any:
-    """A late attribute as a shape rule sees it: None, or a tuple with None for each gap."""
+    """A dynamic attribute as a shape rule sees it: None, or a tuple with None for each gap."""
     if not isinstance(attribute, Value):
         return attribute
-    hint = _hint_of(attribute)
+    is_constant = attribute.node is not None and attribute.node.op is CONST
+    hint = attribute.node.known_value() if is_constant else _hint_of(attribute)
     return None if hint is None else ir.as_attribute(hint)
 
 
@@ -181,6 +228,17 @@ def _hint(node: Operation, spec: Spec) -> np.ndarray | None:
             return np.asarray(op.python(*hints, **node.attrs)).astype(dtype).astype(object)
     except InvalidArgumentError:  # it is for a run to raise, if one ever needs this node
         return None
+
+
+_NONE: frozenset[Operation] = frozenset()
+
+
+def _feedable_constants(node: Operation) -> frozenset[Operation]:
+    if node.op is CONST and not node.graph.is_function:
+        return frozenset([node])
+    if node.hint is None or node.op.is_shape:
+        return _NONE
+    return _NONE.union(*[x.node.feedable_constants for x in node.inputs if x.array is None])
 
 
 def ancestors(

@@ -1,4 +1,4 @@
-"""What shape and dtype rules are made of. A rule sees specs, and None for what is late."""
+"""What shape and dtype rules are made of. A rule sees specs, and None for what is dynamic."""
 
 import itertools
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from typing import Any
 
 from ..base.dtypes import DType
 from ..base.errors import DTypeError, ShapeError
-from ..base.shapes import Shape
+from ..base.shapes import Shape, compatible, merge
 from ..compiler.ir import Spec
 
 # Sets of dtypes, as NumPy's letters for their kinds.
@@ -105,3 +105,20 @@ def same_size(first: int | None, second: int | None, complaint: str) -> int | No
 def check_countable(count: int | None, dtype: DType) -> None:
     if count is not None and count > dtype.max:
         raise ShapeError(f"a size of {count} does not fit in {dtype.name}: ask for tf.int64")
+
+
+def without_axis(sizes: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
+    return sizes[:axis] + sizes[axis + 1 :]
+
+
+def with_axis(sizes: tuple[Any, ...], axis: int, size: int | None) -> tuple[Any, ...]:
+    return (*sizes[:axis], size, *sizes[axis:])
+
+
+def shared_shape(candidates: Sequence[Shape], complaint: str) -> Shape:
+    merged = None
+    for candidate in candidates:
+        if not compatible(merged, candidate):
+            raise ShapeError(complaint)
+        merged = merge(merged, candidate)
+    return merged

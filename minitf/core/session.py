@@ -33,6 +33,9 @@ class Request:
         self.fetches = nest.map_structure(session.element, fetches)
         self.keys = list(feed_keys)
         self.fed = [as_tensor(session.element(key)) for key in nest.flatten(self.keys)]
+        for tensor in self.fed:
+            if tensor.node in session.graph.built_in:
+                raise ValueError(f"{tensor!r} may not be fed: its value decided the graph's form")
         self.leaves = nest.flatten(self.fetches)
         fed_ids = set(map(id, self.fed))
         # Ordinary nodes see a variable as it was when the run began; a fetch, as it is at the end.
@@ -40,11 +43,7 @@ class Request:
         nodes: list[Node] = [n for n in ancestors(targets, fed_ids) if n.op is not NO_OP]
         for node in nodes:
             if node.op is PLACEHOLDER:
-                raise InvalidArgumentError(
-                    f"You must feed a value for placeholder tensor {node.outputs[0]!r}, which was "
-                    f"{node.source}. If that code ran twice, as a notebook cell may, these fetches "
-                    "still use the placeholder of its earlier run."
-                )
+                raise _unfed(node)
         outputs = []
         for leaf, target in zip(self.leaves, targets):
             if isinstance(leaf, Variable) and id(target) not in fed_ids:
@@ -54,7 +53,7 @@ class Request:
                 outputs.append(target)
         self.program = Program(subgraph_of(nodes, outputs, self.fed))
         inputs = self.program.subgraph.inputs
-        self.variables = tuple(map(session.twin, inputs[: len(inputs) - len(self.fed)]))
+        self.variables = tuple(map(session.own, inputs[: len(inputs) - len(self.fed)]))
         self.plans = self.program.plans
         self.is_flat = not any(map(nest.is_nested, self.keys))
         self.wants_value = [isinstance(leaf, Value) for leaf in self.leaves]
@@ -89,11 +88,8 @@ class Request:
 
     def run(self, values: Any) -> Sequence[np.ndarray]:
         operands = (*self.variables, *self.feeds_from(values))
-        arrays = self.plans.latest(*operands)
-        if arrays is not None:
-            return arrays
         with context.using(graph=None, tapes=()):  # a Python step may run ops of its own
-            return self.program.run(*operands)
+            return self.program(*operands)
 
     def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
         values: list[Any] = [array if array.ndim else array[()] for array in arrays]
@@ -103,6 +99,20 @@ class Request:
         if self.kind is not None:
             return values if self.kind is list else tuple(values)
         return nest.pack_sequence_as(self.fetches, values)
+
+
+def _unfed(placeholder: Any) -> InvalidArgumentError:
+    message = (
+        f"You must feed a value for placeholder tensor {placeholder.outputs[0]!r}, which was "
+        f"{placeholder.source}."
+    )
+    alike = [x for x in placeholder.graph.nodes if x.op is PLACEHOLDER]
+    if sum(x.source.line == placeholder.source.line for x in alike) > 1:
+        message += (
+            " If that code ran twice, as a notebook cell may, these fetches still use the "
+            "placeholder of its earlier run: call tf.reset_default_graph() before you build."
+        )
+    return InvalidArgumentError(message)
 
 
 def _is_flat_sequence(fetches: Any) -> bool:
@@ -117,15 +127,18 @@ def _matching_leaves(key: Any, value: Any) -> list[Any]:
 
 
 class Session:
+    """Runs parts of a graph, and holds the values of its variables."""
+
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self._twins: dict[int, tuple[Variable, Variable]] = {}
+        self._variables: dict[int, tuple[Variable, Variable]] = {}
         self._requests: dict[Any, Request] = {}
         self._closed = False
 
     def run(
         self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
     ) -> Any:
+        """The values of the fetches, nested as they are, given the values in `feed_dict`."""
         feeds = feed_dict or {}
         try:
             if type(fetches) is list:
@@ -134,7 +147,7 @@ class Session:
                 request = self._requests[(fetches, *feeds)]
         except (KeyError, TypeError):
             request = self.request(fetches, feeds)
-        # The plan checks its own operands; only if they do not fit is there more to do.
+        # The fast path: the plan checks its own operands, and only if they do not fit is there more to do.
         arrays = request.plans.latest(*request.variables, *feeds.values())
         if arrays is None:
             try:
@@ -178,15 +191,18 @@ class Session:
             raise ValueError(f"{item!r} is not an element of this session's graph")
         return item
 
-    def twin(self, variable: Any) -> Variable:
+    def own(self, variable: Any) -> Variable:
         """Where this session keeps a variable's value."""
         if variable.graph is None:
             return variable
-        if id(variable) not in self._twins:
-            self._twins.setdefault(id(variable), (variable, variable.for_session()))
-        return self._twins[id(variable)][1]
+        if id(variable) not in self._variables:
+            self._variables.setdefault(id(variable), (variable, variable.for_session()))
+        return self._variables[id(variable)][1]
+
+    twin = own
 
     def close(self) -> None:
+        """Let go of its variables' values. It cannot run anything afterwards."""
         self._closed = True
         self._requests.clear()
-        self._twins.clear()
+        self._variables.clear()

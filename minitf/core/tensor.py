@@ -19,8 +19,6 @@ from ..base.shapes import TensorShape
 from ..compiler.ir import Spec, Value
 from ..kernels.runtime.entry import Holder
 
-MAX_UNROLLED = 256  # turns of a Python loop over a symbolic tensor
-
 
 class TensorLike(Value):
     """What tensors and variables have in common."""
@@ -115,8 +113,6 @@ class TensorLike(Value):
         return self.spec.shape[0]
 
     def __iter__(self) -> Iterator[Tensor]:
-        if len(self) > MAX_UNROLLED and self.array is None and self.graph.can_run_eagerly:
-            self.concrete("a long `for`")
         return (self[index] for index in range(len(self)))
 
     def __hash__(self) -> int:
@@ -198,6 +194,12 @@ class SymbolicTensor(Tensor):
 
 Holder.immutable_type = Tensor
 _recent_spec = functools.lru_cache(1024)(Spec)  # or each would be made again at every step
+
+
+def set_eager_conventions(shape_type: type[TensorShape], hashable: bool) -> None:
+    """The class of an eager tensor's shape, and whether it can be a key. The eras differ."""
+    TensorLike.shape_type = shape_type
+    TensorLike.hashable = hashable
 
 
 def describe(array: np.ndarray, show: Any) -> str:

@@ -6,23 +6,95 @@ by one. Replay is how it is put inside another graph, and how a tape sees into i
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base import nest
 from ..compiler import ir
-from ..compiler.ir import Node, Spec, Value
+from ..compiler.ir import Node, Op, Spec, Value
 from ..compiler.plan import Program, subgraph_of
-from .apply import apply, graph_of
+from .apply import Attributes, apply, graph_of
 from .context import context, init_scope
 from .convert import as_tensor, is_tensor, static
 from .graph import NO_OP, PLACEHOLDER, Graph, ancestors
-from .tensor import Tensor, wrap
+from .tensor import Tensor, TensorLike, wrap
 
 
-def replay(nodes: Sequence[Node], values: dict[int, Any], outputs: Sequence[Any]) -> list[Any]:
+class Trace:
+    """The graph of one call of `body`, which takes a tensor for each spec.
+
+    `arguments` are those of the call that is being traced, if a variable may start from them.
+    """
+
+    concrete: Any = None  # for a trace of a tf.function, the object that shows it to users
+    went_eager_for = None
+
+    def __init__(
+        self,
+        body: Callable[..., Any],
+        specs: Sequence[Spec],
+        arguments: Sequence[Tensor] | None = None,
+        names: Iterable[str] = (),
+    ) -> None:
+        self.graph = graph = FunctionGraph(specs, arguments, names)
+        try:
+            with context.using(graph=graph, tapes=()):
+                self.returned = as_results(body(*graph.parameters))
+        finally:
+            graph.close()
+        self._leaves = nest.flatten(self.returned, expand_composites=True)
+        self.outputs = [x for x in self._leaves if isinstance(x, Tensor)]
+        nodes = [node for node in graph.nodes if node.op not in (PLACEHOLDER, NO_OP)]
+        self.program = Program(subgraph_of(nodes, self.outputs, graph.parameters))
+        # The variables, and tensors of an enclosing graph, that the body uses.
+        inputs = self.program.subgraph.inputs
+        self.captures: tuple[Any, ...] = tuple(inputs[: len(inputs) - len(specs)])
+        self._is_closed = all(x.graph is None for x in self.captures)
+        self._is_flat = type(self.returned) in (tuple, list) and all(
+            isinstance(x, Tensor) for x in self.returned
+        )
+        self._is_single = len(self.outputs) == 1 and self.returned is self.outputs[0]
+
+    def __call__(self, *arguments: Tensor) -> Any:
+        """Run on tensors that fit the specs, and return what the body returned."""
+        graph = context.graph or graph_of(arguments if self._is_closed else self.captures)
+        if graph is None and not context.tapes:
+            return self.results_from(self.program(*self.captures, *arguments))
+        with context.using(graph=graph):
+            return self.pack(self.replay(*self.captures, *arguments))
+
+    def replay(self, *operands: TensorLike) -> list[Tensor]:
+        """Apply the nodes again, to the captures and then the arguments."""
+        inputs, nodes, outputs = self.program.subgraph
+        return replay(nodes, dict(zip(map(id, inputs), operands)), outputs)
+
+    def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
+        """What the body returned, around the arrays of a run."""
+        # Even a known shape is compared, since `set_shape` is taken on trust.
+        if self._is_single and (spec := self.returned.spec).shape == arrays[0].shape:
+            return Tensor(spec, arrays[0])
+        if self.returned is None:
+            return None
+        return self.pack(
+            [
+                Tensor(x.spec, array) if x.spec.shape == array.shape else wrap(x.dtype, array)
+                for x, array in zip(self.outputs, arrays)
+            ]
+        )
+
+    def pack(self, tensors: Sequence[Any]) -> Any:
+        """What the body returned, with these in place of its tensors."""
+        if self._is_flat:
+            return type(self.returned)(tensors)
+        remaining = iter(tensors)
+        leaves = [next(remaining) if isinstance(x, Tensor) else x for x in self._leaves]
+        return nest.pack_sequence_as(self.returned, leaves, expand_composites=True)
+
+
+def replay(nodes: Sequence[Node], values: dict[int, Any], outputs: Sequence[Value]) -> list[Any]:
     """Apply the nodes again. `values` has, by id, what to use in place of their free tensors."""
     with context.using(replaying=None):
         for node in (node for node in nodes if node.op not in (PLACEHOLDER, NO_OP)):
@@ -37,42 +109,68 @@ def replay(nodes: Sequence[Node], values: dict[int, Any], outputs: Sequence[Any]
     return [values.get(id(x), x) for x in outputs]
 
 
+def as_results(returned: Any) -> Any:
+    """What a traced function returns is tensors, if it can be; a node to run is just None."""
+    return nest.map_structure(as_result, returned, expand_composites=True)
+
+
+def as_result(leaf: Any) -> Any:
+    if is_tensor(leaf) or isinstance(leaf, int | float | str | bytes | np.ndarray | np.generic):
+        return as_tensor(leaf)
+    return None if isinstance(leaf, Node) else leaf
+
+
 class FunctionGraph(Graph):
+    """The graph of a trace. It may use the tensors of the graphs around it."""
+
     is_function = True
+    can_run_eagerly = False
 
-    def __init__(self, specs: Sequence[Spec], arguments: Sequence[Tensor] | None) -> None:
+    def __init__(
+        self, specs: Sequence[Spec], arguments: Sequence[Tensor] | None, names: Iterable[str] = ()
+    ) -> None:
         super().__init__()
-        self.parent, self.outer_tapes = context.graph, context.tapes
+        self.parent = context.graph
+        self.outer_tapes = context.tapes
+        self.arguments = arguments
         self.is_open = True
-        self.parameters = [self.add(PLACEHOLDER, (), {"spec": spec}, None) for spec in specs]
-        self.arguments = arguments  # those of the call that is being traced, if there is one
-        self.went_eager_for: str | None = None
+        self.parameters: list[Tensor] = [
+            self.add(PLACEHOLDER, (), {"spec": spec}, name)
+            for spec, name in zip(specs, itertools.chain(names, itertools.repeat(None)))
+        ]
         if self.parent is not None:
-            self.shape_type, self.seed = self.parent.shape_type, self.parent.seed
+            self.shape_type = self.parent.shape_type
+            self.seed = self.parent.seed
 
-    @property
-    def can_run_eagerly(self) -> bool:  # type: ignore[override]
-        is_called = self.is_open and self.arguments is not None
-        return is_called and (self.parent is None or self.parent.can_run_eagerly)
+    def close(self) -> None:
+        self.is_open = False
+        self.arguments = None
+        self.outer_tapes = ()
 
-    def add(self, op: ir.Op, inputs: Sequence[Any], attrs: dict[str, Any], name: str | None) -> Any:
+    def add(self, op: Op, inputs: Sequence[Any], attrs: Attributes, name: str | None) -> Any:
         if not self.is_open:
-            raise self.stranger_error(
-                next(x for x in (*inputs, *attrs.values()) if getattr(x, "graph", None))
-            )
+            operands = (*inputs, *attrs.values())
+            raise self.stranger_error(next(x for x in operands if getattr(x, "graph", None)))
         return super().add(op, inputs, attrs, name)
 
     def stranger_error(self, tensor: Tensor) -> Exception:
         return TypeError(
-            f"{tensor!r} is out of scope: it was {tensor.node.source} while a function was traced, "
-            "and exists only inside it. Return it from the function, or assign it to a variable."
+            f"{tensor!r} is out of scope: it was {tensor.node.source} while a function, a branch "
+            "or a loop was traced, and exists only inside it. Return it, or assign it to a "
+            "variable. To collect values in a loop over a tensor, use a tf.TensorArray."
         )
+
+    def demand(self, tensor: Tensor, purpose: str) -> np.ndarray:
+        if not self.is_open:
+            raise self.stranger_error(tensor)
+        known = tensor.node.known_value()
+        return super().demand(tensor, purpose) if known is None else known
 
     def lift(self, tensor: Tensor) -> Tensor:
         """Compute a tensor outside the function, as the first value of a variable."""
-        values: dict[int, Any] = {}
-        graph: Any = self
-        while graph is not None and graph.is_function:
+        values: dict[int, Tensor] = {}
+        graph: Graph | None = self
+        while isinstance(graph, FunctionGraph):
             values.update(zip(map(id, graph.parameters), graph.arguments or ()))
             graph = graph.parent
         nodes = [node for node in ancestors([tensor]) if node.graph.is_function]
@@ -83,116 +181,3 @@ class FunctionGraph(Graph):
                 values[key] = argument.graph.lift(argument)
         with init_scope():
             return replay(nodes, values, [tensor])[0]
-
-    def demand(self, tensor: Tensor, purpose: str) -> np.ndarray:
-        if not self.is_open:
-            raise self.stranger_error(tensor)
-        if (known := tensor.node.known_value()) is not None:
-            return known
-        if context.graph is None or not context.graph.can_run_eagerly:
-            return super().demand(tensor, purpose)
-        context.graph.go_eager(purpose)
-        return tensor.array
-
-    def go_eager(self, purpose: str) -> None:
-        """Give up tracing, in mid-function: run the nodes so far, and hand each symbolic tensor
-        its value. The Python code carries on with the same objects, so nothing is done twice."""
-        inner_tapes = context.tapes
-        if isinstance(self.parent, FunctionGraph):
-            context.tapes = self.outer_tapes
-            self.parent.go_eager(purpose)
-            self.outer_tapes = context.tapes
-        context.graph, context.tapes = None, ()
-        self.went_eager_for = purpose
-        pairs = zip(self.parameters, self.arguments or ())
-        entries = [Node(ir.OPS["Identity"], [argument], {}, [x]) for x, argument in pairs]
-        for node in (*entries, *self.nodes[len(entries) :]):
-            for output, result in zip(node.outputs, replay([node], {}, node.outputs)):
-                output.array, output.spec, output.__class__ = result.array, result.spec, Tensor
-            node.attrs.update({k: static(v) for k, v in node.attrs.items() if isinstance(v, Value)})
-            for tape in self.outer_tapes:
-                tape.record(node.op, node.inputs, node.attrs, node.outputs)
-        context.tapes = (*self.outer_tapes, *inner_tapes)
-
-
-class Trace:
-    """The graph of one call of `body`, which takes a tensor for each spec.
-
-    Given the call's real `arguments`, the body may turn out to need their values. It then runs
-    eagerly instead: `went_eager_for` says why, and `returned` is simply its result.
-    """
-
-    def __init__(
-        self,
-        body: Callable[..., Any],
-        specs: Sequence[Spec],
-        arguments: Sequence[Tensor] | None = None,
-    ) -> None:
-        self.graph = graph = FunctionGraph(specs, arguments)
-        try:
-            with context.using(graph=graph, tapes=()):
-                self.returned = nest.map_structure(as_result, body(*graph.parameters))
-        finally:
-            graph.is_open, graph.arguments, self.went_eager_for = False, None, graph.went_eager_for
-            graph.outer_tapes = ()
-            if graph.went_eager_for and isinstance(graph.parent, FunctionGraph):  # so did that
-                context.graph, context.tapes = None, (*graph.parent.outer_tapes, *context.tapes)
-        self._leaves = nest.flatten(self.returned)
-        self.outputs = [x for x in self._leaves if isinstance(x, Tensor)]
-        nodes = [node for node in graph.nodes if node.op not in (PLACEHOLDER, NO_OP)]
-        self.program = Program(subgraph_of(nodes, self.outputs, graph.parameters))
-        # The variables, and tensors of an enclosing graph, that the body uses.
-        inputs = self.program.subgraph.inputs
-        self.captures: tuple[Any, ...] = tuple(inputs[: len(inputs) - len(specs)])
-        self.is_closed = all(x.graph is None for x in self.captures)
-        self._is_flat = type(self.returned) in (tuple, list) and all(
-            isinstance(x, Tensor) for x in self.returned
-        )
-        self._is_single = len(self.outputs) == 1 and self.returned is self.outputs[0]
-
-    def __call__(self, *arguments: Tensor) -> Any:
-        """Run on tensors that fit the specs, and return what the body returned."""
-        if context.graph is None and not context.tapes:
-            operands = self.captures + arguments
-            arrays = self.program.plans.latest(*operands)
-            if arrays is None and self.is_closed and not graph_of(arguments):
-                arrays = self.program.run(*operands)
-            if arrays is not None:
-                return self.results_from(arrays)
-        graph = context.graph or graph_of((*arguments, *self.captures))
-        with context.using(graph=graph):
-            return self.pack(self.replay(*self.captures, *arguments))
-
-    def replay(self, *operands: Any) -> list[Tensor]:
-        """Apply the nodes again, to the captures and then the arguments."""
-        subgraph = self.program.subgraph
-        return replay(
-            subgraph.nodes, dict(zip(map(id, subgraph.inputs), operands)), subgraph.outputs
-        )
-
-    def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
-        # Even a known shape is compared, since `set_shape` is taken on trust.
-        if self._is_single and (spec := self.returned.spec).shape == arrays[0].shape:
-            return Tensor(spec, arrays[0])
-        if self.returned is None:
-            return None
-        return self.pack(
-            [
-                Tensor(x.spec, array) if x.spec.shape == array.shape else wrap(x.dtype, array)
-                for x, array in zip(self.outputs, arrays)
-            ]
-        )
-
-    def pack(self, tensors: list[Tensor]) -> Any:
-        if self._is_flat:
-            return type(self.returned)(tensors)
-        remaining = iter(tensors)
-        leaves = [next(remaining) if isinstance(x, Tensor) else x for x in self._leaves]
-        return nest.pack_sequence_as(self.returned, leaves)
-
-
-def as_result(leaf: Any) -> Any:
-    """What a traced function returns is tensors, if it can be; a node to run is just None."""
-    if is_tensor(leaf) or isinstance(leaf, int | float | str | bytes | np.ndarray | np.generic):
-        return as_tensor(leaf)
-    return None if isinstance(leaf, Node) else leaf

@@ -19,7 +19,7 @@ from ..compiler.ir import Op, Spec
 from ..compiler.segment import private_array, uninitialised
 from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
-from .apply import apply, graph_of, new, per_input
+from .apply import allocate, apply, graph_of, per_input
 from .context import context, init_scope, outermost_graph
 from .convert import as_tensor, convert_to_tensor
 from .tensor import Tensor, TensorLike, describe
@@ -154,8 +154,10 @@ class Variable(TensorLike):
     def _as_tensor(self) -> Tensor:
         graph = context.graph
         if graph is None and self.array is not None and self.spec.known:
-            tensor = new(Tensor)
-            tensor.spec, tensor.array, tensor.node = self.spec, self.array, None
+            tensor = allocate(Tensor)
+            tensor.spec = self.spec
+            tensor.array = self.array
+            tensor.node = None
         elif self._snapshot is not None and graph in (None, self.graph) and not self.graph.controls:
             # One read serves a whole run, so a loss fetched beside an update is that before it.
             tensor = self._snapshot

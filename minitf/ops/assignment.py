@@ -1,6 +1,6 @@
 """What indices can do beyond slicing: `x[mask]`, `v[1:].assign(...)` and `v.scatter_add(...)`.
 
-Importing this module attaches them to tensors and variables.
+operators.py attaches them to tensors and variables.
 """
 
 import weakref
@@ -13,6 +13,7 @@ from ..base.dtypes import as_dtype
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.convert import as_tensor
+from ..core.primitives import BROADCAST_TO
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import READ, Variable, replace_array
 from ..kernels.copy import copy_strided
@@ -22,7 +23,7 @@ from . import scattering, slicing
 from .gathering import IndexedSlices, gather
 from .joining import concat
 from .masking import boolean_mask
-from .shape import BROADCAST_TO, broadcast_to, shape
+from .shape import broadcast_to, shape
 
 
 def _getitem(x: Any, key: Any) -> Tensor:
@@ -70,6 +71,7 @@ def _slice_of_variable(variable: Variable, key: Any) -> Tensor:
 
 
 def _assigner(part: Tensor) -> Callable[..., Any]:
+    """On a slice of a variable, `assign(value)` changes that part of the variable."""
     whole = part.node.inputs[0] if part.array is None and part.node.op is slicing.SLICE else None
     if id(part) in _slices:
         variable, index = _slices[id(part)][0], slicing.parse(_slices[id(part)][1])
@@ -90,6 +92,7 @@ def _by_rows(scatter: scattering.Scatter) -> Callable[..., Any]:
     def method(
         variable: Variable, sparse_delta: Any, use_locking: bool = False, name: str | None = None
     ) -> Any:
+        """Change the rows that an IndexedSlices names, by its values."""
         if not isinstance(sparse_delta, IndexedSlices):
             raise TypeError(f"sparse_delta must be a tf.IndexedSlices, not {sparse_delta!r:.60}")
         rows, updates = scattering.as_indices(sparse_delta.indices), sparse_delta.values
@@ -103,6 +106,7 @@ def _by_rows(scatter: scattering.Scatter) -> Callable[..., Any]:
 
 def _by_coordinates(scatter: scattering.Scatter) -> Callable[..., Any]:
     def method(variable: Variable, indices: Any, updates: Any, name: str | None = None) -> Any:
+        """Change the values at these coordinates, one row of `indices` each, by the updates."""
         rows, depth = scattering.row_numbers(variable, indices, scatter.in_place.name)
         updates = as_tensor(updates, variable.dtype)
         return variable.update(scatter.in_place, rows, updates, name=name, depth=depth)
@@ -111,14 +115,16 @@ def _by_coordinates(scatter: scattering.Scatter) -> Callable[..., Any]:
 
 
 def _sparse_read(variable: Variable, indices: Any, name: str | None = None) -> Tensor:
+    """The variable's rows at these indices."""
     return gather(variable, indices, name=name)
 
 
 def _gather_nd(variable: Variable, indices: Any, name: str | None = None) -> Tensor:
+    """The variable's values at these coordinates, one row of `indices` each."""
     return scattering.gather_nd(variable, indices, name=name)
 
 
-_ATTACHED: dict[type, dict[str, Any]] = {
+METHODS: dict[type, dict[str, Any]] = {
     TensorLike: {"__getitem__": _getitem},
     Tensor: {"assign": property(_assigner)},
     Variable: {
@@ -139,6 +145,3 @@ _ATTACHED: dict[type, dict[str, Any]] = {
         "scatter_nd_min": _by_coordinates(scattering.MINIMUM),
     },
 }
-for _kind, _methods in _ATTACHED.items():
-    for _name, _method in _methods.items():
-        setattr(_kind, _name, _method)

@@ -6,100 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ..base import shapes
 from ..base.errors import ShapeError
 from ..compiler.ir import Node, Op, Spec
 from ..core import rules
 from ..core.apply import apply
-from ..core.autodiff import filled_like
 from ..core.convert import alike, as_tensor, is_tensor, static, static_now
+from ..core.primitives import PACK, UNPACK, joined_gradient, lower_cut, lower_join
 from ..core.tensor import Tensor
-from ..kernels.copy import copy_strided
-from ..kernels.runtime.calls import Buffer, Call
 from .shape import identity, shape
-
-
-def _without(sizes: tuple[Any, ...], axis: int) -> tuple[Any, ...]:
-    return sizes[:axis] + sizes[axis + 1 :]
-
-
-def _with(sizes: tuple[Any, ...], axis: int, size: Any) -> tuple[Any, ...]:
-    return (*sizes[:axis], size, *sizes[axis:])
-
-
-def _shared_shape(candidates: Sequence[Any], complaint: str) -> Any:
-    merged = None
-    for candidate in candidates:
-        if not shapes.compatible(merged, candidate):
-            raise ShapeError(complaint)
-        merged = shapes.merge(merged, candidate)
-    return merged
-
-
-def _copy_parts(whole: Buffer, parts: Sequence[Buffer], axis: int, joining: bool) -> list[Call]:
-    """Copy between a tensor and its parts along an axis, which the parts may lack."""
-    axis %= len(whole.shape)
-    calls, start = [], 0
-    for part in parts:
-        if len(part.shape) < len(whole.shape):
-            part = part.view(_with(part.shape, axis, 1))
-        sides = [(whole.view((), start), whole.strides), (part, part.strides)]
-        (target, to), (source, of) = sides if joining else reversed(sides)
-        calls += copy_strided(target, source, part.shape, to, of)
-        start += part.shape[axis] * whole.strides[axis]
-    return calls
-
-
-def _lower_join(out: Buffer, *parts: Buffer, axis: int) -> list[Call]:
-    return _copy_parts(out, parts, axis, joining=True)
-
-
-def _lower_cut(*buffers: Buffer, axis: int, **attrs: Any) -> list[Call]:
-    return _copy_parts(buffers[-1], buffers[:-1], axis, joining=False)
-
-
-def _joined_gradient(join: Op) -> Any:
-    def gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Tensor]:
-        parts = [filled_like(y, 0) if g is None else g for g, y in zip(gradients, node.outputs)]
-        return [apply(join, *parts, axis=node.attrs["axis"])]
-
-    return gradient
-
-
-def _packed(*parts: Spec, axis: int) -> Spec:
-    dtype = rules.common_dtype(parts)
-    each = _shared_shape([x.shape for x in parts], "tensors to stack must all have one shape")
-    if each is None:
-        return Spec(dtype, None)
-    return Spec(dtype, _with(each, rules.one_axis(axis, len(each) + 1), len(parts)))
-
-
-PACK = Op(
-    "Pack",
-    infer=_packed,
-    python=lambda *parts, axis: np.stack(parts, axis),
-    lower=_lower_join,
-    gradient=lambda node, g, wanted: apply(UNPACK, g[0], count=len(node.inputs), **node.attrs),
-    moves_values=True,
-)
-
-
-def _unpacked(x: Spec, count: int, axis: int) -> tuple[Spec, ...]:
-    if x.shape is None:
-        return (x,) * count
-    axis = rules.one_axis(axis, len(x.shape))
-    rules.same_size(x.shape[axis], count, "an axis of size {} cannot give {} tensors")
-    return (Spec(x.dtype, _without(x.shape, axis)),) * count
-
-
-UNPACK: Op = Op(
-    "Unpack",
-    infer=_unpacked,
-    python=lambda x, count, axis: tuple(np.moveaxis(x, axis, 0)[i, ...] for i in range(count)),
-    lower=_lower_cut,
-    gradient=_joined_gradient(PACK),
-    moves_values=True,
-)
 
 
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
@@ -129,10 +43,10 @@ def _concatenated(*parts: Spec, axis: int) -> Spec:
     if not ranks:
         return Spec(dtype, None)
     axis = rules.one_axis(axis, ranks.pop())
-    others = [_without(x.shape, axis) for x in parts if x.shape is not None]
-    rest = _shared_shape(others, f"the sizes must be equal on every axis but {axis}")
+    others = [rules.without_axis(x.shape, axis) for x in parts if x.shape is not None]
+    rest = rules.shared_shape(others, f"the sizes must be equal on every axis but {axis}")
     lengths: list[Any] = [x.shape and x.shape[axis] for x in parts]
-    return Spec(dtype, _with(rest, axis, None if None in lengths else sum(lengths)))
+    return Spec(dtype, rules.with_axis(rest, axis, None if None in lengths else sum(lengths)))
 
 
 def _concat_gradient(node: Node, gradients: Sequence[Tensor], wanted: Any) -> Any:
@@ -151,7 +65,7 @@ CONCAT = Op(
     "Concat",
     infer=_concatenated,
     python=lambda *parts, axis: np.concatenate(parts, axis),
-    lower=_lower_join,
+    lower=lower_join,
     gradient=_concat_gradient,
     moves_values=True,
 )
@@ -184,8 +98,8 @@ def _split_specs(x: Spec, sizes: Any, count: int, axis: int) -> tuple[Spec, ...]
     if x.shape is None:
         return (x,) * count
     axis = rules.one_axis(axis, len(x.shape))
-    rest, lengths = _without(x.shape, axis), _part_sizes(x.shape[axis], sizes, count)
-    return tuple(Spec(x.dtype, _with(rest, axis, length)) for length in lengths)
+    rest, lengths = rules.without_axis(x.shape, axis), _part_sizes(x.shape[axis], sizes, count)
+    return tuple(Spec(x.dtype, rules.with_axis(rest, axis, length)) for length in lengths)
 
 
 def _split(x: np.ndarray, sizes: Any, count: int, axis: int) -> tuple[np.ndarray, ...]:
@@ -193,7 +107,7 @@ def _split(x: np.ndarray, sizes: Any, count: int, axis: int) -> tuple[np.ndarray
     return tuple(np.split(x, ends[:-1], axis))
 
 
-SPLIT = Op("Split", _split_specs, _split, _lower_cut, _joined_gradient(CONCAT), moves_values=True)
+SPLIT = Op("Split", _split_specs, _split, lower_cut, joined_gradient(CONCAT), moves_values=True)
 
 
 def split(

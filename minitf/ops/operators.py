@@ -1,4 +1,4 @@
-"""Python's operators, for tensors and variables."""
+"""Python's operators, for tensors and variables. Nowhere else is anything added to a class."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,13 +6,20 @@ from typing import Any
 from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor, TensorLike
-from . import arithmetic, logic, slicing
+from . import arithmetic, assignment, logic
 from .elementwise import pair
 from .gathering import IndexedSlices
 from .matmul import matmul
 
 
-def _attach(symbol: str, function: Any, reflected: bool = True) -> None:
+def attach(kind: type, name: str, member: object) -> None:
+    """Give a class of the core a member that needs ops, which the core cannot import."""
+    if vars(kind).get(name) is not None:
+        raise ValueError(f"{kind.__name__} has a {name} already")
+    setattr(kind, name, member)
+
+
+def _attach_binary(symbol: str, function: Any, reflected: bool = True) -> None:
     op = getattr(function, "op", None)
 
     def forward(x: Any, y: Any) -> Tensor:
@@ -25,9 +32,9 @@ def _attach(symbol: str, function: Any, reflected: bool = True) -> None:
 
     for kind in (TensorLike, IndexedSlices):
         if f"__{symbol}__" not in vars(kind):
-            setattr(kind, f"__{symbol}__", forward)
-        if reflected:
-            setattr(kind, f"__r{symbol}__", lambda y, x: forward(x, y))
+            attach(kind, f"__{symbol}__", forward)
+        if reflected and f"__r{symbol}__" not in vars(kind):
+            attach(kind, f"__r{symbol}__", lambda y, x: forward(x, y))
 
 
 def _equality(compare: Callable[..., Tensor], if_same: bool) -> Callable[..., Any]:
@@ -56,20 +63,22 @@ for _symbol, _function in {
     "or": logic.bitwise_or,
     "xor": logic.bitwise_xor,
 }.items():
-    _attach(_symbol, _function)
+    _attach_binary(_symbol, _function)
 for _symbol, _function in {
     "lt": logic.less,
     "le": logic.less_equal,
     "gt": logic.greater,
     "ge": logic.greater_equal,
 }.items():
-    _attach(_symbol, _function, reflected=False)
+    _attach_binary(_symbol, _function, reflected=False)
 for _symbol, _function in {
     "neg": arithmetic.negative,
     "abs": arithmetic.abs,
     "invert": logic.invert,
-    "getitem": slicing.getitem,
     "eq": _equality(logic.equal, True),
     "ne": _equality(logic.not_equal, False),
 }.items():
-    setattr(TensorLike, f"__{_symbol}__", _function)
+    attach(TensorLike, f"__{_symbol}__", _function)
+for _kind, _methods in assignment.METHODS.items():
+    for _name, _method in _methods.items():
+        attach(_kind, _name, _method)

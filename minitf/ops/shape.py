@@ -9,19 +9,22 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import ShapeError
-from ..compiler.ir import Op, Spec, Value
+from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, shape_of, static, static_now
+from ..core.convert import as_tensor, static, static_now
+from ..core.primitives import (  # noqa: F401
+    BROADCAST_TO,
+    CONST,
+    SHAPE,
+    SUM_TO,
+    same_shape_is_free,
+    shape_of,
+    unbroadcast,
+)
 from ..core.tensor import Tensor
-from ..kernels import reduce
 from ..kernels.copy import copy_strided
-from ..kernels.elementwise import broadcast_strides
 from ..kernels.runtime.calls import Buffer
-
-
-def _same_shape_is_free(emit: Any, x: Value, **attrs: Any) -> Value:
-    return x  # which the pass accepts only if the shape has not changed
 
 
 def view_op(name: str, infer: Callable[..., Spec], gradient: Any = None, **more: Any) -> Op:
@@ -41,7 +44,7 @@ def view_op(name: str, infer: Callable[..., Spec], gradient: Any = None, **more:
         infer,
         lower=lambda out, x, **attrs: x.view(out.shape),
         gradient=gradient and per_input(gradient),
-        simplify=_same_shape_is_free,
+        simplify=same_shape_is_free,
         **more,
     )
 
@@ -55,7 +58,6 @@ def _unchanged(x: Any) -> Any:
 
 
 IDENTITY = view_op("Identity", _unchanged, lambda gradient, y, x: gradient, python=_unchanged)
-CONST = view_op("Const", _unchanged, python=_unchanged)  # a constant, as a node that has a name
 STOP_GRADIENT = view_op("StopGradient", _unchanged, python=_unchanged)
 
 
@@ -70,20 +72,6 @@ def named(x: Tensor, name: str | None) -> Tensor:
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
     return apply(STOP_GRADIENT, as_tensor(input), name=name)
-
-
-def _shape_spec(x: Spec, dtype: dtypes.DType) -> Spec:
-    for size in x.shape or ():
-        rules.check_countable(size, dtype)
-    return Spec(dtype, (None if x.shape is None else len(x.shape),))
-
-
-SHAPE = Op(
-    "Shape",
-    infer=_shape_spec,
-    python=lambda x, dtype: np.array(x.shape, np.int64),
-    is_shape=True,
-)
 
 
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
@@ -205,66 +193,5 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | Non
     return apply(TRANSPOSE, a, perm="reversed" if perm is None else static(perm), name=name)
 
 
-def _broadcast_to(x: Spec, shape: Any) -> Spec:
-    sizes = rules.as_sizes(shape)
-    if x.shape is not None and sizes is not None:
-        pairs = zip(reversed(x.shape), reversed(sizes))
-        if len(x.shape) > len(sizes) or any(
-            b is not None and a not in (1, None, b) for a, b in pairs
-        ):
-            raise ShapeError(f"it cannot be broadcast to {list(sizes)}")
-    return Spec(x.dtype, sizes)
-
-
-def _lower_broadcast(out: Buffer, x: Buffer, shape: Any) -> Any:
-    if out.size == x.size:
-        return x.view(out.shape)
-    return copy_strided(out, x, out.shape, out.strides, broadcast_strides(x, out.shape))
-
-
-BROADCAST_TO = Op(
-    "BroadcastTo",
-    infer=_broadcast_to,
-    python=np.broadcast_to,
-    lower=_lower_broadcast,
-    gradient=per_input(lambda gradient, y, x, shape: unbroadcast(gradient, x)),
-    simplify=_same_shape_is_free,
-    moves_values=True,
-)
-
-
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     return apply(BROADCAST_TO, as_tensor(input), shape=static(shape), name=name)
-
-
-def _summed_axes(source: tuple[int, ...], target: tuple[int, ...]) -> tuple[int, ...]:
-    padded = (1,) * (len(source) - len(target)) + target
-    return tuple(axis for axis, size in enumerate(padded) if size == 1)
-
-
-def _summed_to(x: Spec, shape: Any) -> Spec:
-    _broadcast_to(Spec(x.dtype, shape), x.shape)
-    return Spec(x.dtype, shape)
-
-
-def _lower_sum_to(out: Buffer, x: Buffer, shape: Any) -> Any:
-    if out.size == x.size:
-        return x.view(out.shape)
-    return reduce.reduce(reduce.add, 0, out, x, _summed_axes(x.shape, shape))
-
-
-SUM_TO = Op(
-    "SumTo",
-    infer=_summed_to,
-    python=lambda x, shape: x.sum(_summed_axes(x.shape, shape)).reshape(shape),
-    lower=_lower_sum_to,
-    gradient=per_input(lambda g, y, x, shape: apply(BROADCAST_TO, g, shape=shape_of(x))),
-    simplify=_same_shape_is_free,
-)
-
-
-def unbroadcast(gradient: Tensor, x: Tensor) -> Tensor:
-    """A value that was broadcast was used many times, so its gradient is the sum of theirs."""
-    if gradient.spec is x.spec and x.spec.known:
-        return gradient
-    return apply(SUM_TO, gradient, shape=shape_of(x))

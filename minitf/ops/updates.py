@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base.errors import DTypeError, ShapeError
-from ..base.shapes import compatible
+from ..base.shapes import Shape, compatible
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
 from ..core.convert import as_tensor
@@ -25,7 +25,15 @@ from . import gathering
 from .gathering import IndexedSlices
 
 
-def _check(variable: Spec, gradients: Sequence[Spec], scalars: Sequence[Spec], shape: Any) -> None:
+def _check(
+    state: Sequence[Spec], gradients: Sequence[Spec], scalars: Sequence[Spec], shape: Shape
+) -> None:
+    variable, *slots = state
+    if not all(x.dtype is variable.dtype and compatible(x.shape, variable.shape) for x in slots):
+        raise ShapeError(
+            "the optimizer's slots were made for another shape or dtype than the variable has "
+            "now. Make a new optimizer after a variable grows."
+        )
     if not variable.dtype.is_floating:
         raise DTypeError("only a floating-point variable can be trained")
     if any(x.dtype is not variable.dtype for x in (*gradients, *scalars)):
@@ -91,8 +99,8 @@ class Update:
         return operands[: self.written], operands[self.written : end], operands[end:]
 
     def _infer(self, *specs: Spec) -> tuple[()]:
-        _, gradients, scalars = self._parts(specs)
-        _check(specs[0], gradients, scalars, specs[0].shape)
+        state, gradients, scalars = self._parts(specs)
+        _check(state, gradients, scalars, state[0].shape)
         return ()
 
     def _lower(self, *buffers: Buffer) -> list[Call]:
@@ -106,12 +114,13 @@ class Update:
         return ()
 
     def _infer_rows(self, *specs: Spec) -> tuple[()]:
-        table, indices, (_, gradients, scalars) = specs[0].shape, specs[-1], self._parts(specs[:-1])
+        state, gradients, scalars = self._parts(specs[:-1])
+        table, indices = state[0].shape, specs[-1]
         gathering.check_indices(indices)
         if table == () or not compatible(indices.shape, (None,)):
             raise ShapeError("IndexedSlices need a vector of indices, and a variable with rows")
         count = indices.shape[0] if indices.shape else None
-        _check(specs[0], gradients, scalars, table and (count, *table[1:]))
+        _check(state, gradients, scalars, table and (count, *table[1:]))
         return ()
 
     def _lower_rows(self, *buffers: Buffer) -> list[Call]:

@@ -5,59 +5,104 @@ from __future__ import annotations
 import copy
 import functools
 import types
+import warnings
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..base import nest
-from ..base.shapes import TensorSpec
+from ..base import shapes
+from ..compiler.ir import Spec
 from ..core import function as core
-from ..core.convert import as_tensor
-from ..core.function import Arguments, is_data, kinds_of
-from ..core.tensor import Tensor
+from ..core.arguments import Arguments, Specs, data_in, spec_of
+from ..core.context import user_source
 from ..core.trace import Trace
+from .concrete_function import ConcreteFunction, fitted
 
 RETRACES_BEFORE_WARNING = 5
 
+_warned: dict[Any, Any] = {}
+
 
 class Function(core.Function):
-    def __init__(self, body: Callable[..., Any], input_signature: Any = None) -> None:
+    """What `tf.function` returns: a function that runs as a graph, traced for each kind of call."""
+
+    def __init__(
+        self,
+        body: Callable[..., Any],
+        input_signature: Sequence[Any] | None = None,
+        autograph: bool = True,
+        reduce_retracing: bool = False,
+    ) -> None:
         super().__init__(body)
+        if input_signature is not None and not isinstance(input_signature, list | tuple):
+            raise TypeError(f"input_signature must be a list of specs, not {input_signature!r}")
         self.input_signature = input_signature
+        self._options = input_signature, autograph, reduce_retracing
+        self._reduces_retracing = reduce_retracing
+        self._general: dict[Hashable, list[Specs]] = {}  # what a call may fit without being equal
         self._trace_count = self._call_count = 0
+        self._last_traced: dict[str, str] = {}
         self._methods: dict[int, Function] = {}
 
-    def _call(self, args: tuple[Any, ...], kwargs: Arguments) -> Any:
+    @functools.cached_property
+    def _declared(self) -> Arguments:
+        return self._signature.bind_partial(*self.input_signature or ()).arguments
+
+    def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
         self._call_count += 1
-        return super()._call(args, kwargs)
+        if self.input_signature is not None:
+            bound = self._signature.bind(*args, **kwargs)
+            bound.apply_defaults()
+            for name, declared in self._declared.items():
+                where = f"{self._name}({name})"
+                bound.arguments[name] = fitted(bound.arguments[name], declared, where)
+            args, kwargs = bound.args, bound.kwargs
+        return super()._bind(args, kwargs)
 
-    def _bind(self, args: tuple[Any, ...], kwargs: Arguments) -> tuple[Arguments, Arguments]:
-        """An input signature takes the place of its arguments in the pattern to trace."""
-        if self.input_signature is None:
-            return super()._bind(args, kwargs)
-        bound = self._signature.bind(*args, **kwargs)
-        declared = self._signature.bind_partial(*self.input_signature).arguments
-        for name in declared.keys() & bound.arguments.keys():
-            where = f"{self._name}({name})"
-            bound.arguments[name] = _fitted(bound.arguments[name], declared[name], where)
-        arguments, _ = super()._bind(bound.args, bound.kwargs)
-        return arguments, {name: declared.get(name, x) for name, x in arguments.items()}
+    def _specs_for(self, arguments: Arguments, kinds: Hashable, data: list[Any]) -> Specs:
+        """Those of the input signature; or of a trace with unknown sizes that this call fits."""
+        if self.input_signature is not None:
+            data = data_in([self._declared.get(name, x) for name, x in arguments.items()])
+        specs = tuple(map(spec_of, data))
+        if self._traces.get((kinds, specs)):
+            return specs
+        is_call = all(spec.known for spec in specs) and not any(map(_is_spec, data))
+        earlier = self._general.get(kinds, []) if is_call else []
+        widened = [_covering(other, specs) for other in earlier]
+        fitting = [other for other, wider in zip(earlier, widened) if wider == other]
+        if fitting:
+            return fitting[0]
+        if self._reduces_retracing:
+            specs = next(filter(None, reversed(widened)), specs)
+        is_general = any(map(_is_spec, data)) and not all(spec.known for spec in specs)
+        if is_general or self._reduces_retracing:
+            self._general.setdefault(kinds, []).append(specs)
+        return specs
 
-    def _trace(self, pattern: Arguments, tensors: list[Tensor] | None) -> Trace:
+    def _trace(self, arguments: Arguments, specs: Specs) -> Trace:
+        self._warn_of_retracing(arguments)
+        self._trace_count += 1
+        trace = super()._trace(arguments, specs)
+        trace.concrete = ConcreteFunction(self, trace, arguments)
+        return trace
+
+    def _warn_of_retracing(self, arguments: Arguments) -> None:
+        before = self._last_traced
+        self._last_traced = {name: _summary(x) for name, x in arguments.items()}
         kept = len(self._traces)
         if kept == RETRACES_BEFORE_WARNING and self._call_count <= 2 * kept:
-            before = dict(next(reversed(self._traces)))
             changes = [
-                f"`{name}` was {before.get(name)} and is now {kind}"
-                for name, kind in kinds_of(pattern)
-                if before.get(name) != kind
+                f"`{name}` was {before.get(name)} and is now {now}"
+                for name, now in self._last_traced.items()
+                if before.get(name) != now
             ]
-            self.warn(
-                f"is being traced again and again: {'; '.join(changes)}. That is slow. "
+            message = (
+                f"{self._name} is being traced again and again: "
+                f"{'; '.join(changes) or 'an object that it is given has changed'}. That is slow. "
                 "Pass tensors, not Python numbers, or an input_signature with None sizes."
             )
-        self._trace_count += 1
-        return super()._trace(pattern, tensors)
+            file, line, _ = user_source()
+            warnings.warn_explicit(message, UserWarning, file, line, registry=_warned)
 
     def trace_for(self, *args: Any, **kwargs: Any) -> tuple[Trace, list[Any]]:
         if not args and not kwargs and self.input_signature is not None:
@@ -65,15 +110,24 @@ class Function(core.Function):
         return super().trace_for(*args, **kwargs)
 
     def get_concrete_function(self, *args: Any, **kwargs: Any) -> ConcreteFunction:
-        trace, _ = self.trace_for(*args, **kwargs)
-        return ConcreteFunction(self, trace)
+        """The one trace for these arguments, of which the tensors may be given as TensorSpecs."""
+        return self.trace_for(*args, **kwargs)[0].concrete
+
+    def concrete_functions(self) -> list[ConcreteFunction]:
+        """One for each of its traces, the oldest first."""
+        return [trace.concrete for trace in dict.fromkeys(self._traces.values())]
+
+    def pretty_printed_concrete_signatures(self) -> str:
+        """What each of its traces takes and returns, as text."""
+        return "\n\n".join(str(x.function_type) for x in self.concrete_functions())
 
     def experimental_get_tracing_count(self) -> int:
+        """How many times the Python function has been traced."""
         return self._trace_count
 
     def __deepcopy__(self, memo: Any) -> Function:
         """A copy traces afresh: the traces here use the original's variables."""
-        return Function(copy.deepcopy(self.python_function, memo), self.input_signature)
+        return Function(copy.deepcopy(self.python_function, memo), *self._options)
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         """As a method, it has traces of its own for each object, which do not keep that alive."""
@@ -81,50 +135,38 @@ class Function(core.Function):
             return self
         method = self._methods.get(id(instance))
         if method is None:
-            body = types.MethodType(self.python_function, weakref.proxy(instance))
-            method = _Method(body, self.input_signature)
-            unbound, reference = self.python_function, weakref.ref(instance)
-            method.python_function = lambda *args, **kwargs: unbound(reference(), *args, **kwargs)
+            method = _Method(self, instance)
             method = self._methods.setdefault(id(instance), method)  # another thread's may be there
             weakref.finalize(instance, self._methods.pop, id(instance), None)
         return types.MethodType(method, instance)
 
 
 class _Method(Function):
+    def __init__(self, unbound: Function, instance: Any) -> None:
+        body, reference = unbound.python_function, weakref.ref(instance)
+        super().__init__(types.MethodType(body, weakref.proxy(instance)), *unbound._options)
+        convert = self._convert or (lambda function: function)
+        self.python_function = lambda *args, **kwargs: convert(body)(reference(), *args, **kwargs)
+
     def __call__(self, instance: Any, /, *args: Any, **kwargs: Any) -> Any:
         return Function.__call__(self, *args, **kwargs)
 
 
-class ConcreteFunction:
-    """One trace of a function, called with its tensor arguments."""
-
-    def __init__(self, function: Function, trace: Trace) -> None:
-        self._function, self._trace = function, trace
-        self.graph, self.structured_outputs = trace.graph, trace.returned
-        self.inputs, self.outputs = trace.graph.parameters, trace.outputs
-        self.variables = tuple(x for x in trace.captures if x.is_variable)
-        self.trainable_variables = tuple(x for x in self.variables if x.trainable)
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        given = self._function._signature.bind_partial(*args, **kwargs).arguments
-        leaves = nest.flatten(list(given.values()))
-        if len(leaves) != len(self.inputs):  # the Python arguments were given again
-            leaves = list(filter(is_data, leaves))
-        specs = [TensorSpec.from_tensor(x) for x in self.inputs]
-        return self._trace(*_fitted(leaves, specs, self._function._name))
+def _is_spec(data: object) -> bool:
+    return isinstance(data, shapes.TensorSpec)
 
 
-def _fitted(value: Any, declared: Any, where: str) -> Any:
-    """An argument as the tensors that an input signature asks for."""
-    if isinstance(declared, dict) and isinstance(value, dict) and value.keys() == declared.keys():
-        return {key: _fitted(value[key], declared[key], where) for key in value}
-    if isinstance(declared, list | tuple) and nest.is_nested(value) and len(value) == len(declared):
-        return [_fitted(part, spec, where) for part, spec in zip(value, declared)]
-    if isinstance(declared, TensorSpec):
-        tensor = value if isinstance(value, TensorSpec) else as_tensor(value, declared.dtype)
-        if declared.is_compatible_with(tensor):
-            return tensor
-    raise TypeError(f"{where}: {value!r:.80} does not fit the signature {declared}")
+def _covering(first: Specs, second: Specs) -> Specs | None:
+    """The narrowest specs that both fit, if their dtypes agree."""
+    pairs = list(zip(first, second))
+    if any(a.dtype is not b.dtype for a, b in pairs):
+        return None
+    return tuple(Spec(a.dtype, shapes.common(a.shape, b.shape)) for a, b in pairs)
+
+
+def _summary(argument: Any) -> str:
+    data = data_in(argument)
+    return ", ".join(str(spec_of(x)) for x in data) if data else f"{argument!r:.60}"
 
 
 def function(
@@ -136,7 +178,18 @@ def function(
     experimental_relax_shapes: bool | None = None,
     experimental_compile: bool | None = None,
 ) -> Any:
-    """Only `input_signature` can change a result; the other options tune TensorFlow's compiler."""
-    if func is None:
-        return functools.partial(Function, input_signature=input_signature)
-    return Function(func, input_signature)
+    """Make a Python function run as a compiled graph.
+
+    It is traced once for each kind of arguments: the tensors' dtypes and shapes, and the values
+    of everything else. Its Python runs only then. `if`, `while` and `for` on tensors become part
+    of the graph, unless `autograph` is off. An `input_signature`, a TensorSpec for each argument,
+    makes one trace serve all that fit it. Every function is compiled, whatever `jit_compile` says.
+
+    >>> @tf.function
+    ... def twice(x):
+    ...     return x + x
+    >>> int(twice(tf.constant(21)))
+    42
+    """
+    options = input_signature, autograph, bool(reduce_retracing or experimental_relax_shapes)
+    return (lambda body: Function(body, *options)) if func is None else Function(func, *options)

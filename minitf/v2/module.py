@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import re
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
 from typing import Any
 
@@ -42,6 +42,25 @@ class Trackable:
         return ()
 
 
+_CONTAINERS = (list, tuple, deque, Mapping)
+
+
+def parts_in(values: Iterable[Any], kinds: Any, sort: bool = False) -> Iterator[Any]:
+    """The one walk through attributes: the values that are of these classes, and those within
+    lists, tuples and mappings. A mapping's go by their keys if `sort`, or else as they were set."""
+    values = list(values)
+    types = set(map(type, values))  # so that a long list of numbers is passed over at once
+    wanted = {kind for kind in types if issubclass(kind, kinds)}
+    nested = {kind for kind in types if issubclass(kind, _CONTAINERS)}
+    for value in values if wanted or nested else ():
+        if type(value) in wanted:
+            yield value
+        elif type(value) in nested:
+            if isinstance(value, Mapping):
+                value = [value[key] for key in (nest.sorted_keys(value) if sort else value)]
+            yield from parts_in(value, kinds, sort)
+
+
 def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<!^)(?=[A-Z][a-z])", "_", name).lower()
 
@@ -70,6 +89,15 @@ def by_class(modules: Iterable[Module]) -> dict[str, Module]:
 
 
 class Module(Trackable):
+    """A base class for models: it finds the variables and modules among its attributes.
+
+    >>> class Line(tf.Module):
+    ...     def __init__(self):
+    ...         self.slope, self.offset = tf.Variable(2.0), tf.Variable(1.0)
+    >>> len(Line().trainable_variables)
+    2
+    """
+
     def __init__(self, name: str | None = None) -> None:
         if name is not None and not name.isidentifier():
             raise ValueError(f"{name!r} is not a valid module name: it must be a Python identifier")
@@ -77,6 +105,7 @@ class Module(Trackable):
 
     @property
     def name(self) -> str:
+        """The name that it was given, or else its class's in lower case."""
         return vars(self).get("_name") or snake_case(type(self).__name__)
 
     @name.setter
@@ -85,10 +114,13 @@ class Module(Trackable):
 
     @property
     def name_scope(self) -> AbstractContextManager[str]:
+        """A `with` block in which new nodes are named after it."""
         return name_scope(f"{self.name}/")
 
     @classmethod
     def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
+        """A decorator that runs a method in its module's name scope."""
+
         @functools.wraps(method)
         def scoped(self: Module, *args: Any, **kwargs: Any) -> Any:
             with self.name_scope:
@@ -98,29 +130,30 @@ class Module(Trackable):
 
     @property
     def variables(self) -> Any:
+        """Its own variables, then those of the modules within it."""
         return tuple(part for part in self._parts() if isinstance(part, Variable))
 
     @property
     def trainable_variables(self) -> Any:
+        """Those of its variables that training changes."""
         return tuple(variable for variable in self.variables if variable.trainable)
 
     @property
     def non_trainable_variables(self) -> Any:
+        """Those of its variables that training leaves alone."""
         return tuple(variable for variable in self.variables if not variable.trainable)
 
     @property
     def submodules(self) -> tuple[Module, ...]:
+        """The modules within it, at any depth."""
         return tuple(part for part in self._parts() if isinstance(part, Module))
 
     def _parts(self) -> Iterator[Variable | Module]:
         """Each once, in TensorFlow's order: a module's own by attribute name, then its modules'."""
         seen, pending = {id(self)}, deque([self])
         while pending:
-            found = [
-                part
-                for part in nest.flatten(vars(pending.popleft()))
-                if isinstance(part, Variable | Module) and id(part) not in seen
-                if not seen.add(id(part))  # type: ignore[func-returns-value]
-            ]
+            held = parts_in([vars(pending.popleft())], (Variable, Module), sort=True)
+            found = [part for part in nest.unique(held) if id(part) not in seen]
+            seen.update(map(id, found))
             yield from found
             pending.extendleft(part for part in reversed(found) if isinstance(part, Module))

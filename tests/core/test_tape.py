@@ -3,7 +3,7 @@ import pytest
 
 import minitf as tf
 from minitf.core import tape
-from minitf.v2 import backward
+from minitf.core import planned_backward as backward
 
 OFTEN = backward.WALKS_BEFORE_PLANNING + 3
 

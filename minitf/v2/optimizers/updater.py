@@ -6,7 +6,7 @@ Eager steps are traced too, the first time, and from then on are a single call i
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -17,18 +17,17 @@ from ...core.apply import apply, graph_of
 from ...core.context import context, outermost_graph
 from ...core.convert import as_tensor
 from ...core.graph import NO_OP, ancestors
+from ...core.tape import GradientTape
 from ...core.tensor import Tensor
 from ...core.trace import Trace
+from ...core.trace_cache import TraceCache
 from ...core.variable import Variable
 from ...ops.gathering import IndexedSlices, add_by_index
 from ...ops.joining import size_along
 from ...ops.logic import cast
 from ...ops.updates import Update
 from ..module import Trackable
-from ..tape import GradientTape
 from . import schedules
-
-MAX_TRACES = 64  # different lists of variables, for one optimizer
 
 
 def names_of(variables: Iterable[Variable]) -> str:
@@ -36,6 +35,10 @@ def names_of(variables: Iterable[Variable]) -> str:
 
 
 def no_gradients(variables: Sequence[Variable]) -> ValueError:
+    complaint = f"No gradients provided for any variable: {names_of(variables)}."
+    source, reason = context.disconnection
+    if any(id(x) == source for x in variables):
+        return ValueError(f"{complaint} The cause: {reason}.")
     causes = [
         "the loss went through NumPy (.numpy(), np.mean, float()), where gradients cannot follow",
         "the loss went through an op that has no gradient, such as argmax, round, equal or a cast "
@@ -47,10 +50,7 @@ def no_gradients(variables: Sequence[Variable]) -> ValueError:
             "the prediction or the loss was computed outside the `with tf.GradientTape()` block",
             "the tape did not watch them: it watches only trainable variables, unless told to",
         ]
-    return ValueError(
-        f"No gradients provided for any variable: {names_of(variables)}. Likely causes:"
-        + "".join(f"\n  - {cause}" for cause in causes)
-    )
+    return ValueError(f"{complaint} Likely causes:" + "".join(f"\n  - {x}" for x in causes))
 
 
 def taped_gradients(
@@ -116,13 +116,6 @@ def updates_as_one(update: Callable[[], None], operands: Sequence[Any], name: st
     return graph.nodes[-1]
 
 
-class _TracedStep(NamedTuple):
-    trace: Trace
-    specs: list[Any]  # of the operands
-    schedule_edits: int
-    is_whole: bool  # whether there is nothing for Python to do around it
-
-
 def _operands_of(gradient: Any) -> list[Tensor]:
     return [gradient.values, gradient.indices] if type(gradient) is IndexedSlices else [gradient]
 
@@ -140,21 +133,28 @@ class Updater(Trackable):
     # Whether IndexedSlices update only their rows. If not, they count as zero everywhere else.
     _by_rows = False
     _is_traceable = True
+    _traces: TraceCache[Trace]
+    # For the fast path: the steps that leave Python nothing to do, by the ids of their variables.
+    _whole_steps: dict[tuple[int, ...], tuple[Trace, int]]
     revision = 0  # counts the changes of settings, which make a traced step out of date
 
     def __init__(self) -> None:
         self._slots: list[tuple[Variable, str, Variable]] = []
         self._slot_index: dict[tuple[int, str], Variable] = {}
-        self._traces: dict[tuple[int, ...], _TracedStep] = {}  # by the ids of their variables
+        self._forget_traces()
+
+    def _forget_traces(self) -> None:
+        vars(self).update(_traces=TraceCache(), _whole_steps={})
 
     def __setattr__(self, name: str, value: Any) -> None:
         before = vars(self).get(name, self)
         super().__setattr__(name, value)
         if vars(self).get(name, self) is not before:
-            vars(self).update(_traces={}, revision=self.revision + 1)
+            self._forget_traces()
+            vars(self)["revision"] = self.revision + 1
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_traces": {}}
+        return {**super().__getstate__(), "_whole_steps": {}}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -200,12 +200,9 @@ class Updater(Trackable):
         return self._slots
 
     def _repeat(self, gradients: Sequence[Any], variables: Sequence[Variable]) -> bool:
-        """Run an eager step that was traced before, if the gradients fit it."""
-        known = self._traces.get(tuple(map(id, variables)))
-        if known is None or context.graph is not None:
-            return False
-        trace, _, schedule_edits, is_whole = known
-        if not is_whole or schedule_edits != schedules.edits:
+        """The fast path: run an eager step that was traced before, if the gradients fit it."""
+        trace, schedule_edits = self._whole_steps.get(tuple(map(id, variables)), (None, 0))
+        if trace is None or schedule_edits != schedules.edits or context.graph is not None:
             return False
         try:
             return trace.program.plans.latest(*trace.captures, *gradients) is not None
@@ -252,16 +249,15 @@ class Updater(Trackable):
             self._update_all(traced, variables, take() if rates else self._rate())
 
         # The trace holds its variables, so their ids cannot pass to others.
-        key, specs = tuple(map(id, variables)), list(map(_specs_of, gradients + rates))
-        known = self._traces.get(key)
-        if known is None or (known.specs, known.schedule_edits) != (specs, schedules.edits):
-            if len(self._traces) >= MAX_TRACES:
-                self._traces.clear()
-            is_whole = not rates and all(len(parts) == 1 for parts in specs)
-            is_whole = is_whole and all(x.constraint is None for x in variables)
-            trace = Trace(body, nest.flatten(specs))
-            known = self._traces[key] = _TracedStep(trace, specs, schedules.edits, is_whole)
-        known.trace(*[x for operand in gradients + rates for x in _operands_of(operand)])
+        ids, specs = tuple(map(id, variables)), list(map(_specs_of, gradients + rates))
+        flat_specs = nest.flatten(specs)
+        key = ids, schedules.edits, *flat_specs
+        trace = self._traces.trace(key, lambda: Trace(body, flat_specs), "The optimizer's step")
+        if len(flat_specs) == len(gradients) and all(x.constraint is None for x in variables):
+            if len(self._whole_steps) > len(self._traces):
+                self._whole_steps.clear()
+            self._whole_steps[ids] = trace, schedules.edits
+        trace(*[x for operand in gradients + rates for x in _operands_of(operand)])
 
     def _update_all(self, gradients: list[Any], variables: list[Variable], rate: Any) -> None:
         rate = scalar(rate, working_dtype(variables))
