@@ -85,6 +85,8 @@ class Op:
     simplify: Callable[..., Value | None] | None = None
     # From the inputs' specs, the attributes and the line that made the node, to perhaps a warning.
     advise: Callable[..., None] | None = None
+    # From eager tensors to results, by way of other ops, so that a tape sees inside this one.
+    interpret: Callable[..., Sequence[Any]] | None = None
     writes: int = 0  # this many of its first inputs are variables that it changes
     overwrites: bool = False  # ...without reading them, so they need no value beforehand
     effect: bool = False  # it does more than compute, so it is never dropped, merged or folded

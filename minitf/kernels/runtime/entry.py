@@ -49,6 +49,10 @@ class Holder:
     array: Any
     immutable_type: type | None = None  # the subclass that may stand in for its array
 
+    def __init_subclass__(cls, immutable: bool = False) -> None:
+        if immutable:
+            Holder.immutable_type = cls
+
 
 @compiled
 def _data_if_fitting(head: Any, expected: Any, argument: int) -> int:
