@@ -87,6 +87,7 @@ class Op:
     advise: Callable[..., None] | None = None
     # From eager tensors to results, by way of other ops, so that a tape sees inside this one.
     interpret: Callable[..., Sequence[Any]] | None = None
+    formula: Callable[..., Any] | None = None  # an elementwise op's kernel, over vectors
     writes: int = 0  # this many of its first inputs are variables that it changes
     overwrites: bool = False  # ...without reading them, so they need no value beforehand
     effect: bool = False  # it does more than compute, so it is never dropped, merged or folded

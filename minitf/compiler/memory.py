@@ -14,7 +14,7 @@ from . import settings
 from .fusion import is_sliced
 
 ARENA_BYTES = 256 << 20  # a plan that needs more allocates its own for each run
-KERNEL_SCRATCH_BYTES = 512 << 10  # the first part of a thread's scratch, for the running kernel
+KERNEL_SCRATCH_BYTES = threads.SCRATCH_BYTES // 4  # the first part is for the running kernel
 ARENA = threads.permanent(ARENA_BYTES)
 SCRATCH = threads.permanent(threads.SCRATCH_BYTES * threads.MAX_THREADS)
 

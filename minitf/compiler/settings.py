@@ -6,7 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any
 
-OPTIONAL = ("fold_constants", "simplify", "merge_common", "prune", "fuse", "reuse_buffers")
+from ..kernels import tuned
+
+PASSES = ("fold_constants", "simplify", "merge_common", "prune", "fuse", "reuse_buffers")
+OPTIONAL = (*PASSES, *tuned.NAMES)
 MAX_PLAN_BYTES = 64 << 20
 
 disabled: frozenset[str] = frozenset()
@@ -57,9 +60,10 @@ def switched_off(*passes: str) -> Iterator[None]:
     if unknown := set(passes) - set(OPTIONAL):
         raise ValueError(f"No pass is called {unknown.pop()!r}; there are {', '.join(OPTIONAL)}")
     before, disabled = disabled, frozenset(passes or OPTIONAL)
+    tuned.switched_off = disabled
     forget_plans()
     try:
         yield
     finally:
-        disabled = before
+        disabled = tuned.switched_off = before
         forget_plans()
