@@ -4,18 +4,18 @@ Each function builds in the default graph for as long as its call lasts, so eage
 process is not affected. names.py says where every name comes from.
 """
 
-import sys
-from typing import TYPE_CHECKING, Any
+import sys as _sys
 
-from .graph import building_in_graph, enable_eager_execution_as_in_v1
-from .namespace import open_door
-
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...
-
+from . import compat
+from .graph import enable_eager_execution_as_in_v1 as enable_eager_execution
+from .implicit_graph import building_in_graph as _building_in_graph
+from .namespace import Namespace as _Namespace
 
 __version__ = VERSION = "1.15.5"
-enable_eager_execution = enable_v2_behavior = enable_eager_execution_as_in_v1
+enable_v2_behavior = enable_eager_execution
 
-open_door(sys.modules[__name__], building_in_graph)
+_names = _Namespace(_sys.modules[__name__], _building_in_graph)
+__getattr__, __dir__ = _names.get, _names.names
+
+# That folder is 2.x's `tf.compat`. Here `tf.compat.v1` is this module, which builds graphs.
+del compat

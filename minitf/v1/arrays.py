@@ -10,6 +10,7 @@ from ..base.shapes import compatible
 from ..core.convert import as_tensor, static_now
 from ..core.tensor import Tensor
 from ..ops.elementwise import pair
+from .signatures import described
 
 __all__ = [
     "batch_gather",
@@ -38,6 +39,12 @@ def constant(
     name: str | None = "Const",
     verify_shape: bool = False,
 ) -> Tensor:
+    """A node with a fixed value. With `shape`, the value is reshaped, or a single one repeated.
+
+    >>> with v1.Graph().as_default():
+    ...     v1.constant(0.1, shape=[10])
+    <tf.Tensor 'Const:0' shape=(10,) dtype=float32>
+    """
     if verify_shape and shape is not None:
         given, wanted = as_tensor(value).spec.shape, tf.TensorShape(static_now(shape, "a shape"))
         if wanted != given:
@@ -75,11 +82,13 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
 
 
 def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+    """For each row of `indices` (..., k), those items of the same row of `params`."""
     indices = as_tensor(indices)
     return tf.gather(params, indices, batch_dims=indices.ndim - 1, name=name)
 
 
 def clip_by_average_norm(t: Any, clip_norm: Any, name: str | None = None) -> Tensor:
+    """Scale `t` down so that its L2 norm, divided by its size, is at most `clip_norm`."""
     t = as_tensor(t)
     return tf.clip_by_norm(t, clip_norm * tf.cast(tf.size(t), t.dtype), name=name)
 
@@ -94,16 +103,16 @@ def setdiff1d(
 
 
 def verify_tensor_all_finite(t: Any, msg: str, name: str | None = None) -> Tensor:
+    """`t` itself, or an error with `msg` if it holds NaN or infinity."""
     return tf.debugging.check_numerics(t, msg, name)
 
 
-def _casting(dtype: tf.DType) -> Callable[..., Tensor]:
+def _casting(label: str, dtype: tf.DType) -> Callable[..., Tensor]:
     def convert(x: Any, name: str | None = None) -> Tensor:
         return tf.cast(x, dtype, name)
 
-    return convert
+    return described(convert, label, f"`x` cast to {dtype.name}.")
 
 
-to_float, to_double, to_int32, to_int64 = map(
-    _casting, (tf.float32, tf.float64, tf.int32, tf.int64)
-)
+to_float, to_double = _casting("to_float", tf.float32), _casting("to_double", tf.float64)
+to_int32, to_int64 = _casting("to_int32", tf.int32), _casting("to_int64", tf.int64)

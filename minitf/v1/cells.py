@@ -14,9 +14,9 @@ from ..keras import activations
 from ..ops.joining import size_along
 from ..ops.nn.rnn_steps import blend, lstm_step
 from .graph import name_scope
-from .initializers import ones, zeros
-from .layers import Layer
-from .nn import dropout
+from .init_ops import ones, zeros
+from .nn_ops import dropout
+from .scoped_layers import Layer
 from .scopes import get_variable, get_variable_scope, variable_scope
 
 __all__ = [
@@ -34,11 +34,14 @@ __all__ = [
 
 
 class LSTMStateTuple(NamedTuple):
+    """An LSTM's state: the memory `c` and the output `h`, each (batch, units)."""
+
     c: Any
     h: Any
 
     @property
     def dtype(self) -> Any:
+        """The dtype of both parts."""
         return self.c.dtype
 
 
@@ -49,13 +52,15 @@ def zero_state_of(state_size: Any, batch_size: Any, dtype: Any) -> Any:
 
 
 class RNNCell(Layer):
-    """A subclass has `state_size`, `output_size`, and `call(inputs, state)`."""
+    """One step of a recurrent network: `cell(inputs, state)` gives (output, next state). A subclass
+    has `state_size`, `output_size`, and `call(inputs, state)`."""
 
     state_size: Any
     output_size: Any
     autocast = False
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        """A state of zeros, each part (batch_size, its size)."""
         graph = context.graph or getattr(batch_size, "graph", None) or self._home()
         with context.using(graph=graph), name_scope(f"{type(self).__name__}ZeroState"):
             return zero_state_of(self.state_size, batch_size, dtype)
@@ -63,6 +68,7 @@ class RNNCell(Layer):
     def get_initial_state(
         self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
     ) -> Any:
+        """A state of zeros for a batch like `inputs`, or of `batch_size`."""
         if inputs is not None:
             batch_size, dtype = size_along(inputs, 0), inputs.dtype
         return self.zero_state(batch_size, dtype)
@@ -96,6 +102,8 @@ def _sum(inputs: Tensor, state: Tensor, kernel: Any, bias: Any) -> Tensor:
 
 
 class BasicRNNCell(_Weighted):
+    """output = state = activation([inputs, state] @ kernel + bias)."""
+
     def __init__(
         self,
         num_units: int,
@@ -115,6 +123,8 @@ class BasicRNNCell(_Weighted):
 
 
 class GRUCell(_Weighted):
+    """A gated recurrent unit, whose state (batch, num_units) is also its output."""
+
     def __init__(
         self,
         num_units: int,
@@ -145,6 +155,8 @@ def _clipped(x: Tensor, limit: float | None) -> Tensor:
 
 
 class LSTMCell(_Weighted):
+    """An LSTM, with optional peepholes, clipping and a projection of its output."""
+
     def __init__(
         self,
         num_units: int,
@@ -197,6 +209,8 @@ class LSTMCell(_Weighted):
 
 
 class BasicLSTMCell(LSTMCell):
+    """An LSTM, whose state is an LSTMStateTuple (c, h) and whose output is h."""
+
     def __init__(
         self,
         num_units: int,
@@ -252,7 +266,7 @@ class _Wrapper(RNNCell):
 
 
 class DeviceWrapper(_Wrapper):
-    """This and the wrappers below have no weights, so they add no scope to their cell's."""
+    """The cell as it is, since there is one device. It adds no scope to the cell's."""
 
     def __init__(self, cell: Any, device: Any = None) -> None:
         super().__init__(cell)
@@ -262,6 +276,8 @@ class DeviceWrapper(_Wrapper):
 
 
 class ResidualWrapper(DeviceWrapper):
+    """Adds a cell's input to its output."""
+
     def __init__(self, cell: Any, residual_fn: Callable[[Any, Any], Any] | None = None) -> None:
         super().__init__(cell)
         self._combine = residual_fn or (lambda x, y: nest.map_structure(tf.add, x, y))
@@ -272,6 +288,8 @@ class ResidualWrapper(DeviceWrapper):
 
 
 class DropoutWrapper(DeviceWrapper):
+    """Applies dropout to a cell's input, output or state."""
+
     def __init__(
         self,
         cell: Any,
@@ -297,9 +315,11 @@ class DropoutWrapper(DeviceWrapper):
         self._masks: dict[Any, Tensor] | None = {} if variational_recurrent else None
 
     def drops(self, part: str) -> bool:
+        """Whether the "input", "output" or "state" gets any dropout."""
         return tf.is_tensor(self._keep[part]) or self._keep[part] != 1
 
     def dropped(self, value: Any, part: str, *place: int) -> Any:
+        """The value, after the dropout of that part."""
         keep = self._keep[part]
         if not self.drops(part):
             return value
@@ -334,6 +354,8 @@ class _Projection(_Wrapper):
 
 
 class OutputProjectionWrapper(_Projection):
+    """Puts a dense layer after a cell."""
+
     def __init__(
         self, cell: Any, output_size: int, activation: Any = None, reuse: Any = None
     ) -> None:
@@ -346,6 +368,8 @@ class OutputProjectionWrapper(_Projection):
 
 
 class InputProjectionWrapper(_Projection):
+    """Puts a dense layer before a cell."""
+
     def __init__(self, cell: Any, num_proj: int, activation: Any = None, reuse: Any = None) -> None:
         super().__init__(cell, num_proj, activation, reuse)
 
@@ -354,6 +378,8 @@ class InputProjectionWrapper(_Projection):
 
 
 class EmbeddingWrapper(_Wrapper):
+    """Looks up integer inputs in an embedding table, and gives the vectors to a cell."""
+
     def __init__(
         self,
         cell: Any,

@@ -18,7 +18,7 @@ from .cells import (
     LSTMStateTuple,
     MultiRNNCell,
 )
-from .contrib.cells import LSTMBlockCell
+from .contributed.cells import LSTMBlockCell
 
 
 def _is(cell: Any, *kinds: type) -> bool:

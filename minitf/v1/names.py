@@ -1,37 +1,37 @@
 """Where each 1.x name comes from. A module that starts with a dot is in this package."""
 
-# For each namespace, the modules that are asked in turn. Any other one is its 2.x twin's.
+# For each namespace, the modules that are asked in turn. Any other one is the 2.x module's.
 SOURCES = {
-    "": """.graph .session .placeholders .variables .scopes .shapes .arrays .control_flow .sparse
-        minitf""",
-    "app.flags": ".flags",
+    "": """.graph .session .placeholders .variables .scopes .shapes .arrays .control_flow
+        .sparse_ops minitf""",
+    "app.flags": ".command_line",
     "compat": "minitf.v1.compat",
-    "contrib.data": ".data minitf.v2.data minitf.v2.data:experimental",
-    "contrib.eager": ".contrib.eager",
-    "contrib.framework": ".contrib.framework",
-    "contrib.layers": ".contrib.layers",
-    "contrib.losses": ".contrib.losses",
-    "contrib.metrics": ".contrib.metrics",
-    "contrib.rnn": ".cells .rnn .contrib.cells",
-    "contrib.slim": ".contrib.layers .contrib.framework",
-    "contrib.tensorboard.plugins.projector": ".contrib.projector",
-    "contrib.training": ".contrib.training",
-    "contrib.summary": ".contrib.summary",
-    "data": ".data minitf.v2.data",
-    "distributions": ".distributions",
-    "image": ".image minitf.v2.image",
-    "initializers": ".initializers",
-    "layers": ".layers",
-    "logging": ".logging",
-    "losses": ".losses",
-    "metrics": ".metrics",
-    "nn": ".nn minitf.v2.nn",
+    "contrib.data": ".iterators minitf.v2.data minitf.v2.data:experimental",
+    "contrib.eager": ".contributed.eager",
+    "contrib.framework": ".contributed.framework",
+    "contrib.layers": ".contributed.layers",
+    "contrib.losses": ".contributed.losses",
+    "contrib.metrics": ".contributed.metrics",
+    "contrib.rnn": ".cells .rnn .contributed.cells",
+    "contrib.slim": ".contributed.layers .contributed.framework",
+    "contrib.tensorboard.plugins.projector": ".contributed.projector",
+    "contrib.training": ".contributed.training",
+    "contrib.summary": ".contributed.summary",
+    "data": ".iterators minitf.v2.data",
+    "distributions": ".probability",
+    "image": ".image_ops minitf.v2.image",
+    "initializers": ".init_ops",
+    "layers": ".scoped_layers",
+    "logging": ".log_messages",
+    "losses": ".weighted_losses",
+    "metrics": ".streaming_metrics",
+    "nn": ".nn_ops minitf.v2.nn",
     "nn.rnn_cell": ".cells",
     "python.framework.ops": ".graph",
     "python.ops.control_flow_ops": ".placeholders .control_flow minitf",
-    "summary": ".summary",
+    "summary": ".summary_ops",
     "test": "minitf.v2.test",
-    "train": ".optimizers .saver minitf.v2.train",
+    "train": ".train_optimizers .saver minitf.v2.train",
 }
 
 
@@ -53,15 +53,14 @@ _MNIST = "minitf.datasets.input_data"
 
 # Single things, as "module:name"; or whole modules, which are handed over as they are.
 ELSEWHERE = {
-    "app.run": ".flags:run",
+    "app.run": ".command_line:run",
     "compat.v2": "minitf",
-    "contrib.data.batch_and_drop_remainder": ".data:batch_and_drop_remainder",
-    "contrib.factorization.KMeans": ".contrib.factorization:KMeans",
-    "contrib.layers.optimize_loss": ".contrib.training:optimize_loss",
+    "contrib.data.batch_and_drop_remainder": ".iterators:batch_and_drop_remainder",
+    "contrib.factorization.KMeans": ".contributed.factorization:KMeans",
+    "contrib.layers.optimize_loss": ".contributed.training:optimize_loss",
     "contrib.learn.datasets.mnist": _MNIST,
-    "contrib.legacy_seq2seq.sequence_loss_by_example": ".contrib.seq2seq:sequence_loss_by_example",
     "contrib.rnn.stack_bidirectional_dynamic_rnn": ".rnn:stack_bidirectional_dynamic_rnn",
-    "contrib.seq2seq.sequence_loss": ".contrib.seq2seq:sequence_loss",
+    "contrib.seq2seq.sequence_loss": ".contributed.seq2seq:sequence_loss",
     "examples.tutorials.mnist.input_data": _MNIST,
     "keras": "minitf.keras",
     "nn.softmax_cross_entropy_with_logits_v2": "minitf.v2.nn:softmax_cross_entropy_with_logits",
@@ -71,7 +70,7 @@ ELSEWHERE = {
     "python.training.moving_averages.assign_moving_average": ".schedules:assign_moving_average",
     "random.multinomial": "minitf.v2.random:categorical",
     "random.set_random_seed": "minitf.v2.random:set_seed",
-    "summary.Summary": ".summary:Summary",
+    "summary.Summary": ".summary_ops:Summary",
     "test.TestCase": "minitf.v2.test:TestCase",
     "test.main": "minitf.v2.test:main",
     "where_v2": "minitf:where",
@@ -80,7 +79,8 @@ ELSEWHERE = {
         "log_uniform_candidate_sampler uniform_candidate_sampler",
         "nn",
     ),
-    **_within(".summary:", "Summary HistogramProto Event"),
+    **_within(".contributed.seq2seq:", "sequence_loss_by_example", "contrib.legacy_seq2seq"),
+    **_within(".summary_ops:", "Summary HistogramProto Event"),
     **_within(
         ".cells:", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper", "contrib.rnn"
     ),
@@ -89,7 +89,7 @@ ELSEWHERE = {
     ),
 }
 
-# Second names for what the same door has under another path.
+# Second names for what the same API has under another path.
 ALIASES = {
     **_within(
         "math.",
@@ -184,3 +184,27 @@ ALIASES = {
 }
 
 ONLY_IN_V2 = {"optimizers", "random.set_seed", "image.resize_with_pad", "v1"}
+
+# What TensorFlow 1.0 renamed. Old tutorials still use these, and fail on TensorFlow 1.15 too.
+BEFORE_1_0 = _renamed(
+    """mul=multiply sub=subtract neg=negative inv=reciprocal pack=stack unpack=unstack
+    select=where concat_v2=concat list_diff=setdiff1d listdiff=setdiff1d complex_abs=abs
+    batch_matmul=matmul batch_cholesky=cholesky batch_matrix_diag=matrix_diag
+    batch_matrix_inverse=matrix_inverse batch_matrix_determinant=matrix_determinant
+    batch_matrix_solve=matrix_solve batch_matrix_transpose=matrix_transpose
+    scalar_summary=summary.scalar histogram_summary=summary.histogram image_summary=summary.image
+    merge_summary=summary.merge merge_all_summaries=summary.merge_all
+    train.SummaryWriter=summary.FileWriter nn.rnn=nn.static_rnn
+    nn.bidirectional_rnn=nn.static_bidirectional_rnn
+    image.per_image_whitening=image.per_image_standardization"""
+)
+
+# What a 2.x program writes, where ALIASES does not lead there.
+RENAMED_IN_2X = _renamed(
+    """set_random_seed=random.set_seed multinomial=random.categorical to_float=cast to_int32=cast
+    to_int64=cast to_double=cast div=divide image.resize_images=image.resize
+    nn.softmax_cross_entropy_with_logits_v2=nn.softmax_cross_entropy_with_logits
+    train.AdamOptimizer=keras.optimizers.Adam train.GradientDescentOptimizer=keras.optimizers.SGD
+    train.RMSPropOptimizer=keras.optimizers.RMSprop train.Saver=train.Checkpoint
+    summary.FileWriter=summary.create_file_writer"""
+)

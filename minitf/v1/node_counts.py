@@ -25,13 +25,13 @@ _EXTRA |= dict.fromkeys(["ArgMax", "Concat", "ExpandDims", "Max", "Mean", "Sum",
 _EXTRA |= dict.fromkeys(["HistogramSummary", "ImageSummary", "ScalarSummary", "Square"], 1)
 
 
-class Census:
+class NodeCount:
     def __init__(self) -> None:
         self.count = 0
-        self._is_paused = False
+        self.is_paused = False
 
     def add(self, nodes: int) -> None:
-        self.count += 0 if self._is_paused else nodes
+        self.count += 0 if self.is_paused else nodes
 
     def add_node(self, node: Operation) -> None:
         constants = sum(x.is_constant for x in node.inputs)
@@ -42,24 +42,24 @@ class Census:
 
 
 def count_nodes(nodes: int) -> None:
-    if census := getattr(context.graph, "census", None):
-        census.add(nodes)
+    if counter := getattr(context.graph, "node_count", None):
+        counter.add(nodes)
 
 
 @contextlib.contextmanager
 def counted_as(nodes: int, before_draw: int = 0) -> Iterator[None]:
     """Whatever the block builds stands for this many nodes, some of them before its random op."""
-    census = getattr(context.graph, "census", None)
-    if census is None or census._is_paused:
+    counter = getattr(context.graph, "node_count", None)
+    if counter is None or counter.is_paused:
         yield
         return
-    census.add(before_draw)
-    census._is_paused = True
+    counter.add(before_draw)
+    counter.is_paused = True
     try:
         yield
     finally:
-        census._is_paused = False
-        census.add(nodes - before_draw)
+        counter.is_paused = False
+        counter.add(nodes - before_draw)
 
 
 def _constants(*operands: Any) -> int:

@@ -27,6 +27,12 @@ __all__ = [
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+    """An input of the graph, whose value each run gives in `feed_dict`. A size of None is free.
+
+    >>> with v1.Graph().as_default():
+    ...     print(v1.placeholder(tf.float32, [None, 784], name="images"))
+    Tensor("images:0", shape=(?, 784), dtype=float32)
+    """
     if context.graph is None:
         raise RuntimeError(
             "tf.placeholder() is not compatible with eager execution. Call "
@@ -37,6 +43,7 @@ def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tenso
 
 
 def placeholder_with_default(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """A placeholder that has the value of `input` in a run that does not feed it."""
     default, declared = as_tensor(input), shapes.as_shape(shape)
     if not shapes.compatible(default.spec.shape, declared):
         raise ValueError(f"A default of {default.spec} does not have the shape {declared}")
@@ -52,6 +59,7 @@ def tables_initializer(name: str = "init_all_tables") -> Operation | None:
 
 
 def tuple(tensors: Any, name: str | None = None, control_inputs: Any = None) -> list[Any]:
+    """The same tensors, each available only when all of them and `control_inputs` have run."""
     with control_dependencies([*tensors, *(control_inputs or ())]):
         return [None if x is None else identity(x) for x in tensors]
 
@@ -71,6 +79,8 @@ def gradients(
     stop_gradients: Any = None,
     unconnected_gradients: Any = "none",
 ) -> list[Any]:
+    """New nodes for the derivative of the sum of `ys` by each of `xs`; None where there is no
+    path."""
     sources = _listed(xs)
     graph = context.graph or graph_of(_listed(ys))
     if graph is None:
@@ -89,6 +99,7 @@ def gradients(
 
 
 def hessians(ys: Any, xs: Any, name: str = "hessians") -> list[Tensor]:
+    """For each of `xs`, the second derivatives of the sum of `ys`, shaped as x.shape + x.shape."""
     matrices = []
     for x, gradient in zip(_listed(xs), gradients(ys, xs, name=name)):
         parts = unstack(reshape(gradient, [-1]))

@@ -42,7 +42,9 @@ def dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[Any, Any]:
-    """Past a row's `sequence_length` its outputs are zero and its state stays as it was."""
+    """Run a cell over inputs (batch, time, features). Returns the outputs (batch, time, units) and
+    the last state. Past a row's `sequence_length` its outputs are zero and its state stays as it
+    was."""
     if not (callable(cell) and hasattr(cell, "state_size")):
         raise TypeError(f"The cell must be an RNNCell, and {cell!r} is not one")
     inputs = nest.map_structure(tf.convert_to_tensor, inputs)
@@ -91,6 +93,7 @@ def static_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[list[Any], Any]:
+    """As `dynamic_rnn`, with a list of (batch, features) for the steps, and a list of outputs."""
     outputs, state = dynamic_rnn(
         cell, _stacked(inputs), sequence_length, initial_state, dtype, time_major=True, scope=scope
     )
@@ -110,6 +113,8 @@ def bidirectional_dynamic_rnn(
     time_major: bool = False,
     scope: Any = None,
 ) -> tuple[tuple[Any, Any], tuple[Any, Any]]:
+    """`dynamic_rnn` in both directions: ((forward, backward) outputs, (forward, backward)
+    states)."""
     time, batch = (0, 1) if time_major else (1, 0)
 
     def reverse(x: Any) -> Tensor:
@@ -140,6 +145,8 @@ def static_bidirectional_rnn(
     sequence_length: Any = None,
     scope: Any = None,
 ) -> tuple[list[Any], Any, Any]:
+    """`static_rnn` in both directions: the steps' joined outputs, then each direction's last
+    state."""
     given = _stacked(inputs), sequence_length, initial_state_fw, initial_state_bw, dtype
     outputs, states = bidirectional_dynamic_rnn(
         cell_fw, cell_bw, *given, time_major=True, scope=scope

@@ -55,6 +55,18 @@ def _by_name(variables: Any) -> dict[str, Variable]:
 
 
 class Saver:
+    """Saves a session's variables to a checkpoint by their names, and restores them.
+
+    >>> import tempfile
+    >>> with v1.Graph().as_default(), tempfile.TemporaryDirectory() as folder:
+    ...     w, saver = v1.Variable(3), v1.train.Saver()
+    ...     first, second = v1.Session(), v1.Session()
+    ...     first.run(w.initializer)
+    ...     saver.restore(second, saver.save(first, f"{folder}/model"))
+    >>> print(second.run(w))
+    3
+    """
+
     def __init__(
         self,
         var_list: Any = None,
@@ -81,9 +93,11 @@ class Saver:
 
     @property
     def last_checkpoints(self) -> list[str]:
+        """The paths of the checkpoints that are still kept, oldest first."""
         return list(self._rotation.paths)
 
     def recover_last_checkpoints(self, checkpoint_paths: Sequence[str]) -> None:
+        """Take over an earlier run's checkpoints, so that they count towards `max_to_keep`."""
         self._rotation.paths = list(filter(checkpoint_exists, checkpoint_paths))
 
     def save(
@@ -110,6 +124,7 @@ class Saver:
         return prefix
 
     def restore(self, sess: Any, save_path: format.Prefix | None) -> None:
+        """Set the session's variables from a checkpoint. If any does not match, none changes."""
         if save_path is None:
             raise ValueError("Can't load save_path when it is None: no checkpoint was found.")
         try:

@@ -34,6 +34,7 @@ __all__ = [
 
 
 def get_global_step(graph: Any = None) -> Variable | None:
+    """The variable that counts the graph's training steps, or None."""
     graph = graph or get_default_graph()
     everything = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
     by_name = [x for x in everything if x.name == "global_step:0"]
@@ -41,6 +42,7 @@ def get_global_step(graph: Any = None) -> Variable | None:
 
 
 def create_global_step(graph: Any = None) -> Variable:
+    """Make the int64 variable that counts training steps, for `minimize` to add to."""
     if get_global_step(graph) is not None:
         raise ValueError('"global_step" already exists.')
     with context.using(graph=graph or context.graph):
@@ -51,11 +53,13 @@ def create_global_step(graph: Any = None) -> Variable:
 
 
 def get_or_create_global_step(graph: Any = None) -> Variable:
+    """The variable that counts training steps, which is made if there is none."""
     step = get_global_step(graph)
     return create_global_step(graph) if step is None else step
 
 
 def global_step(sess: Any, global_step_tensor: Any) -> int:
+    """The step counter's value in a session, as an int."""
     is_eager = global_step_tensor.graph is None
     return int(global_step_tensor.numpy() if is_eager else sess.run(global_step_tensor))
 
@@ -75,6 +79,8 @@ def exponential_decay(
     staircase: bool = False,
     name: str | None = None,
 ) -> Any:
+    """learning_rate * decay_rate ** (global_step / decay_steps); in whole steps with
+    `staircase`."""
     schedule = schedules.ExponentialDecay(learning_rate, decay_steps, decay_rate, staircase)
     return _at(global_step, schedule, name or "ExponentialDecay")
 
@@ -87,6 +93,7 @@ def natural_exp_decay(
     staircase: bool = False,
     name: str | None = None,
 ) -> Any:
+    """learning_rate * exp(-decay_rate * global_step / decay_steps)."""
     factor = exp(negative(scalar(decay_rate, dtypes.float32)))
     return exponential_decay(learning_rate, global_step, decay_steps, factor, staircase, name)
 
@@ -99,6 +106,7 @@ def inverse_time_decay(
     staircase: bool = False,
     name: str | None = None,
 ) -> Any:
+    """learning_rate / (1 + decay_rate * global_step / decay_steps)."""
     schedule = schedules.InverseTimeDecay(learning_rate, decay_steps, decay_rate, staircase)
     return _at(global_step, schedule, name)
 
@@ -106,6 +114,7 @@ def inverse_time_decay(
 def piecewise_constant(
     x: Any, boundaries: Sequence[Any], values: Sequence[Any], name: str | None = None
 ) -> Any:
+    """values[i] for the first boundaries[i] that `x` does not exceed, and after them values[-1]."""
     return _at(x, schedules.PiecewiseConstantDecay(boundaries, values), name)
 
 
@@ -121,6 +130,7 @@ def polynomial_decay(
     cycle: bool = False,
     name: str | None = None,
 ) -> Any:
+    """A rate that falls to `end_learning_rate` over `decay_steps`; in a line if `power` is 1."""
     settings = learning_rate, decay_steps, end_learning_rate, power, cycle
     return _at(global_step, schedules.PolynomialDecay(*settings), name)
 
@@ -132,6 +142,7 @@ def cosine_decay(
     alpha: Any = 0.0,
     name: str | None = None,
 ) -> Any:
+    """A rate that falls along half a cosine over `decay_steps`, to `alpha` times its start."""
     return _at(global_step, schedules.CosineDecay(learning_rate, decay_steps, alpha), name)
 
 
@@ -144,6 +155,7 @@ def cosine_decay_restarts(
     alpha: Any = 0.0,
     name: str | None = None,
 ) -> Any:
+    """Cosine decay that starts over, each period `t_mul` times as long and `m_mul` as high."""
     settings = learning_rate, first_decay_steps, t_mul, m_mul, alpha
     return _at(global_step, schedules.CosineDecayRestarts(*settings), name)
 
@@ -166,7 +178,7 @@ def assign_moving_average(
 
 
 class ExponentialMovingAverage(averages.ExponentialMovingAverage):
-    """It also keeps the graph's collection of averaged variables."""
+    """Keeps a slowly moving copy of each variable: run `apply`'s op, and read `average`."""
 
     def _default_variables(self) -> list[Variable]:
         return get_default_graph().get_collection(GraphKeys.TRAINABLE_VARIABLES)

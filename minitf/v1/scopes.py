@@ -20,6 +20,7 @@ from ..core.convert import convert_to_tensor
 from ..v2 import initializers
 from .graph import GraphKeys, add_to_collection, get_collection_ref, name_scope
 from .node_counts import counted_initializer
+from .signatures import forwards_to
 from .variables import Variable
 
 __all__ = [
@@ -43,6 +44,8 @@ AUTO_REUSE = _Reuse.AUTO_REUSE
 
 @dataclasses.dataclass(eq=False)
 class VariableScope:
+    """A prefix for the names of variables, with defaults for those that are made under it."""
+
     reuse: Any = False
     name: str = ""
     initializer: Any = None
@@ -53,31 +56,40 @@ class VariableScope:
     original_name_scope: str = ""
 
     def reuse_variables(self) -> None:
+        """From now on `get_variable` finds variables in this scope, and makes none."""
         self.reuse = True
 
     def set_initializer(self, initializer: Any) -> None:
+        """Set the default initializer."""
         self.initializer = initializer
 
     def set_regularizer(self, regularizer: Any) -> None:
+        """Set the default regularizer."""
         self.regularizer = regularizer
 
     def set_dtype(self, dtype: Any) -> None:
+        """Set the default dtype."""
         self.dtype = dtype
 
     def get_collection(self, name: str) -> list[Any]:
+        """The items of a collection whose names are under this scope."""
         prefix = f"{self.name}/".lstrip("/")
         return [item for item in get_collection_ref(name) if item.name.startswith(prefix)]
 
     def global_variables(self) -> list[Any]:
+        """The global variables under this scope."""
         return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
 
     def local_variables(self) -> list[Any]:
+        """The local variables under this scope."""
         return self.get_collection(GraphKeys.LOCAL_VARIABLES)
 
     def trainable_variables(self) -> list[Any]:
+        """The trainable variables under this scope."""
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
 
     def path(self, name: str) -> str:
+        """The full name of something in this scope."""
         return f"{self.name}/{name}" if self.name else name
 
 
@@ -103,6 +115,7 @@ def current_store() -> Store:
 
 
 def get_variable_scope() -> VariableScope:
+    """The variable scope that is in force."""
     return current_store().scope
 
 
@@ -121,6 +134,15 @@ def variable_scope(
     constraint: Any = None,
     auxiliary_name_scope: bool = True,
 ) -> contextlib.AbstractContextManager[VariableScope]:
+    """A block in which `get_variable` puts a prefix on names, and with `reuse` shares variables.
+
+    >>> with v1.Graph().as_default():
+    ...     with v1.variable_scope("layer"):
+    ...         first = v1.get_variable("w", [2])
+    ...     with v1.variable_scope("layer", reuse=True):
+    ...         print(v1.get_variable("w") is first, first.name)
+    True layer/w:0
+    """
     if name_or_scope is None and default_name is None:
         raise TypeError("A variable scope needs a name_or_scope or a default_name")
     if name_or_scope is None and reuse:
@@ -200,6 +222,12 @@ def get_variable(
     synchronization: Any = None,
     aggregation: Any = None,
 ) -> Any:
+    """Make a variable under the current scope; or, if the scope reuses, find it by its name.
+
+    >>> with v1.Graph().as_default():
+    ...     v1.get_variable("w", [3, 2], initializer=v1.zeros_initializer())
+    <tf.Variable 'w:0' shape=(3, 2) dtype=float32_ref>
+    """
     _refuse_partitioner(partitioner)
     scope = get_variable_scope()
     getter = custom_getter or scope.custom_getter
@@ -217,7 +245,9 @@ def get_variable(
     )
 
 
+@forwards_to(get_variable)
 def get_local_variable(name: str, *args: Any, collections: Any = None, **kwargs: Any) -> Any:
+    """`get_variable` for one that is neither trained nor saved."""
     kwargs.update(trainable=False, collections=[*(collections or ()), GraphKeys.LOCAL_VARIABLES])
     return get_variable(name, *args, **kwargs)
 
@@ -257,13 +287,13 @@ def _shared(variable: Any, name: str, shape: Any, dtype: Any, reuse: Any) -> Any
     if not reuse:
         raise ValueError(
             f"Variable {name} already exists, disallowed. Did you mean to set reuse=True or "
-            "reuse=tf.AUTO_REUSE in VarScope? If this code ran twice, as a notebook cell may, "
-            "call tf.reset_default_graph() first."
+            f"reuse=tf.AUTO_REUSE in VarScope? It was {variable.initializer.source}. If that code "
+            "ran twice, as a notebook cell may, call tf.reset_default_graph() first."
         )
     if not shapes.compatible(shape, variable.spec.shape) or dtype not in (None, variable.dtype):
         raise ValueError(
-            f"Trying to share variable {name}, which is {variable.spec}, "
-            f"but shape {shape} and dtype {dtype!r} were specified."
+            f"Trying to share variable {name}, which is {variable.spec}, but shape {shape} and "
+            f"dtype {dtype!r} were specified. It was {variable.initializer.source}."
         )
     return variable
 
@@ -327,6 +357,7 @@ def make_template(
     custom_getter_: Any = None,
     **kwargs: Any,
 ) -> Template:
+    """Wrap a function so that its first call makes its variables, and later calls share them."""
     if context.graph is None:
         raise NotImplementedError("make_template needs a graph. In eager code use a tf.Module.")
     function = functools.partial(func_, **kwargs)

@@ -25,6 +25,14 @@ __all__ = [
 
 
 class Session(core.Session):
+    """Runs parts of a graph, and holds the values of its variables.
+
+    >>> with v1.Graph().as_default(), v1.Session() as session:
+    ...     x = v1.placeholder(tf.float32)
+    ...     print(session.run(x * 2, feed_dict={x: [1, 2]}))
+    [2. 4.]
+    """
+
     graph: Graph
 
     def __init__(self, target: str = "", graph: Any = None, config: Any = None) -> None:
@@ -37,6 +45,7 @@ class Session(core.Session):
         self._scopes = contextlib.ExitStack()
 
     def element(self, item: Any) -> Any:
+        """The tensor, variable or node that a fetch or a feed key is, or names."""
         try:
             item = self.graph.as_graph_element(item)
         except KeyError as error:
@@ -45,6 +54,7 @@ class Session(core.Session):
 
     @contextlib.contextmanager
     def as_default(self) -> Iterator[Session]:
+        """A block in which `tensor.eval()` and `operation.run()` use this session."""
         context.sessions += (self,)
         try:
             yield self
@@ -68,16 +78,20 @@ class Session(core.Session):
 
     @property
     def graph_def(self) -> Any:
+        """A listing of the graph's nodes."""
         return self.graph.as_graph_def()
 
     def make_callable(self, fetches: Any, feed_list: Any = None) -> Callable[..., Any]:
+        """A function from values for `feed_list` to the results of `fetches`."""
         return lambda *values: self.run(fetches, dict(zip(feed_list or (), values, strict=True)))
 
     def list_devices(self) -> list[SimpleNamespace]:
+        """The one CPU device."""
         return list_local_devices()
 
 
 def list_local_devices() -> list[SimpleNamespace]:
+    """The one CPU device."""
     return [SimpleNamespace(name="/device:CPU:0", device_type="CPU")]
 
 
@@ -91,12 +105,14 @@ class InteractiveSession(Session):
         context.sessions += (self,)
 
     def close(self) -> None:
+        """Free the variables' values, and stop being the default session."""
         self._scopes.close()
         self._leave()
         super().close()
 
 
 def get_default_session() -> Session | None:
+    """The session that `tensor.eval()` would use, or None."""
     return next(reversed(context.sessions), None)
 
 
@@ -105,19 +121,27 @@ class _Hints(SimpleNamespace):
 
 
 class GPUOptions(_Hints):
+    """Settings for a GPU, which change nothing here."""
+
     allow_growth, per_process_gpu_memory_fraction, visible_device_list = False, 0.0, ""
 
 
 class OptimizerOptions(_Hints):
+    """Settings for TensorFlow's graph optimizer, which change nothing here."""
+
     L0, L1, OFF, ON_1, ON_2 = -1, 0, -1, 1, 2
 
 
 class GraphOptions(_Hints):
+    """Settings for how a graph is run, which change nothing here."""
+
     def __init__(self, **hints: Any) -> None:
         super().__init__(**{"optimizer_options": OptimizerOptions(), **hints})
 
 
 class ConfigProto(_Hints):
+    """A session's settings for devices and threads, which change nothing here."""
+
     allow_soft_placement = log_device_placement = False
     inter_op_parallelism_threads = intra_op_parallelism_threads = 0
 
@@ -127,8 +151,10 @@ class ConfigProto(_Hints):
 
 
 class RunOptions(_Hints):
+    """Settings for profiling one run, which change nothing here."""
+
     NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
 
 
 class RunMetadata(_Hints):
-    pass
+    """Where TensorFlow puts a run's profile. It stays empty: `tf.explain` gives timings."""

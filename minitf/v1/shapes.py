@@ -21,9 +21,11 @@ class Dimension:
     value: Any
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether the two sizes could be equal."""
         return shapes.compatible((self.value,), (dimension_value(other),))
 
     def merge_with(self, other: Any) -> Dimension:
+        """The size that both describe: the known one, if only one is."""
         return TensorShape([self]).merge_with([other])[0]
 
     def __str__(self) -> str:
@@ -68,14 +70,18 @@ for _name in ("add", "sub", "mul", "floordiv", "mod"):
 
 
 def dimension_value(dimension: Any) -> Any:
+    """A Dimension as an int or None."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
 
 def dimension_at_index(shape: Any, index: int) -> Dimension:
+    """The Dimension of a shape on one axis."""
     return TensorShape(shape)[index]
 
 
 class TensorShape(shapes.TensorShape):
+    """A shape whose sizes are Dimensions."""
+
     __slots__ = ()
 
     def __getitem__(self, key: Any) -> Any:
@@ -86,6 +92,7 @@ class TensorShape(shapes.TensorShape):
         return map(Dimension, self.as_list())
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
+        """This shape, after a check of its rank."""
         if self.rank is not None and self.rank < rank:
             raise ValueError(f"Shape {self} must have rank at least {rank}")
         return self

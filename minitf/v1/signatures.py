@@ -2,8 +2,11 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from inspect import Parameter
+from typing import Any, TypeVar
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 # An old keyword, and what 2.x may call it.
 OLD_KEYWORDS = {
@@ -75,6 +78,51 @@ DEFAULT_NAMES = {
 }
 
 
+def described(function: F, name: str, text: str) -> F:
+    """A function that a factory made, with the name and the help that a user should see."""
+    function.__name__ = function.__qualname__ = name
+    function.__doc__ = text
+    return function
+
+
+def arranged(order: Sequence[str], parameters: Iterable[Parameter]) -> inspect.Signature:
+    """A signature that takes the names in `order` by position, and the others by keyword."""
+    rest = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}
+    listed: list[Parameter] = []
+    for name in order:
+        found = rest.pop(name, Parameter(name, Parameter.KEYWORD_ONLY, default=None))
+        if found.default is found.empty and listed and listed[-1].default is not found.empty:
+            found = found.replace(default=None)
+        listed.append(found.replace(kind=Parameter.POSITIONAL_OR_KEYWORD))
+    return inspect.Signature(listed + [p.replace(kind=p.KEYWORD_ONLY) for p in rest.values()])
+
+
+def parameters_of(*functions: Callable[..., Any]) -> list[Parameter]:
+    """All their parameters. Of two with one name, the earlier function's is kept."""
+    found: dict[str, Parameter] = {}
+    for function in functions:
+        for name, parameter in inspect.signature(function).parameters.items():
+            found.setdefault(name, parameter)
+    return list(found.values())
+
+
+def forwards_to(target: Callable[..., Any], skip: int = 0) -> Callable[[F], F]:
+    """For a function that hands its `*args` and `**kwargs` on: help shows what they may be.
+
+    The first `skip` parameters of `target` are ones that the function fills in itself.
+    """
+
+    def decorate(function: F) -> F:
+        own, more = parameters_of(function), parameters_of(target)[skip:]
+        takes_more = any(p.kind is p.VAR_POSITIONAL for p in own)
+        by_position = own + more if takes_more else own
+        order = dict.fromkeys(p.name for p in by_position if p.kind is p.POSITIONAL_OR_KEYWORD)
+        vars(function)["__signature__"] = arranged(list(order), more + own)
+        return function
+
+    return decorate
+
+
 def with_old_signature(function: Callable[..., Any], path: str) -> Callable[..., Any]:
     """The function at `tf.<path>`, taking its arguments as it did in 1.x."""
     parameters = inspect.signature(function).parameters
@@ -99,6 +147,8 @@ def with_old_signature(function: Callable[..., Any], path: str) -> Callable[...,
             kwargs["name"] = kwargs.get("name") or default_name
         return function(*args, **kwargs)
 
+    if order is not None:
+        vars(adapted)["__signature__"] = arranged(order, parameters.values())
     return adapted
 
 
@@ -112,4 +162,6 @@ def predictions_first(function: Callable[..., Any]) -> Callable[..., Any]:
             raise TypeError(f"{function.__name__} takes only three arguments by position")
         return function(**dict(zip([predictions, labels, *rest], args)), **kwargs)
 
+    order = [predictions, labels, *rest[:1]]
+    vars(swapped)["__signature__"] = arranged(order, parameters_of(function))
     return swapped

@@ -1,6 +1,8 @@
-"""The 1.x door itself. What its ops compute is held against TensorFlow in conformance/v1*.jsonl."""
+"""The 1.x API itself. What its ops compute is held against TensorFlow in conformance/v1*.jsonl."""
 
 import functools
+import inspect
+import pkgutil
 import subprocess
 import sys
 import threading
@@ -12,8 +14,9 @@ import pytest
 
 import minitf
 import minitf.v1 as tf
-from minitf.v1.flags import FLAGS
-from minitf.v1.names import ALIASES, ELSEWHERE, SOURCES
+from minitf.v1.command_line import FLAGS
+from minitf.v1.names import ALIASES, BEFORE_1_0, ELSEWHERE, ONLY_IN_V2, RENAMED_IN_2X, SOURCES
+from minitf.v1.namespace import explain_missing
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +50,7 @@ def test_every_listed_name_is_there():
         assert path not in SOURCES or all(hasattr(found, name) for name in dir(found)), path
 
 
-def test_eager_code_is_untouched_by_the_door():
+def test_eager_code_is_untouched_by_the_1x_api():
     symbolic = tf.placeholder(tf.float32) + tf.Variable(1.0)
     assert symbolic.graph is tf.get_default_graph() and not tf.executing_eagerly()
     assert minitf.executing_eagerly() and minitf.add(1, 2).numpy() == 3
@@ -73,7 +76,7 @@ def test_compat_is_eager_outside_a_session_or_graph():
     assert minitf.executing_eagerly()
 
 
-def test_disable_eager_execution_moves_both_doors_into_the_default_graph():
+def test_disable_eager_execution_moves_both_apis_into_the_default_graph():
     assert run_alone(
         "import minitf as tf\n"
         "tf.compat.v1.disable_eager_execution()\n"
@@ -99,7 +102,7 @@ def test_enable_eager_execution_keeps_the_ways_of_1x():
     ) == ["6.0", "key", "20.0", "2", "2"]
 
 
-def test_the_door_s_classes_recognise_each_other_s_instances():
+def test_the_two_apis_classes_recognise_each_other_s_instances():
     cell = tf.nn.rnn_cell.LSTMCell(1)
     assert isinstance(cell, tf.nn.rnn_cell.RNNCell) and isinstance(cell, compat.layers.Layer)
     assert not isinstance(cell, tf.nn.rnn_cell.GRUCell)
@@ -145,7 +148,7 @@ def test_a_keras_model_trains_in_a_session(is_built):
 
 
 @pytest.mark.parametrize("in_session", [False, True])
-def test_keras_fits_from_the_door(in_session):
+def test_keras_fits_from_the_1x_api(in_session):
     def fit():
         inputs = tf.keras.Input((1,))
         hidden = tf.keras.layers.Lambda(lambda x: tf.to_float(x) * tf.ones([1]))(inputs)
@@ -241,21 +244,92 @@ def test_moving_averages_correct_their_bias():
     np.testing.assert_allclose(started_session().run(update), [1, 2], rtol=1e-5)
 
 
-@pytest.mark.parametrize("door", [tf, minitf])
-def test_a_programs_own_tests_pass_and_fail(door):
-    class Squares(door.test.TestCase):
+@pytest.mark.parametrize("api", [tf, minitf])
+def test_a_programs_own_tests_pass_and_fail(api):
+    class Squares(api.test.TestCase):
         def test_right(self):
-            self.assertAllEqual(door.square([2, 3]), [4, 9])
-            self.assertAllClose(door.sqrt([2.0]), [2**0.5])
+            self.assertAllEqual(api.square([2, 3]), [4, 9])
+            self.assertAllClose(api.sqrt([2.0]), [2**0.5])
             with self.test_session():
-                self.assertShapeEqual(door.ones([2]).eval(), door.zeros([2]))
+                self.assertShapeEqual(api.ones([2]).eval(), api.zeros([2]))
 
         def test_wrong_value(self):
-            self.assertAllClose(door.square([2.0]), [4.001])
+            self.assertAllClose(api.square([2.0]), [4.001])
 
         def test_wrong_shape(self):
-            self.assertAllEqual(door.square([2, 2]), 4)
+            self.assertAllEqual(api.square([2, 2]), 4)
 
     result = unittest.defaultTestLoader.loadTestsFromTestCase(Squares).run(unittest.TestResult())
     failed = [test.id().rpartition(".")[2] for test, _ in result.failures]
     assert (failed, result.errors) == (["test_wrong_shape", "test_wrong_value"], [])
+
+
+def test_namespaces_can_be_imported_from():
+    from minitf.compat.v1.train import AdamOptimizer
+    from minitf.v1.contrib import layers, rnn
+    from minitf.v1.data import Dataset
+    from minitf.v1.nn import dynamic_rnn, relu
+    from minitf.v1.nn.rnn_cell import GRUCell
+
+    assert (dynamic_rnn, relu, GRUCell) == (tf.nn.dynamic_rnn, tf.nn.relu, rnn.GRUCell)
+    assert (layers, Dataset) == (tf.contrib.layers, tf.data.Dataset)
+    assert AdamOptimizer is compat.train.AdamOptimizer and tf.compat.v1 is tf
+    run_alone("from minitf.v1 import *; assert placeholder(float32).name")
+
+
+def test_no_file_hides_a_namespace():
+    files = {module.name for module in pkgutil.iter_modules(tf.__path__)}
+    assert files & {*dir(tf), *ONLY_IN_V2} == {"compat"}
+
+
+@pytest.mark.parametrize(
+    ("path", "start"),
+    [
+        ("layers.dense", "inputs units activation use_bias"),
+        ("layers.Conv2D", "filters kernel_size strides"),
+        ("argmax", "input axis name dimension"),
+        ("metrics.accuracy", "labels predictions weights"),
+        ("contrib.losses.log_loss", "predictions labels weights"),
+        ("contrib.layers.fully_connected", "inputs num_outputs activation_fn normalizer_fn"),
+        ("get_local_variable", "name shape dtype"),
+        ("reduce_mean", "input_tensor axis"),
+    ],
+)
+def test_help_shows_the_parameters_of_1x(path, start):
+    found = functools.reduce(getattr, path.split("."), tf)
+    assert " ".join(inspect.signature(found).parameters).startswith(start)
+    assert "*args" not in str(inspect.signature(found)) and "**" not in str(
+        inspect.signature(found)
+    )
+
+
+@pytest.mark.parametrize("old", BEFORE_1_0)
+def test_a_name_from_before_1_0_gives_one_that_exists(old):
+    with pytest.raises(AttributeError, match=f"write tf.{BEFORE_1_0[old]}"):
+        functools.reduce(getattr, old.split("."), tf)
+    functools.reduce(getattr, BEFORE_1_0[old].split("."), tf)
+
+
+def test_a_2x_program_is_told_the_2x_name():
+    assert "in 2.x it is tf.math.log." in explain_missing("log")
+    assert "write tf.linalg.inv." in explain_missing("batch_matrix_inverse")
+    assert "write tf.compat.v1.summary.merge_all." in explain_missing("merge_all_summaries")
+    assert "is TensorFlow 1.x. To run" in explain_missing("placeholder")
+    assert explain_missing("nonsense") is None
+    assert all(f"it is tf.{new}." in explain_missing(old) for old, new in RENAMED_IN_2X.items())
+
+
+@pytest.mark.parametrize("shape", [[1], [2]])
+def test_a_duplicate_or_unlike_variable_is_located(shape):
+    tf.get_variable("w", [1])
+    line = inspect.currentframe().f_lineno - 1
+    located = pytest.raises(ValueError, match=f'test_api.py", line {line}')
+    with tf.variable_scope("", reuse=shape != [1]), located:
+        tf.get_variable("w", shape)
+
+
+def test_a_duplicate_layer_is_located():
+    x = tf.ones([1, 1])
+    tf.layers.dense(x, 1, name="hidden")
+    with pytest.raises(ValueError, match="hidden/kernel already exists.*test_api.py"):
+        tf.layers.dense(x, 1, name="hidden")

@@ -15,7 +15,7 @@ from tensorboardX.proto.graph_pb2 import GraphDef
 
 import minitf as tf
 import minitf.v1 as v1
-from minitf.v2.summary import encoding
+from minitf.ops.summary import encoding
 
 
 def events(folder):

@@ -1,13 +1,9 @@
 """`tf.compat.v1`: the 1.x names, which compute at once until `disable_eager_execution()`."""
 
-import sys
-from typing import TYPE_CHECKING, Any
+import sys as _sys
 
-from ..namespace import open_door
+from ..namespace import Namespace as _Namespace
 
-if TYPE_CHECKING:
-
-    def __getattr__(name: str) -> Any: ...
-
-
-open_door(sys.modules[__name__], lambda value: value)
+_names = _Namespace(_sys.modules[__name__])
+__getattr__, __dir__ = _names.get, _names.names
+__path__: list[str] = []  # so that its namespaces can be imported from

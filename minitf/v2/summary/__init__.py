@@ -1,6 +1,5 @@
 """`tf.summary`: numbers, histograms, pictures and text for TensorBoard.
 
-encoding    arrays and graphs as protocol buffers
 events      the file
 writing     TensorFlow 2's writers and summary functions
 """

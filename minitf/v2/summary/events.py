@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from ...base.errors import UnimplementedError
-from .encoding import library, protos
+from ...ops.summary.encoding import library, protos
 
 
 class EventFile:

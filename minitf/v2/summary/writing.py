@@ -18,8 +18,7 @@ from typing import Any
 import numpy as np
 
 from ...base import dtypes
-from ...base.errors import DTypeError, ShapeError
-from ...compiler.ir import Op, Spec
+from ...base.errors import ShapeError
 from ...core.apply import apply
 from ...core.context import context
 from ...core.convert import as_tensor
@@ -27,8 +26,9 @@ from ...core.function import Function
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from ...core.trace import Trace
+from ...ops.summary import encoding
+from ...ops.summary.ops import WRITE, checked
 from ..scopes import eager_scope
-from . import encoding
 from .events import EventFile
 
 
@@ -53,6 +53,8 @@ _defaults = _Defaults()
 
 
 class SummaryWriter:
+    """An event file in a log folder. Summaries go to the writer that is the default."""
+
     def __init__(self, file: EventFile | None) -> None:
         self.file = file
 
@@ -61,10 +63,12 @@ class SummaryWriter:
 
     @contextlib.contextmanager
     def as_default(self, step: Any = None) -> Iterator[SummaryWriter]:
+        """A block whose summaries go to this writer, by default at `step`."""
         with _defaults.using(**self._settings(step)):
             yield self
 
     def set_as_default(self, step: Any = None) -> None:
+        """Send this thread's summaries to this writer from now on, by default at `step`."""
         vars(_defaults).update(self._settings(step))
 
     def flush(self) -> None:
@@ -73,6 +77,7 @@ class SummaryWriter:
     init = flush
 
     def close(self) -> None:
+        """Close the event file."""
         if self.file is not None:
             self.file.close()
 
@@ -84,12 +89,14 @@ def create_file_writer(
     filename_suffix: str | None = None,
     name: str | None = None,
 ) -> SummaryWriter:
+    """A writer of a new event file in `logdir`, for `tensorboard --logdir` to show."""
     if logdir is None:
         raise ValueError("A summary writer needs a logdir")
     return SummaryWriter(EventFile(logdir, filename_suffix or ".v2"))
 
 
 def create_noop_writer() -> SummaryWriter:
+    """A writer that writes nothing."""
     return SummaryWriter(None)
 
 
@@ -98,10 +105,12 @@ def flush(writer: SummaryWriter | None = None, name: str | None = None) -> None:
 
 
 def record_if(condition: Any) -> contextlib.AbstractContextManager[None]:
+    """A block that writes summaries only if `condition`, a bool or a function, holds."""
     return _defaults.using(condition=condition)
 
 
 def should_record_summaries() -> Tensor:
+    """Whether a summary would be written now, as a bool tensor."""
     condition = _defaults.condition
     if _defaults.writer is None or _defaults.writer.file is None:
         return as_tensor(False)
@@ -109,25 +118,16 @@ def should_record_summaries() -> Tensor:
 
 
 def set_step(step: Any) -> None:
+    """Set the step, a number or a variable, of summaries that are given none."""
     _defaults.step = step
 
 
 def get_step() -> Any:
+    """The step of summaries that are given none, or None."""
     return _defaults.step
 
 
 Encoder = Callable[[str, np.ndarray], dict[str, Any]]
-
-
-def _write_now(
-    wanted: np.ndarray, step: np.ndarray, data: np.ndarray, file: EventFile, encode: Any
-) -> Any:
-    if wanted:
-        file.add(step.item(), encoding.serialized([encode(data)]))
-    return wanted
-
-
-WRITE = Op("WriteSummary", lambda *specs, **attrs: Spec(dtypes.bool, ()), _write_now, effect=True)
 
 
 def _write(encoder: Encoder, name: str, data: Any, step: Any, description: str | None) -> Tensor:
@@ -148,15 +148,16 @@ def _write(encoder: Encoder, name: str, data: Any, step: Any, description: str |
     return apply(WRITE, wanted, as_tensor(step), data, file=writer.file, encode=encode)
 
 
-def checked(name: str, data: Any, is_text: bool = False) -> Tensor:
-    data = as_tensor(data)
-    if (data.dtype is dtypes.string) != is_text or data.dtype.is_complex:
-        kind = "text" if is_text else "real numbers"
-        raise DTypeError(f"The summary {name!r} takes {kind}, not {data.spec}")
-    return data
-
-
 def scalar(name: str, data: Any, step: Any = None, description: str | None = None) -> Tensor:
+    """Write one number at a step, if there is a default writer. Returns whether it did.
+
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as logs:
+    ...     with tf.summary.create_file_writer(logs).as_default() as writer:
+    ...         print(bool(tf.summary.scalar("loss", 0.5, step=1)))
+    ...     writer.close()
+    True
+    """
     data = checked(name, data)
     if data.spec.size not in (None, 1):
         raise ShapeError(f"The summary {name!r} takes one number, not {data.spec}")
@@ -170,18 +171,21 @@ def histogram(
     buckets: int | None = None,
     description: str | None = None,
 ) -> Tensor:
+    """Write the distribution of a tensor's values at a step."""
     encoder = functools.partial(encoding.histogram, buckets=int(buckets or encoding.BUCKETS))
     return _write(encoder, name, checked(name, data), step, description)
 
 
 def text(name: str, data: Any, step: Any = None, description: str | None = None) -> Tensor:
+    """Write a string, or a table of strings, at a step. TensorBoard shows it as Markdown."""
     return _write(encoding.strings, name, checked(name, data, is_text=True), step, description)
 
 
 def image(
     name: str, data: Any, step: Any = None, max_outputs: int = 3, description: str | None = None
 ) -> Tensor:
-    """Floats run from 0 to 1, and integers over their dtype's positive range."""
+    """Write the first images of (batch, height, width, channels) at a step. Floats run from 0 to 1,
+    and integers over their dtype's positive range."""
 
     def encoder(tag: str, images: np.ndarray) -> dict[str, Any]:
         encoding.check_images(tag, images.shape)
@@ -226,10 +230,12 @@ def trace_on(
 
 
 def trace_off() -> None:
+    """Stop noting traces, and write none."""
     _defaults.earlier_traces = None
 
 
 def trace_export(name: str, step: Any = None, profiler_outdir: str | None = None) -> None:
+    """Write the graphs of the functions that were traced since `trace_on`."""
     earlier = _defaults.earlier_traces
     if earlier is None:
         raise ValueError("Must enable trace before export: call tf.summary.trace_on() first")

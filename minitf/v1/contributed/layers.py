@@ -10,9 +10,10 @@ from ...core.context import context
 from ...core.tensor import Tensor
 from ...keras.layers import DepthwiseConv2D
 from ...v2 import initializers as shared
-from ..graph import GraphKeys, add_to_collections, building_in_graph, get_collection
-from ..initializers import variance_scaling
-from ..layers import (
+from ..graph import GraphKeys, add_to_collections, get_collection
+from ..implicit_graph import building_in_graph
+from ..init_ops import variance_scaling
+from ..scoped_layers import (
     BatchNormalization,
     Conv1D,
     Conv2D,
@@ -24,6 +25,7 @@ from ..layers import (
     SeparableConv2D,
 )
 from ..scopes import variable_scope
+from ..signatures import described, forwards_to
 from .framework import add_arg_scope, model_variable
 
 __all__ = [
@@ -72,6 +74,7 @@ def variance_scaling_initializer(
     seed: int | None = None,
     dtype: Any = None,
 ) -> shared.Initializer:
+    """Random values of variance factor / n, where `mode` says which fan n is: He's, by default."""
     kind = building_in_graph(variance_scaling) if context.graph else variance_scaling
     if uniform:
         return kind(factor, mode, "uniform", seed, dtype=dtype)
@@ -83,6 +86,7 @@ def variance_scaling_initializer(
 def xavier_initializer(
     uniform: bool = True, seed: int | None = None, dtype: Any = None
 ) -> shared.Initializer:
+    """Random values of variance 2 / (fan_in + fan_out)."""
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
 
 
@@ -97,10 +101,12 @@ def _regularizer(scale: Any, size: Callable[[Any], Tensor]) -> Regularizer:
 
 
 def l1_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    """A function from weights to scale * sum(|weights|)."""
     return _regularizer(scale, lambda weights: tf.reduce_sum(tf.abs(weights)))
 
 
 def l2_regularizer(scale: Any, scope: str | None = None) -> Regularizer:
+    """A function from weights to scale * sum(weights ** 2) / 2."""
     return _regularizer(scale, tf.nn.l2_loss)
 
 
@@ -110,16 +116,19 @@ def _total(terms: Any) -> Tensor | None:
 
 
 def sum_regularizer(regularizer_list: Sequence[Any], scope: str | None = None) -> Regularizer:
+    """A regularizer that is the sum of several."""
     return lambda weights: _total(each(weights) for each in regularizer_list if each)
 
 
 def l1_l2_regularizer(
     scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: str | None = None
 ) -> Regularizer:
+    """The sum of an L1 and an L2 regularizer."""
     return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)])
 
 
 def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:
+    """The regularizer's sum over the weights, which is also listed in REGULARIZATION_LOSSES."""
     weights_list = weights_list or get_collection(GraphKeys.WEIGHTS)
     if not weights_list:
         raise ValueError("No weights to regularize.")
@@ -183,24 +192,29 @@ def _weighted(
 
 
 @add_arg_scope
+@forwards_to(_weighted, skip=3)
 def fully_connected(
     inputs: Any, num_outputs: int, activation_fn: Any = tf.nn.relu, *more: Any, **options: Any
 ) -> Tensor:
+    """A dense layer from (..., features) to (..., num_outputs), by default with ReLU."""
     make = functools.partial(Dense, num_outputs)
     return _weighted(make, "fully_connected", inputs, activation_fn, *more, **options)
 
 
-def _with_activation(activation_fn: Any) -> Callable[..., Tensor]:
+def _with_activation(label: str, activation_fn: Any) -> Callable[..., Tensor]:
+    @forwards_to(_weighted, skip=4)
     def layer(inputs: Any, num_outputs: int, **options: Any) -> Tensor:
         return fully_connected(inputs, num_outputs, **{"activation_fn": activation_fn} | options)
 
-    return add_arg_scope(layer)
+    return add_arg_scope(described(layer, label, f"`fully_connected` with a {label} activation."))
 
 
-linear, relu, relu6 = map(_with_activation, (None, tf.nn.relu, tf.nn.relu6))
+linear = _with_activation("linear", None)
+relu, relu6 = _with_activation("relu", tf.nn.relu), _with_activation("relu6", tf.nn.relu6)
 
 
 def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
+    @forwards_to(_weighted, skip=3)
     def convolution(
         inputs: Any,
         num_outputs: int,
@@ -215,7 +229,8 @@ def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
         make = functools.partial(kind, num_outputs, *window, dilation_rate=rate)
         return _weighted(make, default_name, inputs, **options)
 
-    return add_arg_scope(convolution)
+    text = f"`tf.layers.{kind.base_name}` with SAME padding and ReLU, and perhaps a normalizer."
+    return add_arg_scope(described(convolution, f"convolution{kind.base_name[4:]}", text))
 
 
 conv1d = _convolution(Conv1D, "Conv")
@@ -225,6 +240,7 @@ convolution2d_transpose = conv2d_transpose
 
 
 @add_arg_scope
+@forwards_to(_weighted, skip=3)
 def separable_conv2d(
     inputs: Any,
     num_outputs: int | None,
@@ -270,7 +286,8 @@ def _pooling(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
         outputs = pool(inputs, kernel_size, stride, padding.upper(), data_format, scope)
         return _finished(outputs, None, outputs_collections)
 
-    return add_arg_scope(pooling)
+    text = f"`tf.nn.{pool.__name__}` of images, by default with a stride of 2."
+    return add_arg_scope(described(pooling, pool.__name__, text))
 
 
 max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d), _pooling(tf.nn.avg_pool2d)
@@ -278,6 +295,7 @@ max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d), _pooling(tf.nn.avg_pool2d)
 
 @add_arg_scope
 def flatten(inputs: Any, outputs_collections: Any = None, scope: str | None = None) -> Tensor:
+    """From (batch, ...) to (batch, features)."""
     return _finished(Flatten(scope or "Flatten")(inputs), None, outputs_collections)
 
 
@@ -291,6 +309,7 @@ def dropout(
     scope: str | None = None,
     seed: int | None = None,
 ) -> Tensor:
+    """When `is_training`, keep a share `keep_prob` of the values and scale them up."""
     outputs = Dropout(1 - keep_prob, noise_shape, seed, name=scope)(inputs, training=is_training)
     return _finished(outputs, None, outputs_collections)
 
@@ -317,6 +336,7 @@ def batch_norm(
     scope: Any = None,
     renorm: bool = False,
 ) -> Tensor:
+    """Batch normalization. With `updates_collections=None`, it updates its own moving averages."""
     if zero_debias_moving_mean or renorm:
         raise NotImplementedError("batch_norm has neither zero_debias_moving_mean nor renorm")
     options = {f"{key}_initializer": x for key, x in (param_initializers or {}).items()}
@@ -348,6 +368,7 @@ def layer_norm(
     begin_params_axis: int = -1,
     scope: Any = None,
 ) -> Tensor:
+    """Normalize each example over all its axes from `begin_norm_axis` on."""
     x = tf.convert_to_tensor(inputs)
     with _model_scope(scope, "LayerNorm", reuse, variables_collections):
         axes, shape = slice(begin_norm_axis, None), x.spec.shape[begin_params_axis:]
@@ -367,6 +388,7 @@ def instance_norm(
     trainable: bool = True,
     scope: Any = None,
 ) -> Tensor:
+    """Normalize each channel of each image (batch, ..., channels) apart."""
     x = tf.convert_to_tensor(inputs)
     with _model_scope(scope, "InstanceNorm", reuse, None):
         outputs = _normalized(x, slice(1, -1), x.spec.shape[-1:], center, scale, epsilon, trainable)
@@ -385,6 +407,7 @@ def _normalized(
 
 @add_arg_scope
 def softmax(logits: Any, scope: str | None = None) -> Tensor:
+    """Softmax along the last axis."""
     return tf.nn.softmax(logits, name=scope)
 
 
@@ -392,6 +415,7 @@ def softmax(logits: Any, scope: str | None = None) -> Tensor:
 def one_hot_encoding(
     labels: Any, num_classes: int, on_value: Any = 1.0, off_value: Any = 0.0, scope: Any = None
 ) -> Tensor:
+    """Class numbers (...) as one-hot rows (..., num_classes)."""
     return tf.one_hot(labels, num_classes, on_value, off_value, name=scope)
 
 
@@ -406,6 +430,7 @@ def embed_sequence(
     scope: Any = None,
     reuse: Any = None,
 ) -> Tensor:
+    """Ids (batch, time) as vectors (batch, time, embed_dim) from a new table."""
     with variable_scope(scope, "EmbedSequence", None, initializer, regularizer, reuse=reuse):
         table = model_variable("embeddings", [vocab_size, embed_dim], trainable=trainable)
         return tf.nn.embedding_lookup(table, ids)

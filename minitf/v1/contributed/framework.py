@@ -10,6 +10,7 @@ from typing import Any
 
 from ..graph import GraphKeys, get_collection
 from ..scopes import get_variable
+from ..signatures import forwards_to
 
 __all__ = [
     "add_arg_scope",
@@ -27,6 +28,7 @@ _defaults: contextvars.ContextVar[Defaults] = contextvars.ContextVar("arg_scope"
 
 
 def add_arg_scope(func: Callable[..., Any]) -> Callable[..., Any]:
+    """Let `arg_scope` set default arguments for a function."""
     signature = inspect.signature(func)
 
     @functools.wraps(func)
@@ -60,7 +62,9 @@ def arg_scope(list_ops_or_scope: Any, **kwargs: Any) -> Iterator[Defaults]:
 
 
 @add_arg_scope
+@forwards_to(get_variable)
 def model_variable(name: str, *args: Any, collections: Any = None, **kwargs: Any) -> Any:
+    """`get_variable`, for one that is also listed in MODEL_VARIABLES."""
     keys = [*(collections or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
     kwargs["collections"] = keys
     return get_variable(name, *args, **kwargs)
@@ -69,6 +73,7 @@ def model_variable(name: str, *args: Any, collections: Any = None, **kwargs: Any
 def get_variables(
     scope: Any = None, suffix: str | None = None, collection: str = GraphKeys.GLOBAL_VARIABLES
 ) -> list[Any]:
+    """The variables of a collection whose names start with `scope` and end with `suffix`."""
     pattern = getattr(scope, "name", scope) or ""
     if suffix is not None:
         pattern += f".*{suffix}" if ":" in suffix else f".*{suffix}:"
@@ -76,20 +81,24 @@ def get_variables(
 
 
 def get_model_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the model variables."""
     return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
 def get_trainable_variables(scope: Any = None, suffix: str | None = None) -> list[Any]:
+    """`get_variables` among the trainable variables."""
     return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
 
 
 def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+    """The variables whose own name, after any scopes, is `given_name`."""
     return [x for x in get_variables(scope) if re.search(f"(^|/){given_name}:", x.name)]
 
 
 def get_variables_to_restore(
     include: Sequence[str] | None = None, exclude: Sequence[str] | None = None
 ) -> list[Any]:
+    """The variables under the scopes in `include`, without those under `exclude`."""
     excluded = {x.name for scope in exclude or () for x in get_variables(scope)}
     scopes = [""] if include is None else include
     return [x for scope in scopes for x in get_variables(scope) if x.name not in excluded]

@@ -8,8 +8,8 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
-from .. import optimizers
-from ..flags import truth
+from .. import train_optimizers as optimizers
+from ..command_line import truth
 from ..graph import GraphKeys, get_collection
 from ..schedules import get_global_step, get_or_create_global_step
 
@@ -53,6 +53,8 @@ def create_train_op(
     *,
     clip_gradient_norm: float = 0,
 ) -> Tensor:
+    """The loss, as a tensor that also takes a training step and runs UPDATE_OPS."""
+
     def clip(gradients: list[Any]) -> list[Any]:
         return [tf.clip_by_norm(gradient, clip_gradient_norm) for gradient in gradients]
 
@@ -95,16 +97,19 @@ class HParams:
         vars(self).update(values)
 
     def add_hparam(self, name: str, value: Any) -> None:
+        """Add a hyperparameter under a new name."""
         if name in self:
             raise ValueError(f"There is already a hyperparameter called {name!r}")
         setattr(self, name, value)
 
     def set_hparam(self, name: str, value: Any) -> None:
+        """Change a hyperparameter that exists."""
         if name not in self:
             raise ValueError(f"There is no hyperparameter called {name!r}")
         setattr(self, name, value)
 
     def override_from_dict(self, values_dict: dict[str, Any]) -> "HParams":
+        """Change several hyperparameters that exist."""
         for name, value in values_dict.items():
             self.set_hparam(name, value)
         return self
@@ -122,12 +127,15 @@ class HParams:
         return self
 
     def values(self) -> dict[str, Any]:
+        """The hyperparameters as a dict."""
         return dict(vars(self))
 
     def get(self, key: str, default: Any = None) -> Any:
+        """One hyperparameter, or `default`."""
         return vars(self).get(key, default)
 
     def to_json(self, **options: Any) -> str:
+        """The hyperparameters as JSON text."""
         return json.dumps(vars(self), **options)
 
     def __contains__(self, key: str) -> bool:

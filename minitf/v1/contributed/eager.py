@@ -67,14 +67,18 @@ def _second(function: Function) -> Function:
 
 
 def implicit_gradients(f: Function) -> Function:
+    """A function that gives (gradient, variable) for each variable that f uses."""
     return _second(implicit_value_and_gradients(f))
 
 
 def gradients_function(f: Function, params: Sequence[Any] | None = None) -> Function:
+    """A function that gives f's gradient for each of `params`, by default all its arguments."""
     return _second(value_and_gradients_function(f, params))
 
 
 class Iterator:
+    """An eager iterator over a dataset."""
+
     def __init__(self, dataset: Iterable[Any]) -> None:
         self._elements = iter(dataset)
 
@@ -93,9 +97,11 @@ class Network(Model):
     _layers_attribute = "_tracked"
 
     def track_layer(self, layer: Any) -> Any:
+        """Count a layer's weights among the network's, and return the layer."""
         self._tracked = [*getattr(self, "_tracked", ()), layer]
         return layer
 
 
 def num_gpus() -> int:
+    """Zero."""
     return 0

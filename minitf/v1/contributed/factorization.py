@@ -15,6 +15,8 @@ RANDOM_INIT, SQUARED_EUCLIDEAN_DISTANCE, COSINE_DISTANCE = "random", "squared_eu
 
 
 class KMeans:
+    """k-means clustering of `inputs` (points, features). `training_graph` builds its nodes."""
+
     def __init__(
         self,
         inputs: Any,

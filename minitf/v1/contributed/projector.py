@@ -42,6 +42,8 @@ class _Embeddings(list[_Embedding]):
 
 
 class ProjectorConfig:
+    """Which variables the projector shows: call `embeddings.add()` for each."""
+
     __slots__ = ("embeddings", "model_checkpoint_path")
 
     def __init__(self) -> None:
@@ -60,6 +62,7 @@ def _as_text(name: str, value: Any) -> Iterator[str]:
 
 
 def visualize_embeddings(summary_writer: Any, config: ProjectorConfig) -> None:
+    """Write the projector's settings to the writer's folder."""
     folder = Path(getattr(summary_writer, "get_logdir", lambda: summary_writer)())
     embeddings, files = list(map(dataclasses.asdict, config.embeddings)), {}
     for embedding in embeddings:

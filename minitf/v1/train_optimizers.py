@@ -40,6 +40,8 @@ __all__ += _schedules
 
 
 class Optimizer(Updater):
+    """The base of the 1.x optimizers, which build a training step as nodes of the graph."""
+
     GATE_NONE, GATE_OP, GATE_GRAPH = range(3)  # all gradients are always read before any update
     _by_rows = True
 
@@ -48,6 +50,7 @@ class Optimizer(Updater):
         self._name, self._learning_rate = name, learning_rate
 
     def get_name(self) -> str:
+        """The name that its slots and its step carry."""
         return self._name
 
     def _rate(self) -> Any:
@@ -67,6 +70,7 @@ class Optimizer(Updater):
         name: str | None = None,
         grad_loss: Any = None,
     ) -> Any:
+        """An op that takes one step down `loss`, and adds 1 to `global_step` if there is one."""
         pairs = self.compute_gradients(loss, var_list, grad_loss=grad_loss)
         return self.apply_gradients(pairs, global_step, name)
 
@@ -79,6 +83,7 @@ class Optimizer(Updater):
         colocate_gradients_with_ops: bool = False,
         grad_loss: Any = None,
     ) -> list[tuple[Any, Variable]]:
+        """(gradient, variable) for each of `var_list`, by default the trainable variables."""
         if callable(loss):
             return taped_gradients(loss, var_list, seed=grad_loss)
         graph = graph_of([loss])
@@ -104,6 +109,7 @@ class Optimizer(Updater):
         global_step: Variable | None = None,
         name: str | None = None,
     ) -> Any:
+        """An op that updates each variable by its gradient, from (gradient, variable) pairs."""
         pairs = list(grads_and_vars)
         if not pairs:
             raise ValueError("No variables provided.")
@@ -132,9 +138,11 @@ class Optimizer(Updater):
                     self._add_slot(variable, name, value, label)
 
     def checkpoint_children(self) -> dict[str, Any]:
+        """Its state other than slots, by name."""
         return {}
 
     def variables(self) -> list[Variable]:
+        """All its state, sorted by name."""
         own = nest.flatten(self.checkpoint_children())
         return sorted([*own, *(slot for _, _, slot in self._slots)], key=lambda x: x.name)
 
@@ -144,6 +152,17 @@ def _listed(variables: Any) -> list[Any]:
 
 
 class GradientDescentOptimizer(Optimizer):
+    """Plain gradient descent: variable -= learning_rate * gradient.
+
+    >>> with v1.Graph().as_default(), v1.Session() as session:
+    ...     w = v1.Variable(1.0)
+    ...     step = v1.train.GradientDescentOptimizer(0.25).minimize(w * w)
+    ...     session.run(w.initializer)
+    ...     session.run(step)
+    ...     print(session.run(w))
+    0.5
+    """
+
     def __init__(
         self, learning_rate: Any, use_locking: bool = False, name: str = "GradientDescent"
     ) -> None:
@@ -154,6 +173,8 @@ class GradientDescentOptimizer(Optimizer):
 
 
 class MomentumOptimizer(Optimizer):
+    """Gradient descent along a velocity: momentum * velocity + gradient."""
+
     def __init__(
         self,
         learning_rate: Any,
@@ -176,7 +197,16 @@ class MomentumOptimizer(Optimizer):
 
 
 class AdamOptimizer(Optimizer):
-    """It keeps the powers of its betas where Keras's counts steps."""
+    """Adam: steps along the running mean of the gradient, over the root of that of its square.
+
+    >>> with v1.Graph().as_default(), v1.Session() as session:
+    ...     w = v1.Variable(1.0)
+    ...     step = v1.train.AdamOptimizer(0.1).minimize(w * w)
+    ...     session.run(v1.global_variables_initializer())  # after minimize, which makes variables
+    ...     session.run(step)
+    ...     print(f"{session.run(w):.2f}")
+    0.90
+    """
 
     _by_rows = False
 
@@ -222,6 +252,9 @@ class AdamOptimizer(Optimizer):
 
 
 class RMSPropOptimizer(Optimizer):
+    """Steps along the gradient over the root of the running mean of its square, which starts at
+    1."""
+
     def __init__(
         self,
         learning_rate: Any,
@@ -247,6 +280,8 @@ class RMSPropOptimizer(Optimizer):
 
 
 class AdagradOptimizer(Optimizer):
+    """Steps along the gradient over the root of the sum of all its squares so far."""
+
     def __init__(
         self,
         learning_rate: Any,
@@ -272,6 +307,8 @@ class AdagradOptimizer(Optimizer):
 
 
 class AdadeltaOptimizer(Optimizer):
+    """Scales each gradient by the ratio of the running sizes of past updates and gradients."""
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -294,6 +331,8 @@ class AdadeltaOptimizer(Optimizer):
 
 
 class FtrlOptimizer(Optimizer):
+    """Follow the regularized leader, whose L1 penalty gives weights of exactly zero."""
+
     def __init__(
         self,
         learning_rate: Any,

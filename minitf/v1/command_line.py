@@ -7,6 +7,7 @@ from types import SimpleNamespace
 from typing import Any
 
 from .graph import outside_graph
+from .signatures import described
 
 __all__ = [
     "FLAGS",
@@ -35,6 +36,7 @@ class FlagValues:
         vars(self).update(_options={}, _values={}, _required=set(), _parsed=False)
 
     def define(self, name: str, default: Any, **option: Any) -> None:
+        """Declare a flag. `option` is what argparse's `add_argument` takes."""
         if name in self._options:
             raise DuplicateFlagError(f"The flag {name!r} is defined twice.")
         self._options[name] = option
@@ -81,6 +83,7 @@ class FlagValues:
         return iter(list(self._options))
 
     def flag_values_dict(self) -> dict[str, Any]:
+        """Each flag's value by its name."""
         return {name: getattr(self, name) for name in self}
 
 
@@ -99,26 +102,30 @@ def _words(value: Any) -> list[Any]:
     return [word.strip() for word in value.split(",")] if value else []
 
 
-def _defining(kind: Callable[[Any], Any]) -> Callable[..., None]:
+def _defining(label: str, kind: Callable[[Any], Any]) -> Callable[..., None]:
     def define(name: str, default: Any, help: str | None = None, **aliases: Any) -> None:
         FLAGS.define(name, default, type=kind, help=(help or "").replace("%", "%%"), **aliases)
 
-    return define
+    return described(define, f"DEFINE_{label}", f"Declare the {label} option `--name` in FLAGS.")
 
 
-DEFINE_string, DEFINE_integer, DEFINE_float, DEFINE_list = map(_defining, (str, int, float, _words))
-DEFINE_bool = DEFINE_boolean = _defining(truth)
+DEFINE_string, DEFINE_integer = _defining("string", str), _defining("integer", int)
+DEFINE_float, DEFINE_list = _defining("float", float), _defining("list", _words)
+DEFINE_bool = DEFINE_boolean = _defining("boolean", truth)
 
 
 def DEFINE_enum(name: str, default: Any, enum_values: Sequence[str], help: str) -> None:
+    """Declare an option `--name` in FLAGS, which must be one of `enum_values`."""
     DEFINE_string(name, default, help, choices=enum_values)
 
 
 def mark_flag_as_required(flag_name: str) -> None:
+    """Make it an error to leave out a flag whose default is None."""
     FLAGS._required.add(flag_name)
 
 
 def mark_flags_as_required(flag_names: Sequence[str]) -> None:
+    """`mark_flag_as_required` for each name."""
     FLAGS._required.update(flag_names)
 
 

@@ -7,7 +7,9 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import inspect
 from collections.abc import Callable
+from inspect import Parameter
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,10 +24,11 @@ from ..keras import layers as keras
 from ..keras.backend import in_train_phase, settled
 from ..v2.module import snake_case
 from .graph import GraphKeys, active_graph, name_scope
-from .losses import add_loss
-from .nn import bessel_factor
+from .nn_ops import bessel_factor
 from .node_counts import count_nodes, counted_as
 from .scopes import get_variable, variable_scope
+from .signatures import arranged, described, parameters_of
+from .weighted_losses import add_loss
 
 __all__ = [
     "AveragePooling1D",
@@ -70,7 +73,22 @@ def _in_own_graph(method: Callable[..., Any]) -> Callable[..., Any]:
     return building
 
 
+class _OldSignature:
+    """What help shows for a class whose arguments are Keras's, in the order of 1.x."""
+
+    def __get__(self, layer: Any, kind: type[Layer]) -> inspect.Signature | None:
+        constructors = [vars(base)["__init__"] for base in kind.__mro__ if "__init__" in vars(base)]
+        if layer is not None or constructors[0].__module__ != __name__:
+            return None
+        public = [p for p in parameters_of(*constructors) if p.name != "self" and p.name[0] != "_"]
+        public = [p.replace(default=kind.defaults.get(p.name, p.default)) for p in public]
+        return arranged(kind.positional.split(), public)
+
+
 class Layer(keras.Layer):
+    """A Keras layer whose weights come from `get_variable`, under a variable scope of its own."""
+
+    __signature__ = _OldSignature()
     positional: ClassVar[str] = "trainable name dtype"  # the order of arguments in 1.x
     defaults: ClassVar[dict[str, Any]] = {}  # where they differ from Keras's
     base_name: ClassVar[str | None] = None
@@ -97,6 +115,7 @@ class Layer(keras.Layer):
 
     @classmethod
     def by_name(cls, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
+        """The arguments of a 1.x call as keywords."""
         names = cls.positional.split()
         if len(args) > len(names):
             raise TypeError(f"{cls.__name__} takes only {', '.join(names)} by position")
@@ -112,6 +131,7 @@ class Layer(keras.Layer):
 
     @property
     def scope_name(self) -> str:
+        """The name of the variable scope that the first call took."""
         if self._scope is None:
             raise ValueError(f"Layer {self.name!r} has no scope until it is called")
         return self._scope.name
@@ -149,6 +169,7 @@ class Layer(keras.Layer):
         trainable: bool | None = None,
         constraint: Any = None,
     ) -> Any:
+        """Make a weight in the layer's scope, or find it there if the scope reuses."""
         is_learned = trainable is None or trainable
         with self._in_own_scope():
             weight = get_variable(
@@ -169,6 +190,8 @@ class Layer(keras.Layer):
 
 
 class Dense(Layer, keras.Dense):
+    """activation(inputs @ kernel + bias), from (..., features) to (..., units)."""
+
     positional = "units activation use_bias kernel_initializer bias_initializer"
     defaults = {"kernel_initializer": None}  # so that the scope's initializer applies
 
@@ -182,10 +205,14 @@ class _Convolution(Layer):
 
 
 class Conv1D(_Convolution, keras.Conv1D):
+    """A convolution from (batch, steps, channels) to (batch, new steps, filters)."""
+
     base_name = "conv1d"
 
 
 class Conv2D(_Convolution, keras.Conv2D):
+    """A convolution from (batch, height, width, channels) to (batch, rows, columns, filters)."""
+
     base_name = "conv2d"
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -194,11 +221,15 @@ class Conv2D(_Convolution, keras.Conv2D):
 
 
 class Conv2DTranspose(_Convolution, keras.Conv2DTranspose):
+    """The transpose of a 2D convolution, which makes images larger by its strides."""
+
     positional = _Convolution.positional.replace("dilation_rate", "")
     base_name = "conv2d_transpose"
 
 
 class SeparableConv2D(Layer, keras.SeparableConv2D):
+    """A 2D convolution of each channel alone, then a 1x1 convolution across the channels."""
+
     positional = (
         "filters kernel_size strides padding data_format dilation_rate depth_multiplier activation"
     )
@@ -211,22 +242,32 @@ class _Pooling(Layer):
 
 
 class MaxPooling1D(_Pooling, keras.MaxPooling1D):
+    """The largest value in each window of (batch, steps, channels)."""
+
     base_name = "max_pooling1d"
 
 
 class MaxPooling2D(_Pooling, keras.MaxPooling2D):
+    """The largest value in each window of (batch, height, width, channels)."""
+
     base_name = "max_pooling2d"
 
 
 class AveragePooling1D(_Pooling, keras.AveragePooling1D):
+    """The mean of each window of (batch, steps, channels)."""
+
     base_name = "average_pooling1d"
 
 
 class AveragePooling2D(_Pooling, keras.AveragePooling2D):
+    """The mean of each window of (batch, height, width, channels)."""
+
     base_name = "average_pooling2d"
 
 
 class Flatten(Layer, keras.Flatten):
+    """From (batch, ...) to (batch, features)."""
+
     positional = "name data_format"
     _casts_integers = False
 
@@ -236,6 +277,8 @@ class Flatten(Layer, keras.Flatten):
 
 
 class Dropout(Layer, keras.Dropout):
+    """When `training`, zero a share `rate` of the values and scale up the rest."""
+
     positional = "rate noise_shape seed training name"
     defaults = {"rate": 0.5}
 
@@ -245,6 +288,9 @@ class Dropout(Layer, keras.Dropout):
 
 
 class BatchNormalization(Layer, keras.BatchNormalization):
+    """Normalize each channel: by the batch when `training`, else by moving averages, whose updates
+    are in the UPDATE_OPS collection for the training step to run."""
+
     positional = "axis momentum epsilon center scale beta_initializer gamma_initializer"
     fused_ranks: tuple[int, ...] = (4,)
 
@@ -264,17 +310,30 @@ class BatchNormalization(Layer, keras.BatchNormalization):
         return outputs
 
 
-def _as_function(kind: type[Layer]) -> Callable[..., Tensor]:
+def _as_function(kind: type[Layer], example: str = "") -> Callable[..., Tensor]:
     def function(inputs: Any, *args: Any, reuse: Any = None, **kwargs: Any) -> Tensor:
         options = kind.by_name(args, kwargs)
         how = {"training": options.pop("training", False)}
         layer = kind(_scope=options.get("name"), _reuse=reuse, **options)
         return layer(tf.convert_to_tensor(inputs), **how)
 
-    return function
+    parameters = parameters_of(function, kind)
+    if "training" in inspect.signature(kind.call).parameters:
+        parameters.append(Parameter("training", Parameter.KEYWORD_ONLY, default=False))
+    vars(function)["__signature__"] = arranged(["inputs", *kind.positional.split()], parameters)
+    text = f"{kind.__doc__}\n\nThis function makes the layer and applies it to `inputs`."
+    return described(function, kind.base_name or snake_case(kind.__name__), text + example)
 
 
-dense = _as_function(Dense)
+dense = _as_function(
+    Dense,
+    """
+
+    >>> with v1.Graph().as_default():
+    ...     print(v1.layers.dense(v1.placeholder(tf.float32, [None, 784]), 10, tf.nn.relu).shape)
+    (?, 10)
+    """,
+)
 flatten = _as_function(Flatten)
 dropout = _as_function(Dropout)
 batch_normalization = _as_function(BatchNormalization)

@@ -35,7 +35,12 @@ def dropout(
 def softmax_cross_entropy_with_logits(
     *by_position: Any, labels: Any = None, logits: Any = None, axis: int = -1, name: Any = None
 ) -> Tensor:
-    """No gradient flows to the labels; with `softmax_cross_entropy_with_logits_v2` it does."""
+    """The cross-entropy of each row of `logits` (..., classes). No gradient flows to the labels;
+    with `softmax_cross_entropy_with_logits_v2` it does.
+
+    >>> v1.nn.softmax_cross_entropy_with_logits(labels=tf.eye(2), logits=tf.zeros([2, 2])).numpy()
+    array([0.6931472, 0.6931472], dtype=float32)
+    """
     if by_position or labels is None or logits is None:  # the order changed in 1.0
         raise ValueError(
             "Only call `softmax_cross_entropy_with_logits` with named arguments "
@@ -45,10 +50,12 @@ def softmax_cross_entropy_with_logits(
 
 
 def xw_plus_b(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    """matmul(x, weights) + biases, for x (batch, inputs) and weights (inputs, outputs)."""
     return tf.nn.bias_add(tf.matmul(x, weights), biases, name=name or "xw_plus_b")
 
 
 def relu_layer(x: Any, weights: Any, biases: Any, name: str | None = None) -> Tensor:
+    """relu(matmul(x, weights) + biases)."""
     return tf.nn.relu(xw_plus_b(x, weights, biases), name or "relu_layer")
 
 
@@ -69,6 +76,7 @@ def fused_batch_norm(
     is_training: bool = True,
     name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
+    """Images normalized per channel, with the mean and the unbiased variance of each channel."""
     if data_format != "NHWC":
         raise NotImplementedError(f"fused_batch_norm takes NHWC images, not {data_format}")
     x = tf.convert_to_tensor(x)
@@ -89,5 +97,6 @@ def batch_norm_with_global_normalization(
     scale_after_normalization: bool,
     name: str | None = None,
 ) -> Tensor:
+    """`tf.nn.batch_normalization` of `t` by the mean `m` and the variance `v`."""
     scale = gamma if scale_after_normalization else None
     return tf.nn.batch_normalization(t, m, v, beta, scale, variance_epsilon, name)

@@ -6,6 +6,7 @@ from typing import Any
 from ..core.convert import static
 from ..core.tensor import Tensor
 from ..ops.image.resizing import Resampling, as_images, fitted_size, resample
+from .signatures import described
 
 __all__ = [
     "ResizeMethod",
@@ -19,6 +20,8 @@ __all__ = [
 
 
 class ResizeMethod:
+    """The ways to resize, for `resize_images`."""
+
     BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
 
 
@@ -36,7 +39,8 @@ def _resizing(method: str) -> Callable[..., Tensor]:
         how = Resampling(method, False, bool(half_pixel_centers), bool(align_corners))
         return resample(images, size, how, name)
 
-    return resize_by
+    text = f"Images (batch, height, width, channels) at a new `size`, by the {method} method."
+    return described(resize_by, f"resize_{method}", text)
 
 
 resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area = map(
@@ -52,6 +56,7 @@ def resize_images(
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """An image (height, width, channels), or a batch of them, at a new `size`."""
     x = as_images(images)
     size = fitted_size(x, size) if preserve_aspect_ratio else size
     if x.ndim and None not in x.spec.shape[-3:-1] and static(size) == x.spec.shape[-3:-1]:

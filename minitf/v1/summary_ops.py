@@ -3,23 +3,21 @@
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any, Self
 
-import numpy as np
-
-from ..base import dtypes, nest
-from ..base.errors import InvalidArgumentError, ShapeError
-from ..compiler.ir import Op, Spec
+from ..base import nest
+from ..base.errors import ShapeError
+from ..compiler.ir import Op
 from ..core.apply import apply
 from ..core.context import context
 from ..core.graph import Graph
+from ..core.graph_def import GraphDef
 from ..core.tensor import Tensor
-from ..v2.summary import encoding
+from ..ops.summary import encoding
+from ..ops.summary.ops import HISTOGRAM, IMAGE, MERGE, SCALAR, TEXT, checked
 from ..v2.summary.events import EventFile
-from ..v2.summary.writing import checked
 from .graph import GraphKeys, get_default_graph
-from .graph_def import Listing
 
 __all__ = ["FileWriter", "histogram", "image", "merge", "merge_all", "scalar", "text"]
 
@@ -31,49 +29,6 @@ def __getattr__(name: str) -> Any:
     if name not in _PROTOS:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(encoding.protos(_PROTOS[name]), name)
-
-
-def _bytes_op(name: str, compute: Callable[..., bytes]) -> Op:
-    return Op(
-        name,
-        infer=lambda *specs, **attrs: Spec(dtypes.string, ()),
-        python=lambda *arrays, **attrs: np.array(compute(*arrays, **attrs), object),
-    )
-
-
-def _histogram(values: np.ndarray, tag: str) -> bytes:
-    value = encoding.histogram(tag, values)
-    if value["histo"]["num"] < values.size:
-        raise InvalidArgumentError(f"Nan or infinity in summary histogram for: {tag}")
-    return encoding.serialized([value])
-
-
-def _pixels(image: np.ndarray) -> np.ndarray:
-    """Floats are stretched to fill the range; if any is negative, zero becomes mid-grey."""
-    if image.dtype == np.uint8:
-        return image
-    image = np.nan_to_num(image.astype(np.float64), posinf=0, neginf=0)
-    scale, offset = (127, 128) if image.min() < 0 else (255, 0)
-    return (image / (np.abs(image).max() or 1) * scale + offset).astype(np.uint8)
-
-
-def _images(images: np.ndarray, tag: str, limit: int) -> bytes:
-    encoding.check_images(tag, images.shape)
-    sizes = dict(zip(["height", "width", "colorspace"], images.shape[1:]))
-    values = [
-        {
-            "tag": f"{tag}/image/{number}" if limit > 1 else f"{tag}/image",
-            "image": {**sizes, "encoded_image_string": encoding.png(_pixels(image))},
-        }
-        for number, image in enumerate(images[:limit])
-    ]
-    return encoding.serialized(values)
-
-
-SCALAR = _bytes_op("ScalarSummary", lambda x, tag: encoding.serialized([encoding.scalar(tag, x)]))
-TEXT = _bytes_op("TextSummary", lambda x, tag: encoding.serialized([encoding.strings(tag, x)]))
-HISTOGRAM, IMAGE = _bytes_op("HistogramSummary", _histogram), _bytes_op("ImageSummary", _images)
-MERGE = _bytes_op("MergeSummary", lambda *parts: b"".join(x for part in parts for x in part.flat))
 
 
 def _summary(
@@ -94,24 +49,34 @@ def _summary(
 
 
 def scalar(name: str, tensor: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """A tensor of bytes that records one number, for `FileWriter.add_summary`.
+
+    >>> with v1.Graph().as_default():
+    ...     v1.summary.scalar("loss", v1.constant(0.5))
+    <tf.Tensor 'loss:0' shape=() dtype=string>
+    """
     return _summary(SCALAR, name, tensor, collections, family)
 
 
 def histogram(name: str, values: Any, collections: Any = None, family: str | None = None) -> Tensor:
+    """A tensor of bytes that records the distribution of the values."""
     return _summary(HISTOGRAM, name, values, collections, family)
 
 
 def text(name: str, tensor: Any, collections: Any = None) -> Tensor:
+    """A tensor of bytes that records a tensor of strings."""
     return _summary(TEXT, name, tensor, collections)
 
 
 def image(
     name: str, tensor: Any, max_outputs: int = 3, collections: Any = None, family: str | None = None
 ) -> Tensor:
+    """A tensor of bytes that records the first images of (batch, height, width, channels)."""
     return _summary(IMAGE, name, tensor, collections, family, limit=max_outputs)
 
 
 def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = None) -> Tensor:
+    """Several summaries as one."""
     parts = [checked("merge", part, is_text=True) for part in nest.flatten(list(inputs))]
     merged = apply(MERGE, *parts, name=name or "Merge/MergeSummary")
     get_default_graph().add_to_collections(collections or [], merged)
@@ -121,18 +86,34 @@ def merge(inputs: Iterable[Any], collections: Any = None, name: str | None = Non
 def merge_all(
     key: str = GraphKeys.SUMMARIES, scope: str | None = None, name: str | None = None
 ) -> Tensor | None:
+    """Every summary of the default graph as one, or None if there are none.
+
+    >>> with v1.Graph().as_default():
+    ...     loss = v1.summary.scalar("loss", v1.constant(0.5))
+    ...     v1.summary.merge_all().dtype
+    tf.string
+    """
     summaries = get_default_graph().get_collection(key, scope)
     return merge(summaries, name=name) if summaries else None
 
 
 class FileWriter:
+    """Writes summaries, and a picture of the graph, to a folder that TensorBoard reads.
+
+    >>> import tempfile
+    >>> with v1.Graph().as_default(), v1.Session() as session:
+    ...     loss = v1.summary.scalar("loss", v1.constant(0.5))
+    ...     with tempfile.TemporaryDirectory() as logs, v1.summary.FileWriter(logs) as writer:
+    ...         writer.add_summary(session.run(loss), global_step=1)
+    """
+
     def __init__(
         self,
         logdir: str | os.PathLike[str],
         graph: Graph | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Listing | None = None,
+        graph_def: GraphDef | None = None,
         filename_suffix: str | None = None,
         session: Any = None,
     ) -> None:
@@ -147,6 +128,7 @@ class FileWriter:
         self._file.add(step, **fields)
 
     def add_summary(self, summary: Any, global_step: Any = None) -> None:
+        """Write what a run of a summary gave, or a `tf.Summary`, at a step."""
         if hasattr(summary, "SerializeToString"):
             summary = summary.SerializeToString()
         if not isinstance(summary, bytes):
@@ -156,27 +138,32 @@ class FileWriter:
         self._add(global_step, summary=summary)
 
     def add_graph(
-        self, graph: Graph | None, global_step: Any = None, graph_def: Listing | None = None
+        self, graph: Graph | None, global_step: Any = None, graph_def: GraphDef | None = None
     ) -> None:
+        """Write a graph for TensorBoard to draw."""
         given = graph or graph_def
-        graph = given.graph if isinstance(given, Listing) else given
+        graph = given.graph if isinstance(given, GraphDef) else given
         if not isinstance(graph, Graph):
             raise TypeError(f"add_graph takes a graph, such as sess.graph, not {graph!r:.80}")
         self._add(global_step, graph_def=encoding.graph_def({"": graph}))
 
     def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+        """Warn that there is no profile to write."""
         warnings.warn("minitf collects no run metadata, so none is written", stacklevel=2)
 
     def get_logdir(self) -> str:
+        """The folder that it writes to."""
         return os.fsdecode(self._logdir)
 
     def flush(self) -> None:
         """Nothing is ever held back."""
 
     def close(self) -> None:
+        """Close the event file."""
         self._file.close()
 
     def reopen(self) -> None:
+        """Start a new event file after `close`."""
         if not self._file.close.alive:
             self._file = EventFile(self._logdir, self._suffix)
 

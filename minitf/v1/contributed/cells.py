@@ -6,8 +6,8 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ..cells import LSTMCell, LSTMStateTuple
-from ..initializers import constant
-from ..nn import dropout
+from ..init_ops import constant
+from ..nn_ops import dropout
 from ..scopes import get_variable, variable_scope
 from .layers import layer_norm
 
@@ -15,6 +15,8 @@ __all__ = ["LSTMBlockCell", "LayerNormBasicLSTMCell"]
 
 
 class LSTMBlockCell(LSTMCell):
+    """An LSTMCell, with the arguments of TensorFlow's single-op version."""
+
     base_name = "lstm_cell"
 
     def __init__(

@@ -37,6 +37,9 @@ __all__ = [
 
 
 class Reduction:
+    """How weighted losses become one number. The default divides by the count of nonzero
+    weights."""
+
     NONE = "none"
     SUM = "weighted_sum"
     MEAN = "weighted_mean"
@@ -66,6 +69,7 @@ def compute_weighted_loss(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """Weigh and reduce `losses`, and list the result. `weights` is a scalar or of their rank."""
     losses = as_tensor(losses)
     with name_scope(scope, "weighted_loss"):
         loss = cast(_reduced(floats(losses), weights, reduction), losses.dtype)
@@ -108,6 +112,7 @@ def absolute_difference(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean of |labels - predictions|, which have one shape."""
     losses = arithmetic.abs(arithmetic.subtract(*_matching(labels, predictions)))
     scope = scope or "absolute_difference"
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
@@ -121,6 +126,7 @@ def mean_squared_error(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean of (labels - predictions) ** 2, which have one shape."""
     losses = arithmetic.squared_difference(*_matching(labels, predictions))
     scope = scope or "mean_squared_error"
     return compute_weighted_loss(losses, weights, scope, loss_collection, reduction)
@@ -135,6 +141,7 @@ def cosine_distance(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean of 1 - labels . predictions along `axis`, for vectors of length 1."""
     if axis is None:
         raise ValueError("You must specify 'axis'.")
     losses = 1 - reduce_sum(
@@ -152,6 +159,7 @@ def hinge_loss(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean of max(0, 1 - y * logits), where labels of 0 and 1 stand for y of -1 and 1."""
     labels, logits = _matching(labels, logits)
     losses = nn.relu(1 - (2 * labels - 1) * logits)
     return compute_weighted_loss(losses, weights, scope or "hinge_loss", loss_collection, reduction)
@@ -166,6 +174,7 @@ def huber_loss(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """Half the squared error up to `delta`, and a straight line beyond; then the mean."""
     error = arithmetic.abs(arithmetic.subtract(*_matching(labels, predictions)))
     near = arithmetic.minimum(error, delta)
     losses = 0.5 * arithmetic.square(near) + delta * (error - near)
@@ -181,6 +190,7 @@ def log_loss(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean binary cross-entropy of predicted probabilities."""
     labels, p = _matching(labels, predictions)
     losses = -labels * arithmetic.log(p + epsilon) - (1 - labels) * arithmetic.log(1 - p + epsilon)
     return compute_weighted_loss(losses, weights, scope or "log_loss", loss_collection, reduction)
@@ -195,6 +205,7 @@ def sigmoid_cross_entropy(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean binary cross-entropy of `logits`, for labels of the same shape."""
     logits = as_tensor(logits)
     labels = cast(_matching(multi_class_labels, logits)[0], logits.dtype)
     if label_smoothing:
@@ -213,6 +224,7 @@ def softmax_cross_entropy(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean cross-entropy of `logits` (batch, classes), for one-hot labels of that shape."""
     logits = as_tensor(logits)
     labels = cast(_matching(onehot_labels, logits)[0], logits.dtype)
     if label_smoothing:
@@ -237,6 +249,7 @@ def sparse_softmax_cross_entropy(
     loss_collection: str | None = LOSSES,
     reduction: str = USUAL,
 ) -> Tensor:
+    """The mean cross-entropy of `logits` (batch, classes), for class numbers (batch,)."""
     logits = as_tensor(logits)
     labels = without_last_one(as_tensor(labels), logits.ndim and logits.ndim - 1)
     losses = nn.sparse_softmax_cross_entropy_with_logits(labels, logits)
@@ -246,27 +259,32 @@ def sparse_softmax_cross_entropy(
 
 
 def add_loss(loss: Any, loss_collection: str | None = LOSSES) -> None:
+    """List a loss of your own, so that `get_total_loss` includes it."""
     # A list of eager or traced losses would grow with every step, and no session could run them.
     if loss_collection and context.graph is not None and not context.graph.is_function:
         add_to_collection(loss_collection, loss)
 
 
 def get_losses(scope: str | None = None, loss_collection: str = LOSSES) -> list[Tensor]:
+    """The losses that have been listed."""
     return get_collection(loss_collection, scope)
 
 
 def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
+    """The penalties that regularizers have listed."""
     return get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
 
 
 def get_regularization_loss(
     scope: str | None = None, name: str = "total_regularization_loss"
 ) -> Tensor:
+    """The sum of the penalties that regularizers have listed."""
     return arithmetic.add_n(get_regularization_losses(scope) or [constant(0.0)], name)
 
 
 def get_total_loss(
     add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
 ) -> Tensor:
+    """The sum of the listed losses, by default with the regularizers' penalties."""
     penalties = get_regularization_losses(scope) if add_regularization_losses else []
     return arithmetic.add_n([*get_losses(scope), *penalties], name)

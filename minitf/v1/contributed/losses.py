@@ -1,8 +1,8 @@
 """`tf.contrib.losses`, which is slim's too: `tf.losses` with the predictions before the labels."""
 
-from .. import losses
-from ..losses import add_loss, get_losses, get_regularization_losses, get_total_loss
+from .. import weighted_losses as losses
 from ..signatures import predictions_first
+from ..weighted_losses import add_loss, get_losses, get_regularization_losses, get_total_loss
 
 __all__ = [
     "absolute_difference",

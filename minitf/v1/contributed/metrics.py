@@ -5,9 +5,9 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
-from .. import metrics
-from ..losses import floats, spread_weights
+from .. import streaming_metrics as metrics
 from ..signatures import predictions_first
+from ..weighted_losses import floats, spread_weights
 
 __all__ = [
     "accuracy",

@@ -44,26 +44,32 @@ class _Distribution:
 
     @_built
     def sample(self, sample_shape: Any = (), seed: int | None = None) -> Tensor:
+        """Random draws, of shape `sample_shape` + the parameters' batch shape."""
         shape = tf.reshape(tf.cast(sample_shape, tf.int32), [-1])
         draws = self._draw(tf.reduce_prod(shape, keepdims=True), seed)
         return tf.reshape(draws, tf.concat([shape, tf.shape(draws)[1:]], 0))
 
     @_built
     def prob(self, value: Any) -> Tensor:
+        """The density, or the probability, at `value`."""
         return tf.exp(self.log_prob(value))
 
     @_built
     def kl_divergence(self, other: "_Distribution") -> Tensor:
+        """KL(self || other), for a distribution of the same kind."""
         if self._divergence.__qualname__ != other._divergence.__qualname__:
             raise NotImplementedError("kl_divergence takes two distributions of one kind")
         return self._divergence(other)
 
 
 def kl_divergence(distribution_a: Any, distribution_b: Any, name: str | None = None) -> Tensor:
+    """KL(a || b), for two distributions of one kind."""
     return distribution_a.kl_divergence(distribution_b, name=name)
 
 
 class Normal(_Distribution):
+    """The normal distribution with mean `loc` and standard deviation `scale`, which broadcast."""
+
     def __init__(self, loc: Any, scale: Any, *, name: str = "Normal") -> None:
         with self._building(loc, scale):
             self.loc, self.scale = map(tf.identity, pair(loc, scale))
@@ -75,29 +81,35 @@ class Normal(_Distribution):
 
     @_built
     def log_prob(self, value: Any) -> Tensor:
+        """The logarithm of the density at `value`."""
         z = (value - self.loc) / self.scale
         return -0.5 * tf.square(z) - (_LOG_ROOT_TWO_PI + tf.math.log(self.scale))
 
     @_built
     def cdf(self, value: Any) -> Tensor:
+        """The chance of a draw below `value`."""
         return 0.5 * tf.math.erfc((self.loc - value) / (self.scale * math.sqrt(2)))
 
     @_built
     def entropy(self) -> Tensor:
+        """The entropy, in nats."""
         return 0.5 + _LOG_ROOT_TWO_PI + tf.math.log(self.stddev())
 
     @_built
     def mean(self) -> Tensor:
+        """The mean, which is also the mode."""
         return self.loc * tf.ones_like(self.scale)
 
     mode = mean
 
     @_built
     def stddev(self) -> Tensor:
+        """The standard deviation."""
         return self.scale * tf.ones_like(self.loc)
 
     @_built
     def variance(self) -> Tensor:
+        """The variance."""
         return tf.square(self.stddev())
 
     def _divergence(self, other: "Normal") -> Tensor:
@@ -123,6 +135,8 @@ class _Discrete(_Distribution):
 
 
 class Bernoulli(_Discrete):
+    """A draw of 1 or 0, from the `logits` or the `probs` of a 1."""
+
     _to_probs = staticmethod(tf.sigmoid)
     _to_logits = staticmethod(lambda probs: tf.math.log(probs) - tf.math.log1p(-probs))
 
@@ -133,6 +147,7 @@ class Bernoulli(_Discrete):
 
     @_built
     def log_prob(self, value: Any) -> Tensor:
+        """The logarithm of the chance of `value`."""
         value = tf.cast(value, self.logits.dtype)
         return -tf.nn.sigmoid_cross_entropy_with_logits(
             value * tf.ones_like(self.logits), self.logits * tf.ones_like(value)
@@ -140,14 +155,17 @@ class Bernoulli(_Discrete):
 
     @_built
     def entropy(self) -> Tensor:
+        """The entropy, in nats."""
         return -self.log_prob(self.probs)
 
     @_built
     def mean(self) -> Tensor:
+        """The chance of a 1."""
         return tf.identity(self.probs)
 
     @_built
     def mode(self) -> Tensor:
+        """The likelier of 0 and 1."""
         return tf.cast(self.probs > 0.5, self.dtype)
 
     def _divergence(self, other: "Bernoulli") -> Tensor:
@@ -155,6 +173,8 @@ class Bernoulli(_Discrete):
 
 
 class Categorical(_Discrete):
+    """A draw of one class, from `logits` or `probs` of shape (..., classes)."""
+
     _to_probs = staticmethod(tf.nn.softmax)
     _to_logits = staticmethod(tf.math.log)
 
@@ -171,15 +191,18 @@ class Categorical(_Discrete):
 
     @_built
     def log_prob(self, value: Any) -> Tensor:
+        """The logarithm of the chance of the class `value`."""
         classes = tf.shape(self.logits)[-1]
         return self._expected(tf.one_hot(tf.cast(value, tf.int32), classes, dtype=self.probs.dtype))
 
     @_built
     def entropy(self) -> Tensor:
+        """The entropy, in nats."""
         return -self._expected(self.probs)
 
     @_built
     def mode(self) -> Tensor:
+        """The likeliest class."""
         return tf.cast(tf.argmax(self.logits, -1), self.dtype)
 
     def _divergence(self, other: "Categorical") -> Tensor:

@@ -19,8 +19,9 @@ from ..ops.logic import cast, equal
 from ..ops.reductions import reduce_sum
 from ..ops.shape import expand_dims, identity, reshape
 from .graph import GraphKeys, add_to_collections, name_scope
-from .losses import floats, spread_weights, without_last_one
+from .signatures import arranged, described, parameters_of
 from .variables import Variable
+from .weighted_losses import floats, spread_weights, without_last_one
 
 __all__ = [
     "accuracy",
@@ -48,7 +49,6 @@ ratio = arithmetic.divide_no_nan
 
 
 def _streaming(recipe: Callable[..., Recipe]) -> Callable[..., tuple[Tensor, Tensor]]:
-    @functools.wraps(recipe)
     def metric(
         *args: Any,
         metrics_collections: Sequence[str] | None = None,
@@ -71,6 +71,11 @@ def _streaming(recipe: Callable[..., Recipe]) -> Callable[..., tuple[Tensor, Ten
         add_to_collections(updates_collections or (), update)
         return value, update
 
+    own = [p for p in parameters_of(recipe) if p.kind is p.POSITIONAL_OR_KEYWORD]
+    everything = parameters_of(recipe, metric)
+    functools.update_wrapper(metric, recipe)
+    vars(metric)["__signature__"] = arranged([p.name for p in own], everything)
+    metric.__doc__ = f"{recipe.__doc__}\n\nReturns its value so far, and an op that adds a batch."
     return metric
 
 
@@ -98,11 +103,13 @@ def _mean(values: Any, weights: Any) -> Recipe:
 
 @_streaming
 def mean(values: Any, weights: Any = None) -> Recipe:
+    """The weighted mean of all values."""
     return _mean(values, weights)
 
 
 @_streaming
 def mean_tensor(values: Any, weights: Any = None) -> Recipe:
+    """The weighted mean of the values over runs, for each position apart."""
     values = floats(values)
     weights = _weights(weights, values)
     return {"total_tensor": values * weights, "count_tensor": weights}, ratio
@@ -110,17 +117,20 @@ def mean_tensor(values: Any, weights: Any = None) -> Recipe:
 
 @_streaming
 def accuracy(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """The share of predictions that equal their labels."""
     labels, predictions = _paired(labels, predictions)
     return _mean(equal(labels, cast(predictions, labels.dtype)), weights)
 
 
 @_streaming
 def percentage_below(values: Any, threshold: Any, weights: Any = None) -> Recipe:
+    """The share of values below `threshold`, from 0 to 1."""
     return _mean(as_tensor(values) < threshold, weights)
 
 
 @_streaming
 def mean_absolute_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """The mean of |labels - predictions|."""
     return _mean(arithmetic.abs(arithmetic.subtract(*_paired(labels, predictions))), weights)
 
 
@@ -128,17 +138,20 @@ def mean_absolute_error(labels: Any, predictions: Any, weights: Any = None) -> R
 def mean_relative_error(
     labels: Any, predictions: Any, normalizer: Any, weights: Any = None
 ) -> Recipe:
+    """The mean of |labels - predictions| / normalizer."""
     error = arithmetic.abs(arithmetic.subtract(*_paired(labels, predictions)))
     return _mean(ratio(*_paired(error, normalizer)), weights)
 
 
 @_streaming
 def mean_squared_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """The mean of (labels - predictions) ** 2."""
     return _mean(arithmetic.squared_difference(*_paired(labels, predictions)), weights)
 
 
 @_streaming
 def root_mean_squared_error(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """The square root of the mean of (labels - predictions) ** 2."""
     batch, _ = _mean(arithmetic.squared_difference(*_paired(labels, predictions)), weights)
     return batch, lambda total, count: arithmetic.sqrt(ratio(total, count))
 
@@ -170,8 +183,8 @@ def _counting(outcome: str) -> Callable[..., tuple[Tensor, Tensor]]:
     def count(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
         return {"count": _outcomes(labels, predictions, weights, outcome)[outcome]}, identity
 
-    count.__name__ = outcome
-    return _streaming(count)
+    text = f"The total weight of the {outcome.replace('_', ' ')} among true-or-false predictions."
+    return _streaming(described(count, outcome, text))
 
 
 true_positives, true_negatives = _counting("true_positives"), _counting("true_negatives")
@@ -186,11 +199,13 @@ def _share(part: Tensor, rest: Tensor) -> Tensor:
 
 @_streaming
 def precision(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """Of the predictions that are true, the share whose labels are."""
     return _outcomes(labels, predictions, weights, *_FOR_PRECISION), _share
 
 
 @_streaming
 def recall(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
+    """Of the labels that are true, the share that were predicted."""
     return _outcomes(labels, predictions, weights, *_FOR_RECALL), _share
 
 
@@ -198,6 +213,7 @@ def recall(labels: Any, predictions: Any, weights: Any = None) -> Recipe:
 def precision_at_thresholds(
     labels: Any, predictions: Any, thresholds: Any, weights: Any = None
 ) -> Recipe:
+    """The precision of `predictions > threshold`, for each threshold."""
     return _outcomes(labels, predictions, weights, *_FOR_PRECISION, thresholds=thresholds), _share
 
 
@@ -205,6 +221,7 @@ def precision_at_thresholds(
 def recall_at_thresholds(
     labels: Any, predictions: Any, thresholds: Any, weights: Any = None
 ) -> Recipe:
+    """The recall of `predictions > threshold`, for each threshold."""
     return _outcomes(labels, predictions, weights, *_FOR_RECALL, thresholds=thresholds), _share
 
 
@@ -219,6 +236,7 @@ def auc(
     summation_method: str = "trapezoidal",
     thresholds: Sequence[float] | None = None,
 ) -> Recipe:
+    """The area under the ROC or precision-recall curve, for predictions from 0 to 1."""
     heights: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
         "trapezoidal": lambda left, right: (left + right) / 2,
         "minoring": arithmetic.minimum,

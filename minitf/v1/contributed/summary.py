@@ -7,6 +7,7 @@ from typing import Any
 from ...core.context import executing_eagerly
 from ...v2 import summary
 from ..schedules import get_or_create_global_step
+from ..signatures import described
 
 __all__ = [
     "always_record_summaries",
@@ -23,16 +24,19 @@ create_file_writer, flush = summary.create_file_writer, summary.flush
 
 
 def always_record_summaries() -> contextlib.AbstractContextManager[Any]:
+    """A block in which every summary is written."""
     return summary.record_if(True)
 
 
 def never_record_summaries() -> contextlib.AbstractContextManager[Any]:
+    """A block in which no summary is written."""
     return summary.record_if(False)
 
 
 def record_summaries_every_n_global_steps(
     n: int, global_step: Any = None
 ) -> contextlib.AbstractContextManager[Any]:
+    """A block in which summaries are written when the global step is a multiple of n."""
     step = get_or_create_global_step() if global_step is None else global_step
     return summary.record_if(lambda: step % n == 0)
 
@@ -44,7 +48,7 @@ def _dated(write: Callable[..., Any]) -> Callable[..., Any]:
         name = f"{family}/{name}" if family else name
         return write(name, tensor, step=get_or_create_global_step() if step is None else step)
 
-    return record
+    return described(record, write.__name__, f"Write a {write.__name__} at the global step.")
 
 
 scalar, histogram, image = _dated(summary.scalar), _dated(summary.histogram), _dated(summary.image)

@@ -1,0 +1,1 @@
+"""Summaries for TensorBoard: their encoding, and the ops that make and write them."""
