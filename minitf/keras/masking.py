@@ -10,6 +10,7 @@ from typing import Any
 from ..base import nest
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
+from ..ops.operators import attach
 
 changes = 0  # counts the changes to any model's layers or frozenness, after which traces are stale
 
@@ -37,7 +38,7 @@ def mask_of(tensor: Any) -> Tensor | None:
     return masks.read(tensor)
 
 
-Tensor._keras_mask = property(mask_of)  # type: ignore[attr-defined]  # where programs look
+attach(Tensor, "_keras_mask", property(mask_of))  # where programs look
 
 
 def attach_masks(tensors: Any, given: Any) -> None:

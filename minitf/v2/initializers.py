@@ -14,13 +14,15 @@ import numpy as np
 from ..base import dtypes
 from ..base.dtypes import DType
 from ..base.shapes import TensorShape
-from ..compiler.ir import Op
-from ..core.apply import apply
-from ..core.context import executing_eagerly
+from ..core.context import outermost_graph
 from ..core.convert import static_now
 from ..core.tensor import Tensor
 from ..ops import creation
-from ..ops.shape import reshape
+from ..ops.arithmetic import sign
+from ..ops.linalg.decompositions import qr
+from ..ops.linalg.matrices import diag_part
+from ..ops.logic import cast
+from ..ops.shape import reshape, transpose
 from . import random
 
 Sizes = tuple[int, ...]
@@ -29,45 +31,64 @@ TRUNCATED_STDDEV = 0.87962566103423978  # of a unit normal that is cut off at -2
 
 @dataclasses.dataclass(eq=False)
 class Initializer:
-    """A subclass of the user's own overrides `__call__`."""
+    """Called with a shape and a dtype, it gives a variable's first value. Subclass `__call__`."""
 
     dtype: Any = dataclasses.field(default=None, kw_only=True)
 
     def __call__(self, shape: Any, dtype: Any = None, partition_info: Any = None) -> Tensor:
+        """Values of this shape and dtype."""
         sizes = TensorShape(static_now(shape, "a variable's shape")).as_list()
         return self.make(tuple(sizes), dtypes.as_dtype(dtype or self.dtype or dtypes.float32))
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
+        """What a call gives, once its arguments are checked."""
         raise NotImplementedError(f"{type(self).__name__} must define __call__(shape, dtype)")
 
     def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments."""
         settings = [field for field in dataclasses.fields(self) if not field.kw_only]
-        return {field.name: getattr(self, field.name) for field in settings}
+        config = {field.name: getattr(self, field.name) for field in settings}
+        return {key: x for key, x in config.items() if x is not None or key == "seed"}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """The initializer that `get_config` described."""
         return cls(**{key: value for key, value in config.items() if value is not None})
 
 
-def _draw(distribution: str, shape: Sizes, seed: int | None, *bounds: float, dtype: DType) -> Any:
-    """With a seed, every call gives the same values. In a graph, it is the op that is seeded."""
-    if seed is not None and executing_eagerly():
-        return getattr(random, f"stateless_{distribution}")(shape, [seed, 0], *bounds, dtype=dtype)
-    return getattr(random, distribution)(shape, *bounds, dtype=dtype, seed=seed)
+class Random(Initializer):
+    """With a seed, every call gives the same values. In a session's graph, the op is seeded."""
+
+    seed: Any
+
+    def __post_init__(self) -> None:
+        """Check the arguments."""
+
+    def _draw(self, distribution: str, shape: Sizes, *bounds: Any, dtype: DType) -> Tensor:
+        if self.seed is None or outermost_graph() is not None:
+            return getattr(random, distribution)(shape, *bounds, dtype=dtype, seed=self.seed)
+        draw = getattr(random, f"stateless_{distribution}")
+        return draw(shape, [self.seed, 0], *bounds, dtype=dtype)
 
 
 class Zeros(Initializer):
+    """All zeros: the default for a bias."""
+
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return creation.zeros(shape, dtype)
 
 
 class Ones(Initializer):
+    """All ones."""
+
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return creation.ones(shape, dtype)
 
 
 @dataclasses.dataclass(eq=False)
 class Constant(Initializer):
+    """One `value` everywhere, or an array of the variable's shape."""
+
     value: Any = 0.0
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
@@ -79,6 +100,8 @@ class Constant(Initializer):
 
 @dataclasses.dataclass(eq=False)
 class Identity(Initializer):
+    """A matrix with `gain` on its diagonal and zeros elsewhere."""
+
     gain: float = 1.0
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
@@ -88,28 +111,34 @@ class Identity(Initializer):
 
 
 @dataclasses.dataclass(eq=False)
-class RandomUniform(Initializer):
+class RandomUniform(Random):
+    """Values spread evenly between `minval` and `maxval`."""
+
     minval: Any = -0.05
     maxval: Any = 0.05
     seed: int | None = None
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
-        return _draw("uniform", shape, self.seed, self.minval, self.maxval, dtype=dtype)
+        return self._draw("uniform", shape, self.minval, self.maxval, dtype=dtype)
 
 
 @dataclasses.dataclass(eq=False)
-class RandomNormal(Initializer):
+class RandomNormal(Random):
+    """Values from a normal distribution."""
+
     mean: float = 0.0
     stddev: float = 0.05
     seed: int | None = None
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
-        return _draw("normal", shape, self.seed, self.mean, self.stddev, dtype=dtype)
+        return self._draw("normal", shape, self.mean, self.stddev, dtype=dtype)
 
 
 class TruncatedNormal(RandomNormal):
+    """Normal values that all lie within two standard deviations of the mean."""
+
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
-        return _draw("truncated_normal", shape, self.seed, self.mean, self.stddev, dtype=dtype)
+        return self._draw("truncated_normal", shape, self.mean, self.stddev, dtype=dtype)
 
 
 def fans(shape: Sequence[int]) -> tuple[int, int]:
@@ -121,13 +150,15 @@ def fans(shape: Sequence[int]) -> tuple[int, int]:
 
 
 @dataclasses.dataclass(eq=False)
-class VarianceScaling(Initializer):
+class VarianceScaling(Random):
     """Values whose variance is `scale` divided by the fan that `mode` names."""
 
     scale: float = 1.0
     mode: str = "fan_in"
     distribution: str = "truncated_normal"
     seed: int | None = None
+    input_axes: Sequence[int] | None = None  # if not as in a dense or convolution kernel
+    output_axes: Sequence[int] | None = None
 
     def __post_init__(self) -> None:
         self.mode, self.distribution = self.mode.lower(), self.distribution.lower()
@@ -140,15 +171,18 @@ class VarianceScaling(Initializer):
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
         fan_in, fan_out = fans(shape)
+        if self.input_axes is not None and self.output_axes is not None:
+            fan_in = math.prod(shape[axis] for axis in self.input_axes)
+            fan_out = math.prod(shape[axis] for axis in self.output_axes)
         fan = {"fan_in": fan_in, "fan_out": fan_out}.get(self.mode, (fan_in + fan_out) / 2)
         stddev = math.sqrt(self.scale / max(fan, 1))
         if self.distribution == "uniform":
             limit = math.sqrt(3) * stddev
-            return _draw("uniform", shape, self.seed, -limit, limit, dtype=dtype)
+            return self._draw("uniform", shape, -limit, limit, dtype=dtype)
         if self.distribution == "untruncated_normal":
-            return _draw("normal", shape, self.seed, 0.0, stddev, dtype=dtype)
+            return self._draw("normal", shape, 0.0, stddev, dtype=dtype)
         stddev /= TRUNCATED_STDDEV
-        return _draw("truncated_normal", shape, self.seed, 0.0, stddev, dtype=dtype)
+        return self._draw("truncated_normal", shape, 0.0, stddev, dtype=dtype)
 
 
 class _Preset(VarianceScaling):
@@ -156,49 +190,60 @@ class _Preset(VarianceScaling):
 
     preset: tuple[float, str, str]
 
-    def __init__(self, seed: int | None = None, dtype: Any = None) -> None:
-        super().__init__(*self.preset, seed, dtype=dtype)
+    def __init__(
+        self,
+        seed: int | None = None,
+        dtype: Any = None,
+        *,
+        input_axes: Sequence[int] | None = None,
+        output_axes: Sequence[int] | None = None,
+    ) -> None:
+        super().__init__(*self.preset, seed, input_axes, output_axes, dtype=dtype)
 
     def get_config(self) -> dict[str, Any]:
-        return {"seed": self.seed}
+        """The constructor's arguments."""
+        fixed = "scale", "mode", "distribution"
+        return {key: value for key, value in super().get_config().items() if key not in fixed}
 
 
 class GlorotUniform(_Preset):
+    """Uniform values of variance 2 / (inputs + outputs)."""
+
     preset = 1.0, "fan_avg", "uniform"
 
 
 class GlorotNormal(_Preset):
+    """Truncated normal values of variance 2 / (inputs + outputs)."""
+
     preset = 1.0, "fan_avg", "truncated_normal"
 
 
 class HeUniform(_Preset):
+    """Uniform values of variance 2 / inputs."""
+
     preset = 2.0, "fan_in", "uniform"
 
 
 class HeNormal(_Preset):
+    """Truncated normal values of variance 2 / inputs."""
+
     preset = 2.0, "fan_in", "truncated_normal"
 
 
 class LecunUniform(_Preset):
+    """Uniform values of variance 1 / inputs."""
+
     preset = 1.0, "fan_in", "uniform"
 
 
 class LecunNormal(_Preset):
+    """Truncated normal values of variance 1 / inputs."""
+
     preset = 1.0, "fan_in", "truncated_normal"
 
 
-def _orthonormal(matrix: np.ndarray) -> np.ndarray:
-    if matrix.shape[0] < matrix.shape[1]:
-        return _orthonormal(matrix.T).T
-    q, r = np.linalg.qr(matrix.astype(np.float64))
-    return q * np.sign(np.diag(r))  # QR's own choice of signs would favour some directions
-
-
-ORTHONORMALISE = Op("Orthonormalise", lambda matrix: matrix, _orthonormal)
-
-
 @dataclasses.dataclass(eq=False)
-class Orthogonal(Initializer):
+class Orthogonal(Random):
     """A random rotation, which neither grows nor shrinks a state that it multiplies many times."""
 
     gain: float = 1.0
@@ -207,20 +252,12 @@ class Orthogonal(Initializer):
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
         if len(shape) < 2:
             raise ValueError(f"Orthogonal needs two or more axes, not a shape of {shape}")
-        noise = _draw("normal", (math.prod(shape[:-1]), shape[-1]), self.seed, dtype=dtype)
-        return reshape(apply(ORTHONORMALISE, noise), shape) * self.gain
+        rows, columns = math.prod(shape[:-1]), shape[-1]
+        drawn = dtype if dtype.has_kernels else dtypes.float32
+        q, r = qr(self._draw("normal", (max(rows, columns), min(rows, columns)), dtype=drawn))
+        q = q * sign(diag_part(r))  # QR's own choice of signs would favour some directions
+        return cast(reshape(transpose(q) if rows < columns else q, shape) * self.gain, dtype)
 
 
-zeros = zero = Zeros
-ones = one = Ones
-constant = Constant
-identity = IdentityInitializer = Identity
-orthogonal = OrthogonalInitializer = Orthogonal
-random_normal = normal = RandomNormal
-random_uniform = uniform = RandomUniform
-truncated_normal, variance_scaling = TruncatedNormal, VarianceScaling
-glorot_normal, glorot_uniform = GlorotNormal, GlorotUniform
-he_normal, he_uniform = HeNormal, HeUniform
-lecun_normal, lecun_uniform = LecunNormal, LecunUniform
 zeros_initializer, ones_initializer, constant_initializer = Zeros, Ones, Constant
 random_normal_initializer, random_uniform_initializer = RandomNormal, RandomUniform

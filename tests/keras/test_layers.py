@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import random
 import weakref
 
 import numpy as np
@@ -14,8 +15,6 @@ from minitf.keras import layers as L
 from minitf.keras import masking
 
 from . import zoo
-
-pytestmark = pytest.mark.filterwarnings("ignore:.*does not hand its mask on")
 
 X = np.random.default_rng(0).normal(size=(4, 5, 3)).astype("float32")
 ROWS = X[:, 0]
@@ -208,14 +207,50 @@ def test_tracing_a_standard_cell_does_not_grow_with_the_sequence():
     assert len(graphs[0].nodes) == len(graphs[1].nodes)
 
 
-def test_a_mask_passes_a_recurrent_layer_only_when_asked():
-    model = keras.Sequential(
-        [L.Embedding(3, 2, mask_zero=True), L.GRU(2, return_sequences=True), L.GRU(2)]
-    )
-    with pytest.warns(UserWarning, match="supports_masking"):
-        assert not np.allclose(model(np.array([[1, 2, 0]])), model(np.array([[1, 2]])))
-    model.layers[1].supports_masking = True
-    close(model(np.array([[1, 2, 0]])), model(np.array([[1, 2]])))
+@pytest.mark.parametrize(
+    "middle",
+    [
+        lambda: L.GRU(2, return_sequences=True),
+        lambda: L.Bidirectional(L.LSTM(2, return_sequences=True)),
+        lambda: L.RNN(L.SimpleRNNCell(2, "relu", bias_initializer="ones"), return_sequences=True),
+        lambda: L.TimeDistributed(L.Dense(2)),
+    ],
+)
+def test_padding_changes_nothing_after_a_layer_over_steps(middle):
+    model = keras.Sequential([L.Embedding(3, 2, "ones", mask_zero=True), middle(), L.GRU(2)])
+    for call in model, tf.function(model):
+        close(call(np.array([[1, 2, 0, 0]])), call(np.array([[1, 2]])))
+
+
+def test_padding_after_an_lstm_is_left_out_of_the_loss():
+    stack = [L.Embedding(3, 2, mask_zero=True), L.LSTM(2, return_sequences=True)]
+    model = keras.Sequential([*stack, L.Dense(1, kernel_initializer="zeros")])
+    model.compile("sgd", "mae")
+    assert model.evaluate(np.array([[1, 2, 0]]), np.array([[[1.0], [1], [9]]]), verbose=0) == 1
+
+
+def test_padded_words_and_sentences_change_nothing():
+    words = L.TimeDistributed(L.Embedding(3, 2, "ones", mask_zero=True))
+    model = keras.Sequential([words, L.TimeDistributed(L.GRU(2)), L.GRU(2)])
+    close(model(np.array([[[1, 2, 0], [2, 1, 0], [0, 0, 0]]])), model(np.array([[[1, 2], [2, 1]]])))
+
+
+def test_tensorflows_seed_alone_makes_weights_repeatable():
+    def weights():
+        tf.random.set_seed(5)
+        return [L.Dense(2)(ROWS) for _ in range(2)]
+
+    weights()  # an earlier test may have seeded Python, which then counts
+    first, second = weights()
+    close(weights(), [first, second])
+    assert not np.allclose(first, second)
+
+
+def test_a_1x_program_keeps_pythons_random_numbers():
+    state = random.getstate()
+    with v1.Graph().as_default():
+        L.Dropout(0.5)(L.Dense(2)(v1.placeholder("float32", [None, 3])))
+    assert random.getstate() == state
 
 
 def test_a_compiled_call_keeps_its_losses_and_flag():

@@ -16,8 +16,6 @@ from minitf.keras.models import load_model
 
 from . import zoo
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*does not hand its mask on")
-
 X = np.arange(6, dtype="float32").reshape(2, 3)
 
 

@@ -26,6 +26,7 @@ from .convolution import (
 from .core import (
     ActivityRegularization,
     Dense,
+    EinsumDense,
     Embedding,
     Identity,
     Input,
@@ -59,6 +60,7 @@ from .noise import (
     GaussianNoise,
     SpatialDropout1D,
     SpatialDropout2D,
+    SpatialDropout3D,
 )
 from .normalization import (
     BatchNormalization,

@@ -16,6 +16,12 @@ class Elementwise(Builtin):
 
 
 class Activation(Elementwise):
+    """An activation function, or the name of one, as a layer.
+
+    >>> tf.keras.layers.Activation("relu")(np.float32([-1, 2])).numpy().tolist()
+    [0.0, 2.0]
+    """
+
     activation: Any
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -23,6 +29,12 @@ class Activation(Elementwise):
 
 
 class ReLU(Elementwise):
+    """max(x, 0). Below `threshold` it has the slope `negative_slope`, and it stops at `max_value`.
+
+    >>> tf.keras.layers.ReLU(max_value=6)(np.float32([-1, 2, 9])).numpy().tolist()
+    [0.0, 2.0, 6.0]
+    """
+
     max_value: float | None = None
     negative_slope: float = 0.0
     threshold: float = 0.0
@@ -37,6 +49,8 @@ class ReLU(Elementwise):
 
 
 class LeakyReLU(Elementwise):
+    """x where it is positive, and elsewhere x times `negative_slope` (`alpha` in Keras 2)."""
+
     negative_slope: float = 0.3
     _old_names = {"alpha": "negative_slope"}
 
@@ -45,6 +59,8 @@ class LeakyReLU(Elementwise):
 
 
 class ELU(Elementwise):
+    """x where it is positive, and elsewhere alpha * (exp(x) - 1)."""
+
     alpha: float = 1.0
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -52,7 +68,7 @@ class ELU(Elementwise):
 
 
 class PReLU(Elementwise):
-    """A leaky ReLU that learns its slopes."""
+    """A leaky ReLU that learns a slope for each input, or one for all along `shared_axes`."""
 
     alpha_initializer: Any = "zeros"
     alpha_regularizer: Any = None
@@ -69,12 +85,20 @@ class PReLU(Elementwise):
 
 
 class Softmax(Elementwise):
-    axis: int = -1
+    """Probabilities that sum to 1 along an axis or several. Masked values get 0."""
+
+    axis: Any = -1
+
+    def _shares(self, x: Tensor) -> Tensor:
+        first, *others = tf.nest.flatten(self.axis)
+        if others:
+            return tf.exp(x - tf.reduce_logsumexp(x, self.axis, keepdims=True))
+        return activations.softmax(x, first)
 
     def call(self, inputs: Tensor, mask: Any = None) -> Tensor:
         if mask is None:
-            return activations.softmax(inputs, self.axis)
+            return self._shares(inputs)
         kept = tf.cast(mask, tf.bool)
         while kept.ndim < inputs.ndim and kept.shape.is_compatible_with(inputs.shape[: kept.ndim]):
             kept = tf.expand_dims(kept, -1)
-        return tf.where(kept, tf.nn.softmax(tf.where(kept, inputs, -1e9), self.axis), 0)
+        return tf.where(kept, self._shares(tf.where(kept, inputs, -1e9)), 0)

@@ -12,9 +12,9 @@ from ...core.tensor import Tensor
 from ...core.variable import Variable
 from .. import activations, config, constraints, initializers, regularizers
 from ..layer import Layer
-from ..serialization import custom_object_scope, resolve, serialize
+from ..serialization import LAYERS, custom_object_scope, resolve, serialize
 
-BY_NAME: dict[str, Any] = {}  # the layers and models that a file may name
+BY_NAME = LAYERS
 
 # An argument whose name ends so is given as a name, a config or an object, and kept as the object.
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -44,31 +44,64 @@ _LACKING = {
     "sliding_window": None,
     "use_gate": False,
     "groups": 1,
-    "attention_axes": (1,),
     "crop_to_aspect_ratio": False,
     "pad_to_aspect_ratio": False,
     "encoding": "utf-8",
+    "adjustment": None,
 }
+
+
+# Keras's order for the arguments that are named after a weight, which also take seeds in it.
+_OPTIONS = "initializer", "regularizer", "constraint"
+_WEIGHTS = "kernel", "depthwise", "pointwise", "recurrent", "bias"
+_WEIGHT_OPTIONS = [f"{weight}_{option}" for option in _OPTIONS for weight in _WEIGHTS]
 
 
 @functools.cache
 def _signature(kind: type) -> inspect.Signature:
-    """A class's own arguments come first, and then those of its bases."""
-    ours = [base for base in kind.__mro__ if base.__module__.startswith(__package__ + ".")]
-    declared = {n: t for base in ours for n, t in inspect.get_annotations(base).items()}
-    names = [n for n, t in declared.items() if n[0] != "_" and "ClassVar" not in str(t)]
+    """A class's own arguments come first, and then those of its bases.
+
+    As in Keras, `use_bias` is followed by the initializers. Any after those go by keyword.
+    """
+    ours = [base for base in kind.__mro__ if _is_ours(base)]
+    declared = {n: t for base in reversed(ours) for n, t in inspect.get_annotations(base).items()}
+    names = list(dict.fromkeys(name for base in ours for name in inspect.get_annotations(base)))
+    names = [name for name in names if name[0] != "_" and "ClassVar" not in str(declared[name])]
+    by_position = len(names)
+    if "use_bias" in names:
+        options = [name for name in _WEIGHT_OPTIONS if name in names]
+        names = [name for name in names if name not in options]
+        place = names.index("use_bias") + 1
+        names[place:place] = options
+        by_position = place + sum(name.endswith("initializer") for name in options)
     Parameter = inspect.Parameter
     return inspect.Signature(
         [
             Parameter(
                 name,
-                Parameter.POSITIONAL_OR_KEYWORD,
+                Parameter.POSITIONAL_OR_KEYWORD if place < by_position else Parameter.KEYWORD_ONLY,
                 default=next((vars(b)[name] for b in ours if name in vars(b)), Parameter.empty),
             )
-            for name in names
+            for place, name in enumerate(names)
         ]
         + [Parameter("kwargs", Parameter.VAR_KEYWORD)]
     )
+
+
+def _is_ours(kind: type) -> bool:
+    return kind.__module__.startswith(f"{__package__}.")
+
+
+def _show_arguments(kind: Any) -> None:
+    """Give a class a constructor whose signature is the declared arguments, for help to show."""
+
+    def __init__(self: Any, *args: Any, **kwargs: Any) -> None:
+        super(kind, self).__init__(*args, **kwargs)
+
+    constructor = kind.__init__ = vars(kind).get("__init__", __init__)
+    first = inspect.Parameter("self", inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    constructor.__signature__ = inspect.Signature([first, *_signature(kind).parameters.values()])
+    constructor.__qualname__ = f"{kind.__name__}.__init__"
 
 
 def arguments_of(kind: type) -> list[str]:
@@ -78,12 +111,18 @@ def arguments_of(kind: type) -> list[str]:
 def layer_from(config: Any, custom_objects: Any = None) -> Any:
     """The layer that a serialized form describes. A layer is returned as it is."""
     with custom_object_scope(custom_objects):
-        return resolve(config, BY_NAME, "layer") if isinstance(config, dict) else config
+        return resolve(config, LAYERS, "layer") if isinstance(config, dict) else config
 
 
 class Builtin(Layer):
     _casts_integers = True
     _old_names: ClassVar[dict[str, str]] = {}  # earlier names of some arguments
+    _stored_as: ClassVar[dict[str, str]] = {}  # the attributes for arguments whose names are taken
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if _is_ours(cls):
+            _show_arguments(cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         kwargs = {self._old_names.get(name, name): value for name, value in kwargs.items()}
@@ -100,19 +139,29 @@ class Builtin(Layer):
             if name in _LACKING and value not in (None, _LACKING[name]):
                 raise NotImplementedError(f"minitf's {type(self).__name__} has no {name}={value}")
         super().__init__(**others)
-        for name, value in bound.arguments.items():
-            read = _READERS.get(name.rpartition("_")[2])
-            setattr(self, name, read(value) if read else value)
+        self._keep(bound.arguments)
         self.setup()
+
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        for name, value in arguments.items():
+            read = _READERS.get(name.rpartition("_")[2])
+            setattr(self, self._stored_as.get(name, name), read(value) if read else value)
+
+    def _reseed(self) -> None:
+        """Have a copy take new seeds for whatever was given none."""
+        for name in arguments_of(type(self)):
+            if name.endswith("initializer"):
+                initializers.reseed(getattr(self, name))
 
     def setup(self) -> None:
         """Check and normalise the arguments."""
 
     def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments, as plain data."""
         settings = super().get_config()
         for name in arguments_of(type(self)):
             write = activations.serialize if name.endswith("activation") else serialize
-            settings[name] = write(getattr(self, name), keep_custom=True)
+            settings[name] = write(getattr(self, self._stored_as.get(name, name)), keep_custom=True)
         if self.activity_regularizer is not None:
             settings["activity_regularizer"] = serialize(self.activity_regularizer, True)
         return settings
@@ -121,13 +170,11 @@ class Builtin(Layer):
         self, name: str, shape: Any, family: str | None = None, **special: Any
     ) -> Variable:
         """A weight with the initializer, regularizer and constraint that are named after it."""
-        options = {
-            option: getattr(self, f"{family or name}_{option}", None)
-            for option in ("initializer", "regularizer", "constraint")
-        }
+        options = {option: getattr(self, f"{family or name}_{option}", None) for option in _OPTIONS}
         return self.add_weight(name, shape, **options | special)
 
     def require_positive(self, *names: str) -> None:
+        """Check that these arguments are whole numbers above 0."""
         for name in names:
             value = getattr(self, name)
             if not hasattr(value, "__float__") and not hasattr(value, "__index__"):
@@ -149,9 +196,11 @@ class Biased(Builtin):
     bias_constraint: Any = None
 
     def add_bias(self, size: int) -> None:
+        """Make the bias, if the layer uses one."""
         self.bias = self.add_declared_weight("bias", [size]) if self.use_bias else None
 
     def biased(self, y: Tensor) -> Tensor:
+        """`y` plus the bias, if there is one."""
         return y if self.bias is None else y + self.bias
 
 

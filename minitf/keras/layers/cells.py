@@ -1,14 +1,18 @@
 """Recurrent cells: one step each, from an input and states to an output and new states."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import minitf as tf
 
+from ...core.context import outermost_graph
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from ...ops.nn import fused_rnn, rnn_steps
+from ...ops.random.seeds import keras_seed
 from .. import activations
-from ..backend import in_train_phase, settled
+from ..backend import in_train_phase
+from ..backend import settled as training_flag
 from ..calling import InputSpec, caller
 from ..layer import Layer
 from ..serialization import serialize
@@ -28,6 +32,7 @@ class AbstractRNNCell(Layer):
     def get_initial_state(
         self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
     ) -> Any:
+        """Zeros for each state."""
         if batch_size is None:  # Keras 3 takes the batch size first, and Keras 2 an input
             batch_size = size_along(inputs, 0) if getattr(inputs, "ndim", 0) else inputs
         states = zero_states(self, batch_size, dtype or self.dtype)
@@ -70,8 +75,23 @@ class GRUOptions(GatedOptions):
     reset_after: bool = True
 
 
+class Masks(NamedTuple):
+    """A cell's dropout: none, one mask for all of its gates, or one for each."""
+
+    inputs: Sequence[Tensor] = ()
+    state: Sequence[Tensor] = ()
+
+
+def _masked_product(x: Tensor, masks: Sequence[Tensor], kernel: Any) -> Tensor:
+    """With several masks, each goes with its own block of the kernel's columns."""
+    if len(masks) < 2:
+        return tf.matmul(x * masks[0] if masks else x, kernel)
+    blocks = zip(masks, tf.split(kernel, len(masks), -1))
+    return tf.concat([tf.matmul(x * mask, block) for mask, block in blocks], -1)
+
+
 class Cell(SimpleOptions, Random, AbstractRNNCell):
-    """A step has two halves. `project` needs only the input, so it can do all steps at once."""
+    """A step has two halves. `_project` needs only the input, so it can do all steps at once."""
 
     _standard = fused_rnn.SIMPLE
 
@@ -82,9 +102,13 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
         self.state_size: Any = self.units
         self.output_size = self.units
 
-    def build(self, input_shape: Any) -> None:
+    def _take_seed(self) -> None:
         if self.dropout or self.recurrent_dropout:
-            super().build(input_shape)
+            super()._take_seed()
+        elif self.seed is None:
+            keras_seed()  # Keras's cells take one regardless, which decides what later layers get
+
+    def build(self, input_shape: Any) -> None:
         columns = self._standard.gates * self.units
         self.kernel = self.add_declared_weight("kernel", [input_shape[-1], columns])
         self.recurrent_kernel = self.add_declared_weight(
@@ -93,7 +117,7 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
         self.add_bias(columns)
         self.input_spec = InputSpec(ndim=2, axes={-1: int(input_shape[-1])})
 
-    def is_standard(self, training: Any) -> bool:
+    def _is_standard(self, training: Any) -> bool:
         """Whether the op for whole sequences does just what this cell does."""
         return (
             self.activation in (activations.tanh, tf.tanh)
@@ -101,59 +125,71 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
             in (activations.sigmoid, tf.sigmoid)
             and getattr(self, "reset_after", True)
             and self.kernel.dtype.has_kernels
-            and not (self.recurrent_dropout and settled(training) is not False)
+            and not (self.recurrent_dropout and training_flag(training) is not False)
         )
 
-    def over_sequence(self, x: Tensor, states: Any, mask: Any) -> tuple[Tensor, list[Tensor]]:
-        weights = self.recurrent_kernel, self.recurrent_bias()
+    def _over_sequence(self, x: Tensor, states: Any, mask: Any) -> tuple[Tensor, list[Tensor]]:
+        weights = self.recurrent_kernel, self._recurrent_bias()
         return fused_rnn.recurrence(self._standard, x, *weights, states, mask)
 
-    def dropped(self, x: Tensor, which: str, training: Any) -> Tensor:
-        """Dropout that takes the same units at every step of a sequence."""
-        masks, rate = (
-            {} if caller.dropout_masks is None else caller.dropout_masks,
-            vars(self)[which],
-        )
+    def _masks(self, inputs: Tensor, training: Any) -> Masks:
+        """They are drawn once for a sequence, so the same units are dropped at every step."""
+        drawn: Any = {} if caller.dropout_masks is None else caller.dropout_masks
+        if id(self) not in drawn:
+            rows, width = size_along(inputs, -2), size_along(inputs, -1)
+            drawn[id(self)] = Masks(
+                self._drawn([rows, width], self.dropout, training),
+                self._drawn([rows, self.units], self.recurrent_dropout, training),
+            )
+        return drawn[id(self)]
 
-        def drop() -> Tensor:
-            if (id(self), which) not in masks:
-                whole = tf.ones([size_along(x, -2), size_along(x, -1)], x.dtype)
-                masks[id(self), which] = self.dropout_of(whole, rate)
-            return x * masks[id(self), which]
+    def _drawn(self, shape: list[Any], rate: float, training: Any) -> list[Tensor]:
+        if not rate:
+            return []
+        count = self._standard.gates if self.recurrent_dropout else 1
+        if training_flag(training) is False:
+            if outermost_graph() is None:  # Keras draws them regardless
+                self.generator.skip(count)
+            return []
+        ones = tf.ones(shape, self.dtype)
+        return [in_train_phase(self._dropout_of(ones, rate), ones, training) for _ in range(count)]
 
-        return in_train_phase(drop, x, training) if rate else x
-
-    def project(self, inputs: Tensor, training: Any) -> Tensor:
+    def _project(self, inputs: Tensor, masks: Masks) -> Tensor:
         """The input's share of the gates."""
-        return tf.matmul(self.dropped(inputs, "dropout", training), self.kernel)
+        return _masked_product(inputs, masks.inputs, self.kernel)
 
-    def recurrent_bias(self) -> Any:
+    def _recurrent_bias(self) -> Any:
         return self.bias
 
-    def recall(self, output: Tensor, training: Any) -> Tensor:
+    def _recall(self, output: Tensor, masks: Masks) -> Tensor:
         """The last output's share of the gates."""
-        r = tf.matmul(self.dropped(output, "recurrent_dropout", training), self.recurrent_kernel)
-        return r if self.bias is None else r + self.recurrent_bias()
+        r = _masked_product(output, masks.state, self.recurrent_kernel)
+        return r if self.bias is None else r + self._recurrent_bias()
 
-    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
+    def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
         """The new states, of which the first is the output."""
-        return [self.activation(x + self.recall(states[0], training))]
+        return [self.activation(x + self._recall(states[0], masks))]
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> tuple[Tensor, Any]:
-        x, old = self.project(inputs, training), tf.nest.flatten(states)
+        """The output and the new states, for one step's inputs of (batch, features)."""
+        masks, old = self._masks(inputs, training), tf.nest.flatten(states)
         if len(old) != len(tf.nest.flatten(self.state_size)):
             raise ValueError(
                 f"Layer {self.name!r} has states of sizes {self.state_size}, not {len(old)} states"
             )
-        new = self.advance(x, old, training)
+        new = self._advance(self._project(inputs, masks), old, masks)
         return new[0], new if tf.nest.is_nested(states) else new[0]
 
 
 class SimpleRNNCell(Cell):
-    pass
+    """One step of a SimpleRNN: the activation of a dense map of input and state."""
+
+    _is_seeded_first = True
 
 
 class LSTMCell(LSTMOptions, Cell):
+    """One step of an LSTM. Its states are [output, memory], each of (batch, units)."""
+
     _standard = fused_rnn.LSTM
 
     def setup(self) -> None:
@@ -169,14 +205,17 @@ class LSTMCell(LSTMOptions, Cell):
         special: dict[str, Any] = {"initializer": remembering} if self.unit_forget_bias else {}
         self.bias = self.add_declared_weight("bias", [size], **special) if self.use_bias else None
 
-    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
-        z = x + self.recall(states[0], training)
+    def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
+        z = x + self._recall(states[0], masks)
         return [*rnn_steps.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
 
 
 class GRUCell(GRUOptions, Cell):
-    """With `reset_after`, the reset gate scales the product of the state and its weights, which
-    has a bias of its own. Otherwise it scales the state before that product."""
+    """One step of a GRU, whose state is its output, of (batch, units).
+
+    With `reset_after`, the reset gate scales the product of the state and its weights, which has a
+    bias of its own. Otherwise it scales the state before that product.
+    """
 
     _standard = fused_rnn.GRU
 
@@ -184,25 +223,23 @@ class GRUCell(GRUOptions, Cell):
         shape = [2, size] if self.reset_after else [size]
         self.bias = self.add_declared_weight("bias", shape) if self.use_bias else None
 
-    def project(self, inputs: Tensor, training: Any) -> Tensor:
-        x = super().project(inputs, training)
+    def _project(self, inputs: Tensor, masks: Masks) -> Tensor:
+        x = super()._project(inputs, masks)
         return x + self.bias[0] if self.reset_after and self.bias is not None else self.biased(x)
 
-    def recurrent_bias(self) -> Any:
+    def _recurrent_bias(self) -> Any:
         return None if self.bias is None else self.bias[1]
 
-    def advance(self, x: Tensor, states: list[Tensor], training: Any) -> list[Tensor]:
+    def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
         state, gate, sizes = states[0], self.recurrent_activation, [2 * self.units, self.units]
         if self.reset_after:
-            return [
-                rnn_steps.gru_step(x, self.recall(state, training), state, self.activation, gate)
-            ]
+            return [rnn_steps.gru_step(x, self._recall(state, masks), state, self.activation, gate)]
         (x_gates, x_new), (to_gates, to_new) = (
             tf.split(part, sizes, -1) for part in (x, self.recurrent_kernel)
         )
-        seen = self.dropped(state, "recurrent_dropout", training)
-        update, reset = tf.split(gate(x_gates + tf.matmul(seen, to_gates)), 2, -1)
-        candidate = self.activation(x_new + tf.matmul(reset * seen, to_new))
+        gates = gate(x_gates + _masked_product(state, masks.state[:2], to_gates))
+        update, reset = tf.split(gates, 2, -1)
+        candidate = self.activation(x_new + _masked_product(reset * state, masks.state[2:], to_new))
         return [rnn_steps.blend(update, state, candidate)]
 
 
@@ -215,10 +252,12 @@ class StackedRNNCells(AbstractRNNCell):
 
     @property
     def state_size(self) -> list[Any]:
+        """Each cell's."""
         return [cell.state_size for cell in self.cells]
 
     @property
     def output_size(self) -> Any:
+        """The last cell's."""
         last = self.cells[-1]
         return getattr(last, "output_size", None) or tf.nest.flatten(last.state_size)[0]
 

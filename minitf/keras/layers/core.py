@@ -1,16 +1,15 @@
 """The basic layers: inputs, dense connections, embeddings, and a program's own functions."""
 
+import copy
+import re
 from typing import Any, Self
 
 import minitf as tf
 
-from ...compiler.ir import Op, Spec
-from ...core.apply import apply
+from ...compiler.ir import Spec
 from ...core.tensor import Tensor
-from ...kernels.copy import copy
-from ...kernels.runtime import calls
-from ...ops.gathering import checked
-from .. import activations, regularizers, serialization
+from ...ops.nn.word_check import checked_words
+from .. import activations, initializers, regularizers, serialization
 from ..calling import InputSpec, form_of
 from ..layer import Layer
 from ..symbolic import Call, stand_in
@@ -18,6 +17,8 @@ from .builtin import Biased, Builtin, WithKernel
 
 
 class InputLayer(Builtin):
+    """The start of a model: it declares the shape and dtype of the input. See `Input`."""
+
     shape: Any = None
     batch_size: int | None = None
     batch_shape: Any = None
@@ -45,13 +46,28 @@ def Input(
     batch_size: int | None = None,
     name: str | None = None,
     dtype: Any = None,
+    *,
+    batch_shape: Any = None,
     **kwargs: Any,
 ) -> Tensor:
-    """A symbolic tensor to call layers on. `shape` leaves out the batch axis."""
+    """A symbolic tensor to call layers on. `shape` leaves out the batch axis; None is any size.
+
+    >>> inputs = tf.keras.Input((3,))
+    >>> tf.keras.Model(inputs, tf.keras.layers.Dense(2)(inputs)).output_shape
+    (None, 2)
+    """
+    kwargs = {"batch_shape": kwargs.pop("batch_input_shape", batch_shape)} | kwargs
     return InputLayer(shape, batch_size, name=name, dtype=dtype, **kwargs).output
 
 
 class Dense(Biased, WithKernel):
+    """activation(inputs @ kernel + bias), from (batch, ..., features) to (batch, ..., units).
+
+    >>> layer = tf.keras.layers.Dense(2, activation="relu")
+    >>> tuple(layer(np.ones((4, 3))).shape), tuple(layer.kernel.shape)
+    ((4, 2), (3, 2))
+    """
+
     units: int
     _old_names = {"output_dim": "units", "init": "kernel_initializer"}
     supports_masking = True
@@ -69,20 +85,76 @@ class Dense(Biased, WithKernel):
         return self.activation(self.biased(tf.matmul(inputs, self.kernel)))
 
 
-def _lower_check(
-    out: calls.Buffer, words: calls.Buffer, count: int, layer: str
-) -> list[calls.Call]:
-    name = repr(layer).replace("{", "{{{{").replace("}", "}}}}")  # it is formatted twice
-    complaint = f"layer {name} has input_dim={{}}, so it has no row for the index {{{{}}}}"
-    return checked(words, count, complaint) + copy(out, words)
+class EinsumDense(WithKernel):
+    """A dense layer over any axes: `einsum(equation, inputs, kernel)`, a bias and an activation.
 
+    `output_shape` leaves out the batch axis and those of "...". `bias_axes` names the letters of
+    the output that the bias varies along; without it there is no bias.
+    """
 
-# Gather checks its indices too, but in a compiled step it could not say which layer it is for.
-CHECK_WORDS = Op("CheckWords", lambda words, **attrs: words, lower=_lower_check)
+    equation: str
+    output_shape: Any
+    activation: Any = None
+    bias_axes: str | None = None
+    kernel_initializer: Any = "glorot_uniform"
+    bias_initializer: Any = "zeros"
+    bias_regularizer: Any = None
+    bias_constraint: Any = None
+    _stored_as = {"output_shape": "partial_output_shape"}
+
+    def _sizes(self, given: str, wanted: str, input_shape: Any) -> dict[str, Any]:
+        """The size of each letter of the input and the output."""
+        letters, rank = given.strip("."), len(input_shape)
+        if rank < len(letters) or (letters == given and rank > len(letters)):
+            raise ValueError(f"Layer {self.name!r}: {given!r} does not fit the shape {input_shape}")
+        sizes = dict(zip(letters, input_shape[rank - len(letters) if given[0] == "." else 0 :]))
+        declared = tf.nest.flatten(self.partial_output_shape)
+        for letter, size in zip(reversed(wanted.strip(".")), reversed(declared)):
+            if size is not None and sizes.get(letter) not in (None, size):
+                raise ValueError(
+                    f"Layer {self.name!r}: {letter} is both {sizes[letter]} and {size}"
+                )
+            sizes[letter] = sizes.get(letter) or size
+        return sizes
+
+    def build(self, input_shape: Any) -> None:
+        parts = re.fullmatch(r"([a-zA-Z.]+),([a-zA-Z]+)->([a-zA-Z.]+)", self.equation)
+        if parts is None:
+            raise ValueError(f"{self.equation!r} is not an equation such as 'abc,cd->abd'")
+        given, kernel, wanted = parts.groups()
+        input_shape = tuple(input_shape)
+        sizes, letters = self._sizes(given, wanted, input_shape), wanted.strip(".")
+        if not (set(kernel) <= set(sizes) and set(self.bias_axes or "") <= set(letters)):
+            raise ValueError(
+                f"Layer {self.name!r}: {self.equation!r} does not fit output_shape="
+                f"{self.partial_output_shape} and bias_axes={self.bias_axes!r}"
+            )
+        make = self.kernel_initializer
+        if isinstance(make, initializers.VarianceScaling) and make.input_axes is None:
+            make = copy.copy(make)
+            make.input_axes = [axis for axis, x in enumerate(kernel) if x not in wanted]
+            make.output_axes = [axis for axis, x in enumerate(kernel) if x in wanted]
+        shape = [sizes[letter] for letter in kernel]
+        self.kernel, self.bias = self.add_declared_weight("kernel", shape, initializer=make), None
+        if self.bias_axes:
+            first = min(map(letters.index, self.bias_axes))
+            shape = [sizes[x] if x in self.bias_axes else 1 for x in letters[first:]]
+            shape += [1] * (len(input_shape) - len(given.strip("."))) * wanted.endswith(".")
+            self.bias = self.add_declared_weight("bias", shape)
+
+    def call(self, inputs: Tensor) -> Tensor:
+        y = tf.einsum(self.equation, inputs, self.kernel)
+        return self.activation(y if self.bias is None else y + self.bias)
 
 
 class Embedding(Builtin):
-    """A table with a row for each word. With `mask_zero`, word 0 is padding."""
+    """A learned table with a row of `output_dim` values for each of `input_dim` word numbers.
+
+    With `mask_zero`, word 0 is padding, which later layers and the loss pass over.
+
+    >>> tuple(tf.keras.layers.Embedding(100, 8)(np.array([[4, 7, 0]])).shape)
+    (1, 3, 8)
+    """
 
     input_dim: int
     output_dim: int
@@ -112,9 +184,7 @@ class Embedding(Builtin):
     def call(self, inputs: Tensor) -> Tensor:
         is_index = inputs.dtype in (tf.int32, tf.int64)
         words = inputs if is_index else tf.cast(inputs, tf.int32)
-        return tf.gather(
-            self.embeddings, apply(CHECK_WORDS, words, count=self.input_dim, layer=self.name)
-        )
+        return tf.gather(self.embeddings, checked_words(words, self.input_dim, self.name))
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
         return tf.not_equal(inputs, 0) if self.mask_zero else None
@@ -134,6 +204,8 @@ class Masking(Builtin):
 
 
 class Identity(Builtin):
+    """The input, unchanged."""
+
     supports_masking = True
     _casts_integers = False
 
@@ -142,6 +214,8 @@ class Identity(Builtin):
 
 
 class ActivityRegularization(Identity):
+    """Passes its input on, and adds L1 and L2 penalties on it to the loss."""
+
     l1: float = 0.0
     l2: float = 0.0
 
@@ -185,12 +259,13 @@ class Lambda(Layer):
         kept = {k: config[k] for k in ("name", "trainable", "dtype", "arguments") if k in config}
         function, mask = config["function"], config.get("mask")
         if not callable(function):
-            name = function.get("config") if isinstance(function, dict) else function
-            name = name if isinstance(name, str) else None
+            named = function if isinstance(function, dict) else {"config": function}
+            name = named["config"] if isinstance(named.get("config"), str) else None
+            is_builtin = named.get("module") != serialization.OWN and name is not None
             function = (
                 serialization.custom_object(config.get("name"))
                 or serialization.custom_object(name)
-                or activations.BY_NAME.get(name or "")
+                or (activations.BY_NAME.get(name or "") if is_builtin else None)
             )
         if function is None:
             raise ValueError(

@@ -9,7 +9,8 @@ import minitf as tf
 from ...core import rules
 from ...core.tensor import Tensor
 from .. import config
-from ..backend import in_train_phase, settled
+from ..backend import in_train_phase
+from ..backend import settled as training_flag
 from ..calling import InputSpec
 from ..weights import assign_all
 from .activation import Elementwise
@@ -81,6 +82,8 @@ class BatchNormalization(Standardising):
     epsilon: float = 1e-3
     center: bool = True
     scale: bool = True
+    beta_initializer: Any = "zeros"
+    gamma_initializer: Any = "ones"
     moving_mean_initializer: Any = "zeros"
     moving_variance_initializer: Any = "ones"
 
@@ -105,7 +108,7 @@ class BatchNormalization(Standardising):
 
     def call(self, inputs: Tensor, training: Any = None, mask: Any = None) -> Tensor:
         moving = used = self.moving_mean, self.moving_variance
-        training = self.trainable and settled(training)
+        training = self.trainable and training_flag(training)
         if training is not False:
             pairs = zip(self._batch_moments(inputs, mask), moving)
             used = tuple(in_train_phase(new, old, training) for new, old in pairs)

@@ -1,7 +1,6 @@
 """Recurrent layers run a cell over the steps of a sequence: (batch, time, features)."""
 
 import copy
-import warnings
 from types import SimpleNamespace
 from typing import Any
 
@@ -12,7 +11,7 @@ import minitf as tf
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from ...ops.nn.rnn_steps import over_time
-from .. import config
+from .. import config, masking
 from ..calling import InputSpec, as_inputs, caller, form_of
 from ..weights import assign_all
 from .builtin import Builtin, arguments_of, layer_from
@@ -41,20 +40,13 @@ def _split_off_states(inputs: Any, initial_state: Any, mask: Any) -> tuple[Any, 
 
 
 class OverSteps(Builtin):
-    """As in Keras 3.16, a mask ends at such a layer unless `supports_masking` is set."""
+    """Where its output has the steps of its input, it also has their mask."""
 
+    supports_masking = True
     return_sequences = True
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        mask = tf.nest.flatten(mask)[0] if self.return_sequences else None
-        if mask is None or self.supports_masking:
-            return mask
-        warnings.warn(
-            f"Layer {self.name!r} does not hand its mask on, so later layers and the loss see the "
-            "padding. Pass them the mask, or set this layer's supports_masking to True.",
-            stacklevel=1,
-        )
-        return None
+        return tf.nest.flatten(mask)[0] if self.return_sequences else None
 
 
 class Recurrent(OverSteps):
@@ -66,7 +58,7 @@ class Recurrent(OverSteps):
     zero_output_for_mask: bool = False
     input_spec = InputSpec(min_ndim=3)
 
-    def adopt(self, cell: Any) -> None:
+    def _adopt(self, cell: Any) -> None:
         self.cell = cell
         self._memory = SimpleNamespace(states=None)  # hidden, since states are not weights
 
@@ -91,12 +83,14 @@ class Recurrent(OverSteps):
             self._memory.states = [self.add_state("state", size) for size in sizes]
 
     def reset_states(self, states: Any = None) -> None:
+        """Set a stateful layer's states to these values, or to zeros."""
         if self.states is not None:
             zeros = [np.zeros(state.spec.shape) for state in self.states]
             values = zeros if states is None else tf.nest.flatten(states)
             assign_all(self.states, values, f"The state of layer {self.name!r}")
 
     def get_initial_state(self, batch_size: Any) -> list[Any]:
+        """The states that a sequence starts from."""
         if getattr(batch_size, "ndim", 0):  # Keras 2 takes the inputs
             batch_size = size_along(batch_size, 0)
         make = getattr(self.cell, "get_initial_state", None)
@@ -130,6 +124,10 @@ class Recurrent(OverSteps):
     def call(
         self, sequences: Any, initial_state: Any = None, mask: Any = None, training: Any = None
     ) -> Any:
+        """The last output, or all with `return_sequences`; then the states with `return_state`.
+
+        Steps where `mask` is False leave the state as it was.
+        """
         sequences, initial_state, mask = _split_off_states(sequences, initial_state, mask)
         states, x = self._first_states(initial_state, sequences), _swap_batch_and_time(sequences)
         if mask is not None:
@@ -161,17 +159,19 @@ class Recurrent(OverSteps):
             output, new = cell(inputs, states)
             return output, tf.nest.pack_sequence_as(states, tf.nest.flatten(new))
 
-        def second_half(share: Tensor, states: list[Tensor]) -> tuple[Any, Any]:
-            new = cell.advance(share, states, training)
-            return new[0], new
-
         if type(cell).call is not Cell.call:
             return over_time(whole_step, x, states, mask, zero_masked)
-        x = cell.project(x, training)
+        dropout = cell._masks(x, training)
+
+        def second_half(share: Tensor, states: list[Tensor]) -> tuple[Any, Any]:
+            new = cell._advance(share, states, dropout)
+            return new[0], new
+
+        x = cell._project(x, dropout)
         # At padding the op repeats the state, but Keras the output, which starts as zeros.
-        if not (cell.is_standard(training) and (mask is None or zero_masked or is_fresh)):
+        if not (cell._is_standard(training) and (mask is None or zero_masked or is_fresh)):
             return over_time(second_half, x, states, mask, zero_masked)
-        outputs, states = cell.over_sequence(x, states, mask)
+        outputs, states = cell._over_sequence(x, states, mask)
         if mask is None or not zero_masked:
             return outputs, states[0], states
         outputs = tf.where(tf.expand_dims(mask, -1), outputs, 0)
@@ -183,13 +183,13 @@ def _is_several(shapes: Any) -> bool:
 
 
 class RNN(Recurrent):
-    """Runs any cell, or a list of cells one upon another."""
+    """Runs any cell, or a list of cells one upon another, over (batch, steps, features)."""
 
     cell: Any
 
     def setup(self) -> None:
         is_stack = isinstance(self.cell, list | tuple)
-        self.adopt(StackedRNNCells(self.cell) if is_stack else layer_from(self.cell))
+        self._adopt(StackedRNNCells(self.cell) if is_stack else layer_from(self.cell))
         if not hasattr(self.cell, "state_size"):
             raise ValueError(f"A cell needs a state_size attribute, which {self.cell!r} lacks")
 
@@ -203,28 +203,70 @@ class WithOwnCell(Recurrent):
             kwargs["input_shape"] = input_length, kwargs.pop("input_dim")
         super().__init__(*args, **kwargs)
 
-    def setup(self) -> None:
-        options = {name: getattr(self, name) for name in arguments_of(self._cell_type)}
+    def _keep(self, arguments: dict[str, Any]) -> None:
+        options = {name: arguments[name] for name in arguments_of(self._cell_type)}
         name = self._cell_type.__name__.removesuffix("Cell").replace("RNN", "_rnn").lower()
         shared = {"name": f"{name}_cell", "dtype": self.dtype, "trainable": self.trainable}
-        self.adopt(self._cell_type(**options, **shared))
-        self.units = self.cell.units
+        cell = self._cell_type(**options, **shared)
+        super()._keep(arguments | {name: getattr(cell, name) for name in options})
+        self._adopt(cell)
 
 
 class SimpleRNN(SimpleOptions, WithOwnCell):
+    """A recurrent layer whose state is the activation of a dense map of the input and the state.
+
+    It takes (batch, steps, features), and gives (batch, units), or with `return_sequences`
+    (batch, steps, units).
+
+    >>> tuple(tf.keras.layers.SimpleRNN(4)(np.ones((2, 5, 3))).shape)
+    (2, 4)
+    """
+
     _cell_type = SimpleRNNCell
 
 
 class LSTM(LSTMOptions, WithOwnCell):
+    """A long short-term memory: a recurrent layer whose gates decide what it keeps and forgets.
+
+    It takes (batch, steps, features), and gives (batch, units), or with `return_sequences`
+    (batch, steps, units). With `return_state`, the last output and memory follow.
+
+    >>> layer = tf.keras.layers.LSTM(4, return_sequences=True, return_state=True)
+    >>> [tuple(y.shape) for y in layer(np.ones((2, 5, 3)))]
+    [(2, 5, 4), (2, 4), (2, 4)]
+    """
+
     _cell_type = LSTMCell
 
 
 class GRU(GRUOptions, WithOwnCell):
+    """A gated recurrent unit: like an LSTM, but with two gates and a single state.
+
+    It takes (batch, steps, features), and gives (batch, units), or with `return_sequences`
+    (batch, steps, units).
+
+    >>> tuple(tf.keras.layers.GRU(4)(np.ones((2, 5, 3))).shape)
+    (2, 4)
+    """
+
     _cell_type = GRUCell
 
 
+def _fresh_copy(template: Any, name: str) -> Any:
+    """A layer with the same settings, and with seeds of its own."""
+    layer = copy.deepcopy(template)
+    layer.name = name
+    for each in layer._flatten_layers():
+        if isinstance(each, Builtin) and not isinstance(each, WithOwnCell):
+            each._reseed()
+    return layer
+
+
 class Bidirectional(OverSteps):
-    """Two recurrent layers, of which one reads the sequence from its end."""
+    """Two copies of a recurrent layer, of which one reads the sequence from its end.
+
+    `merge_mode` joins their outputs: "concat", "sum", "mul", "ave", or None for both.
+    """
 
     layer: Any
     merge_mode: str | None = "concat"
@@ -232,16 +274,15 @@ class Bidirectional(OverSteps):
 
     def setup(self) -> None:
         config.one_of(self.merge_mode, ("concat", "sum", "mul", "ave", None), "merge_mode")
-        template, backward = layer_from(vars(self).pop("layer")), vars(self).pop("backward_layer")
+        template, backward = (layer_from(vars(self).pop(x)) for x in ("layer", "backward_layer"))
         if not hasattr(template, "go_backwards"):
             raise ValueError(f"Bidirectional wraps a recurrent layer, not {template!r}")
         name = template.name.removeprefix("forward_")
-        self.forward_layer = copy.deepcopy(template)
-        self.forward_layer.name = f"forward_{name}"
+        self.forward_layer = _fresh_copy(template, f"forward_{name}")
         if backward is None:
-            backward = copy.deepcopy(template)
-            backward.name, backward.go_backwards = f"backward_{name}", not template.go_backwards
-        self.backward_layer = backward = layer_from(backward)
+            backward = _fresh_copy(template, f"backward_{name}")
+            backward.go_backwards = not template.go_backwards
+        self.backward_layer = backward
         if backward.go_backwards == template.go_backwards:
             raise ValueError("Bidirectional's two layers must differ in go_backwards")
         for option in ("return_sequences", "return_state", "stateful"):
@@ -249,7 +290,7 @@ class Bidirectional(OverSteps):
                 raise ValueError(f"Bidirectional's two layers must agree on {option}")
             setattr(self, option, getattr(template, option))
         for layer in self.forward_layer, backward:  # so that the two directions line up
-            layer.zero_output_for_mask, layer.supports_masking = template.return_sequences, True
+            layer.zero_output_for_mask = template.return_sequences
 
     def __getattr__(self, name: str) -> Any:
         if name == "layer":
@@ -271,6 +312,10 @@ class Bidirectional(OverSteps):
         merged = _MERGES[self.merge_mode](y, z)
         return (merged, *states) if self.return_state else merged
 
+    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        mask = super().compute_mask(inputs, mask)
+        return [mask, mask] if self.merge_mode is None else mask
+
 
 _MERGES = {
     "concat": lambda y, z: tf.concat([y, z], -1),
@@ -289,12 +334,32 @@ class Wrapper(Builtin):
         self.layer = layer_from(self.layer)
 
 
-class TimeDistributed(Wrapper, OverSteps):
-    """Applies a layer to every step, by treating the steps as further samples."""
+def _unfolded(x: Tensor, leading: list[Any]) -> Tensor:
+    """`x` with these sizes in place of its first."""
+    return tf.reshape(x, [*leading, *[size_along(x, axis) for axis in range(1, x.ndim)]])
+
+
+def _folded(x: Tensor) -> Tensor:
+    """`x` with its first two axes as one."""
+    return tf.reshape(x, [-1, *[size_along(x, axis) for axis in range(2, x.ndim)]])
+
+
+class TimeDistributed(Wrapper):
+    """Applies a layer to every step of (batch, steps, ...), with the same weights for all.
+
+    >>> layer = tf.keras.layers.TimeDistributed(tf.keras.layers.Dense(4))
+    >>> tuple(layer(np.ones((2, 5, 3))).shape)
+    (2, 5, 4)
+    """
 
     autocast = False
 
-    def call(self, inputs: Tensor, training: Any = None) -> Tensor:
-        batch, length, *rest = [size_along(inputs, axis) for axis in range(inputs.ndim)]
-        y = self.layer(tf.reshape(inputs, [-1, *rest]))
-        return tf.reshape(y, [batch, length, *[size_along(y, axis) for axis in range(1, y.ndim)]])
+    def call(self, inputs: Tensor, training: Any = None, mask: Any = None) -> Tensor:
+        leading, samples = [size_along(inputs, 0), size_along(inputs, 1)], _folded(inputs)
+        if mask is not None and mask.ndim > 2:  # each step is a sequence, with padding of its own
+            masking.attach_masks(samples, _folded(mask))
+            mask = tf.reduce_any(mask, list(range(2, mask.ndim)))
+        y = self.layer(samples)
+        inner, outputs = masking.mask_of(y), _unfolded(y, leading)
+        masking.attach_masks(outputs, mask if inner is None else _unfolded(inner, leading))
+        return outputs
