@@ -6,13 +6,13 @@ In a derivative, g is the gradient of the result.
 import builtins
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ..base import dtypes
 from ..base.errors import InvalidArgumentError
-from ..compiler.ir import Value
+from ..compiler.ir import Spec, Value
 from ..compiler.segment import Complaint
 from ..core import rules
 from ..core.apply import apply
@@ -24,19 +24,43 @@ from ..kernels.elementwise import Formula, elementwise
 from ..kernels.runtime import lanes
 from ..kernels.runtime.calls import Buffer, Call, temporary
 from ..kernels.runtime.lanes import Vector, intrinsic, where
-from .elementwise import Binary, Derivative, Unary, binary, is_number, pair, unary
+from .elementwise import Binary, Derivative, OnArrays, Unary, binary, is_number, pair, unary
 from .logic import cast, equal, select
-from .shape import named
+from .shape import CONJUGATE, named
+
+Values = TypeVar("Values", Vector, np.ndarray)  # for a formula that serves kernels and NumPy alike
 
 
-def _times_one(emit: Any, x: Value, y: Value) -> Value | None:
+def _times_one(emit: Callable[..., Value], x: Value, y: Value) -> Value | None:
     return x if is_number(y, 1) else y if is_number(x, 1) else None
 
 
 add = binary(
-    "Add", operator.add, np.add, lambda g, z, x, y: g, lambda g, z, x, y: g, kinds=NUMBERS + "O"
+    "Add",
+    operator.add,
+    np.add,
+    lambda g, z, x, y: g,
+    lambda g, z, x, y: g,
+    kinds=NUMBERS + "O",
+    doc="""x + y, value by value. The shapes broadcast, and strings are joined.
+
+    >>> tf.add([[1], [2]], [10, 20]).numpy().tolist()
+    [[11, 21], [12, 22]]
+    """,
 )
-subtract = binary("Sub", operator.sub, np.subtract, lambda g, z, x, y: g, lambda g, z, x, y: -g)
+subtract = binary(
+    "Sub",
+    operator.sub,
+    np.subtract,
+    lambda g, z, x, y: g,
+    lambda g, z, x, y: -g,
+    called="subtract",
+    doc="""x - y, value by value. The shapes broadcast.
+
+    >>> tf.subtract([5, 7], 2).numpy().tolist()
+    [3, 5]
+    """,
+)
 multiply = binary(
     "Mul",
     operator.mul,
@@ -44,6 +68,12 @@ multiply = binary(
     lambda g, z, x, y: g * y,
     lambda g, z, x, y: g * x,
     identity=_times_one,
+    called="multiply",
+    doc="""x * y, value by value; `matmul` is the matrix product. The shapes broadcast.
+
+    >>> tf.multiply([1, 2], [3, 4]).numpy().tolist()
+    [3, 8]
+    """,
 )
 realdiv = binary(
     "RealDiv",
@@ -53,11 +83,21 @@ realdiv = binary(
     lambda g, z, x, y: g * (-z / y),
     kinds=FLOATS,
     cost=4,
+    called="realdiv",
+    doc="x / y, for floats only.",
 )
-negative = unary("Neg", operator.neg, np.negative, lambda g, y, x: -g, kinds=NUMBERS)
+negative = unary(
+    "Neg",
+    operator.neg,
+    np.negative,
+    lambda g, y, x: -g,
+    kinds=NUMBERS,
+    called="negative",
+    doc="-x, value by value.",
+)
 
 
-def _through_square(x: Any, g: Any) -> Any:
+def _through_square(x: Values, g: Values) -> Values:
     return g * (x + x)
 
 
@@ -69,7 +109,16 @@ _square_gradient: Binary = binary(
     lambda h, z, x, g: _square_gradient(x, h),
 )
 square = unary(
-    "Square", lambda x: x * x, np.square, lambda g, y, x: _square_gradient(x, g), kinds=NUMBERS
+    "Square",
+    lambda x: x * x,
+    np.square,
+    lambda g, y, x: _square_gradient(x, g),
+    kinds=NUMBERS,
+    doc="""The square of each value.
+
+    >>> tf.square([-2, 3]).numpy().tolist()
+    [4, 9]
+    """,
 )
 squared_difference = binary(
     "SquaredDifference",
@@ -77,11 +126,12 @@ squared_difference = binary(
     lambda x, y: (x - y) ** 2,
     lambda g, z, x, y: 2 * g * (x - y),
     lambda g, z, x, y: 2 * g * (y - x),
+    doc="(x - y)², value by value.",
 )
 
 
 def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
-    """True division: integers become floats wide enough to hold them."""
+    """x / y, value by value. Integers become floats wide enough to hold them."""
     x, y = pair(x, y)
     if x.spec.dtype.is_integer and x.dtype is y.dtype:
         dtype = dtypes.float32 if x.dtype.size <= 2 else dtypes.float64
@@ -97,6 +147,8 @@ divide_no_nan: Binary = binary(
     lambda g, z, x, y: g * divide_no_nan(-z, y),
     kinds=FLOATS,
     cost=4,
+    called="divide_no_nan",
+    doc="x / y, and 0 where y is 0.",
 )
 
 
@@ -134,7 +186,9 @@ def _is_zero(y: Vector) -> Vector:
     return y == 0
 
 
-def _division(name: str, formula: Formula, python: Any, *derivatives: Derivative) -> Binary:
+def _division(
+    name: str, formula: Formula, python: OnArrays, *derivatives: Derivative, doc: str
+) -> Binary:
     """An op that refuses an integer divisor of zero."""
     complaint = "Integer division by zero"
 
@@ -144,20 +198,26 @@ def _division(name: str, formula: Formula, python: Any, *derivatives: Derivative
         return python(x, y)
 
     def lower(out: Buffer, x: Buffer, y: Buffer) -> list[Call]:
-        calls, known = elementwise(formula, [out], [x, y], cost=40), y.storage.array
+        calls = elementwise(formula, [out], [x, y], cost=40)
+        known = y.storage.array
         if y.dtype.kind == "f" or (known is not None and known.all()):
             return calls
         zeros = temporary(np.int32, y.shape)
         check = index.check_range(zeros, 1, Complaint(InvalidArgumentError, complaint))
         return elementwise(_is_zero, [zeros], [y]) + check + calls
 
-    function = binary(name, formula, on_numpy, *derivatives, kinds=REALS)
+    function = binary(
+        name, formula, on_numpy, *derivatives, kinds=REALS, called=name.lower(), doc=doc
+    )
     function.op.lower = lower
     return function
 
 
 floordiv = _division(
-    "FloorDiv", _floored_quotient, lambda x, y: np.floor(x / y) if x.dtype.kind == "f" else x // y
+    "FloorDiv",
+    _floored_quotient,
+    lambda x, y: np.floor(x / y) if x.dtype.kind == "f" else x // y,
+    doc="x // y: the quotient, rounded down.",
 )
 floormod = _division(
     "FloorMod",
@@ -165,11 +225,13 @@ floormod = _division(
     np.mod,
     lambda g, z, x, y: g,
     lambda g, z, x, y: -g * floordiv(x, y),
+    doc="x % y: the remainder, which has the sign of y.",
 )
 truncatediv = _division(
     "TruncateDiv",
     _truncated_quotient,
     lambda x, y: np.trunc(x / y) if x.dtype.kind == "f" else (x - np.fmod(x, y)) // y,
+    doc="The quotient of x and y, rounded towards zero.",
 )
 truncatemod = _division(
     "TruncateMod",
@@ -177,6 +239,7 @@ truncatemod = _division(
     np.fmod,
     lambda g, z, x, y: g,
     lambda g, z, x, y: -g * truncatediv(x, y),
+    doc="The remainder of x over y, with the sign of x.",
 )
 
 
@@ -205,6 +268,11 @@ _power: Binary = binary(
 
 
 def pow(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """x to the power y, value by value.
+
+    >>> tf.pow(2, [3, 4]).numpy().tolist()
+    [8, 16]
+    """
     if type(y) in (int, float) and y == 2 and isinstance(x, Value):
         return apply(square.op, as_tensor(x), name=name or "Pow")
     x, y = pair(x, y)
@@ -219,6 +287,7 @@ maximum = binary(
     lambda g, z, x, y: select(x >= y, g, 0),
     lambda g, z, x, y: select(x >= y, 0, g),
     kinds=REALS,
+    doc="The larger of x and y, value by value.",
 )
 minimum = binary(
     "Minimum",
@@ -227,19 +296,24 @@ minimum = binary(
     lambda g, z, x, y: select(x <= y, g, 0),
     lambda g, z, x, y: select(x <= y, 0, g),
     kinds=REALS,
+    doc="The smaller of x and y, value by value.",
 )
 
 
 def clip_by_value(
     t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
 ) -> Tensor:
+    """Each value, moved to the nearer limit if it lies outside them."""
     return maximum(minimum(t, clip_value_max), clip_value_min, name)
 
 
 def add_n(inputs: Any, name: str | None = None) -> Tensor:
+    """The sum of a list of tensors of one shape."""
     if not isinstance(inputs, list | tuple) or not inputs:
         raise ValueError("add_n takes a list of one or more tensors")
     total, *rest = alike(*inputs)
+    if total.dtype is dtypes.float16:  # in which a long sum would stop growing
+        return cast(add_n([cast(x, dtypes.float32) for x in (total, *rest)]), total.dtype, name)
     for x in rest:
         total.shape.assert_is_compatible_with(x.shape)
         total = add(total, x)
@@ -254,11 +328,47 @@ def _rounding(instruction: str) -> Callable[[Vector], Vector]:
     return lambda x: intrinsic(instruction, x) if x.dtype.kind == "f" else x
 
 
-abs = unary("Abs", builtins.abs, np.abs, lambda g, y, x: g * sign(x), kinds=REALS)
-sign: Unary = unary("Sign", _sign, np.sign, lambda g, y, x: select(False, g, 0), kinds=REALS)
-floor = unary("Floor", _rounding("floor"), np.floor)
-ceil = unary("Ceil", _rounding("ceil"), np.ceil)
-round = unary("Round", _rounding("rint"), np.round, kinds=REALS)
+def _through_abs(g: Tensor, y: Tensor, x: Tensor) -> Tensor:
+    if not x.dtype.is_complex:
+        return g * sign(x)
+    return cast(divide_no_nan(g, y), x.dtype) * apply(CONJUGATE, x)
+
+
+def real_dtype(x: Spec) -> dtypes.DType:
+    """The dtype of a number's magnitude, and of each part of a complex one."""
+    dtype = rules.common_dtype([x], NUMBERS)
+    return dtypes.as_dtype(np.finfo(dtype.numpy).dtype) if dtype.is_complex else dtype
+
+
+abs = unary(
+    "Abs",
+    builtins.abs,
+    np.abs,
+    _through_abs,
+    result=real_dtype,
+    doc="""The magnitude of each value, which for a complex number is real.
+
+    >>> tf.abs([-2, 3]).numpy().tolist()
+    [2, 3]
+    """,
+)
+sign: Unary = unary(
+    "Sign",
+    _sign,
+    lambda x: np.where(x == 0, 0, x / np.abs(x)) if x.dtype.kind == "c" else np.sign(x),
+    lambda g, y, x: select(False, g, 0),
+    kinds=NUMBERS,
+    doc="Each value over its magnitude: -1 or 1, and 0 for 0.",
+)
+floor = unary("Floor", _rounding("floor"), np.floor, doc="Each value, rounded down.")
+ceil = unary("Ceil", _rounding("ceil"), np.ceil, doc="Each value, rounded up.")
+round = unary(
+    "Round",
+    _rounding("rint"),
+    np.round,
+    kinds=REALS,
+    doc="Each value, rounded to the nearest integer. A half goes to the even one.",
+)
 
 # As in TensorFlow, these three pass on a gradient of zero as zero, even at a pole or a NaN.
 _zero_with = binary(
@@ -269,27 +379,80 @@ _zero_with = binary(
     lambda h, z, g, share: h,
 )
 reciprocal = unary(
-    "Reciprocal", lambda x: 1 / x, np.reciprocal, lambda g, y, x: _zero_with(g, -g * y * y), cost=4
+    "Reciprocal",
+    lambda x: 1 / x,
+    np.reciprocal,
+    lambda g, y, x: _zero_with(g, -g * y * y),
+    cost=4,
+    doc="1 / x, value by value.",
 )
-sqrt = unary("Sqrt", functions.sqrt, np.sqrt, lambda g, y, x: _zero_with(g, 0.5 * g / y), cost=6)
+sqrt = unary(
+    "Sqrt",
+    functions.sqrt,
+    np.sqrt,
+    lambda g, y, x: _zero_with(g, 0.5 * g / y),
+    cost=6,
+    doc="""The square root of each value, or NaN for a negative one.
+
+    >>> tf.sqrt([4.0, 9.0]).numpy().tolist()
+    [2.0, 3.0]
+    """,
+)
 rsqrt = unary(
     "Rsqrt",
     lambda x: 1 / functions.sqrt(x),
     lambda x: 1 / np.sqrt(x),
     lambda g, y, x: _zero_with(g, -0.5 * g * y * y * y),
     cost=10,
+    doc="1 / sqrt(x), value by value.",
 )
-exp = unary("Exp", functions.exp, np.exp, lambda g, y, x: g * y, cost=8)
-expm1 = unary("Expm1", functions.expm1, np.expm1, lambda g, y, x: g * exp(x), cost=16)
-log: Unary = unary("Log", functions.log, np.log, lambda g, y, x: g / x, cost=12)
-log1p = unary("Log1p", functions.log1p, np.log1p, lambda g, y, x: g / (1 + x), cost=16)
+exp = unary(
+    "Exp",
+    functions.exp,
+    np.exp,
+    lambda g, y, x: g * y,
+    cost=8,
+    doc="""e to the power of each value.
+
+    >>> print(tf.exp([0.0, 1.0]).numpy().round(3))
+    [1.    2.718]
+    """,
+)
+expm1 = unary(
+    "Expm1",
+    functions.expm1,
+    np.expm1,
+    lambda g, y, x: g * exp(x),
+    cost=16,
+    doc="exp(x) - 1, accurate even for a tiny x.",
+)
+log: Unary = unary(
+    "Log",
+    functions.log,
+    np.log,
+    lambda g, y, x: g / x,
+    cost=12,
+    doc="""The natural logarithm of each value: -inf at 0, and NaN below.
+
+    >>> print(tf.math.log([0.0, 1.0, 2.0]).numpy().round(3))
+    [ -inf 0.    0.693]
+    """,
+)
+log1p = unary(
+    "Log1p",
+    functions.log1p,
+    np.log1p,
+    lambda g, y, x: g / (1 + x),
+    cost=16,
+    doc="log(1 + x), accurate even for a tiny x.",
+)
 
 
-def _through_sigmoid(y: Any, g: Any) -> Any:
+def _through_sigmoid(y: Values, g: Values) -> Values:
     return g * y * (1 - y)
 
 
-def _through_tanh(y: Any, g: Any) -> Any:
+def _through_tanh(y: Values, g: Values) -> Values:
     return g * (1 - y * y)
 
 
@@ -314,5 +477,21 @@ sigmoid = unary(
     lambda x: 1 / (1 + np.exp(-x)),
     lambda g, y, x: _sigmoid_gradient(y, g),
     cost=12,
+    doc="""1 / (1 + exp(-x)), which turns each logit into a probability.
+
+    >>> print(tf.sigmoid([0.0, 2.0]).numpy().round(3))
+    [0.5   0.881]
+    """,
 )
-tanh = unary("Tanh", functions.tanh, np.tanh, lambda g, y, x: _tanh_gradient(y, g), cost=12)
+tanh = unary(
+    "Tanh",
+    functions.tanh,
+    np.tanh,
+    lambda g, y, x: _tanh_gradient(y, g),
+    cost=12,
+    doc="""The hyperbolic tangent of each value, which lies between -1 and 1.
+
+    >>> print(tf.tanh([0.0, 1.0]).numpy().round(3))
+    [0.    0.762]
+    """,
+)

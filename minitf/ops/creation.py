@@ -22,6 +22,12 @@ from .shape import BROADCAST_TO, CONST
 def constant(
     value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const"
 ) -> Tensor:
+    """A tensor of these values. Python's floats become float32, and its integers int32. With a
+    `shape`, the values are laid out in it, or a single one fills it.
+
+    >>> tf.constant([[1, 2], [3, 4]]).shape
+    TensorShape([2, 2])
+    """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if is_tensor(value) and dtype not in (None, value.dtype):
         raise DTypeError(f"A constant of {dtype!r} cannot be made from a tensor of {value.dtype!r}")
@@ -48,6 +54,7 @@ def _fit(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
 
 
 def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+    """A tensor of shape `dims` with the scalar `value` everywhere."""
     value = as_tensor(value)
     rules.with_rank(value.spec, 0, "the value to fill with")
     return apply(BROADCAST_TO, value, shape=static(dims), name=name or "Fill")
@@ -63,19 +70,35 @@ def _filled(shape: Any, number: int, dtype: Any, name: str) -> Tensor:
 
 
 def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of zeros.
+
+    >>> tf.zeros([1, 2]).numpy().tolist()
+    [[0.0, 0.0]]
+    """
     return _filled(shape, 0, dtype, name or "zeros")
 
 
 def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of ones.
+
+    >>> tf.ones([2], tf.int32).numpy().tolist()
+    [1, 1]
+    """
     return _filled(shape, 1, dtype, name or "ones")
 
 
 def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    """Zeros in the shape of `input`, and by default in its dtype."""
     input = as_tensor(input)
     return zeros(shape_of(input), dtype or input.dtype, name or "zeros_like")
 
 
 def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    """Ones in the shape of `input`, and by default in its dtype.
+
+    >>> tf.ones_like([[4, 5]]).numpy().tolist()
+    [[1, 1]]
+    """
     input = as_tensor(input)
     return ones(shape_of(input), dtype or input.dtype, name or "ones_like")
 
@@ -104,6 +127,11 @@ RANGE = Op("Range", _range_spec, _range)
 def range(
     start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range"
 ) -> Tensor:
+    """The numbers from `start` up to but without `limit`. A single argument is the limit.
+
+    >>> tf.range(1, 10, 3).numpy().tolist()
+    [1, 4, 7]
+    """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     given = (0, start, delta) if limit is None else (start, limit, delta)
     numbers = [as_tensor(number, dtype) for number in given]

@@ -1,25 +1,31 @@
 """The factory for elementwise ops: a formula over vectors becomes an op with a kernel."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
+import numpy as np
+
 from ..base.dtypes import DType
+from ..base.help import documented
 from ..compiler.ir import Node, Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply
 from ..core.convert import alike, as_tensor
 from ..core.tensor import Tensor
 from ..kernels.elementwise import Formula, elementwise
+from ..kernels.runtime.calls import Buffer, Call
 from .shape import BROADCAST_TO, unbroadcast
 
 # From the result's gradient, the result and the operands to one operand's gradient.
-Derivative = Callable[..., Any] | None
+Derivative = Callable[..., Tensor] | None
+OnArrays = Callable[..., np.ndarray]
 
 
 def elementwise_op(
     name: str,
     formula: Formula | None,
-    python: Callable[..., Any] | None,
+    python: OnArrays | None,
     derivatives: Sequence[Derivative] = (),
     *,
     kinds: str = rules.FLOATS,
@@ -39,7 +45,8 @@ def elementwise_op(
         return Spec(dtype, rules.broadcast(*[x.shape for x in operands]))
 
     def gradient(node: Node, gradients: Sequence[Tensor], wanted: Sequence[bool]) -> list[Any]:
-        inputs, shares = node.inputs, []
+        inputs = node.inputs
+        shares = []
         for derivative, x, want in zip(derivatives, inputs, wanted):
             share = (
                 derivative(gradients[0], node.outputs[0], *inputs) if want and derivative else None
@@ -55,8 +62,8 @@ def elementwise_op(
         shape = infer(*[x.spec for x in operands]).shape
         return emit(BROADCAST_TO, emit(op, *small), shape=shape)
 
-    def lower(out: Any, *operands: Any) -> Any:
-        return formula and elementwise(formula, [out], operands, cost)
+    def lower(out: Buffer, *operands: Buffer) -> list[Call]:
+        return elementwise(formula, [out], operands, cost)
 
     op = Op(name, infer, python, formula and lower, gradient if derivatives else None, simplify)
     op.is_elementwise = True
@@ -75,21 +82,31 @@ class Binary(Protocol):
     def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
 
 
-def _public(function: Any, op: Op) -> Any:
-    function.op, function.__name__, function.__qualname__ = op, op.name.lower(), op.name.lower()
-    return function
+def _public(function: Any, op: Op, called: str | None, doc: str | None) -> Any:
+    function.op = op
+    return documented(function, called or re.sub("(?<=[a-z])(?=[A-Z])", "_", op.name).lower(), doc)
 
 
 def unary(
-    name: str, formula: Formula | None, python: Any, derivative: Derivative = None, **options: Any
+    name: str,
+    formula: Formula | None,
+    python: OnArrays | None,
+    derivative: Derivative = None,
+    *,
+    called: str | None = None,
+    doc: str | None = None,
+    **options: Any,
 ) -> Unary:
-    """The op's public function. The derivative takes (gradient, y, x)."""
+    """The op's public function, which is `called` after the op unless it is told otherwise.
+
+    The derivative takes (gradient, y, x).
+    """
     op = elementwise_op(name, formula, python, [derivative] if derivative else (), **options)
 
     def function(x: Any, name: str | None = None) -> Tensor:
         return apply(op, as_tensor(x), name=name)
 
-    return _public(function, op)
+    return _public(function, op, called, doc)
 
 
 def pair(x: Any, y: Any) -> Sequence[Tensor]:
@@ -104,16 +121,22 @@ def pair(x: Any, y: Any) -> Sequence[Tensor]:
 
 
 def binary(
-    name: str, formula: Formula | None, python: Any, *derivatives: Derivative, **options: Any
+    name: str,
+    formula: Formula | None,
+    python: OnArrays | None,
+    *derivatives: Derivative,
+    called: str | None = None,
+    doc: str | None = None,
+    **options: Any,
 ) -> Binary:
-    """The op's public function. Each derivative takes (gradient, z, x, y)."""
+    """As `unary`, for two operands. Each derivative takes (gradient, z, x, y)."""
     options.setdefault("kinds", rules.NUMBERS)
     op = elementwise_op(name, formula, python, derivatives, **options)
 
     def function(x: Any, y: Any, name: str | None = None) -> Tensor:
         return apply(op, *pair(x, y), name=name)
 
-    return _public(function, op)
+    return _public(function, op, called, doc)
 
 
 def is_number(x: Value, number: float) -> bool:

@@ -1,6 +1,7 @@
 """Comparisons, logic, choosing between tensors, and casts."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,12 @@ from ..core.apply import apply, per_input
 from ..core.convert import as_tensor
 from ..core.rules import ANYTHING, BOOLS, REALS
 from ..core.tensor import Tensor
-from ..kernels.elementwise import elementwise
+from ..kernels.elementwise import Formula, elementwise
 from ..kernels.runtime import lanes
 from .elementwise import Binary, binary, elementwise_op, pair, unary
 
 
-def gives_bools(kinds: str) -> Any:
+def _gives_bools(kinds: str) -> Callable[..., DType]:
     def result(*operands: Spec) -> DType:
         rules.common_dtype(operands, kinds)
         return dtypes.bool
@@ -27,28 +28,94 @@ def gives_bools(kinds: str) -> Any:
     return result
 
 
-def _comparison(name: str, compare: Any, kinds: str = REALS) -> Binary:
-    return binary(name, compare, compare, result=gives_bools(kinds))
+def _comparison(name: str, compare: Formula, kinds: str = REALS, *, doc: str) -> Binary:
+    return binary(name, compare, compare, result=_gives_bools(kinds), doc=doc)
 
 
-equal = _comparison("Equal", operator.eq, ANYTHING)
-not_equal = _comparison("NotEqual", operator.ne, ANYTHING)
-less, less_equal = _comparison("Less", operator.lt), _comparison("LessEqual", operator.le)
-greater = _comparison("Greater", operator.gt)
-greater_equal = _comparison("GreaterEqual", operator.ge)
+equal = _comparison(
+    "Equal",
+    operator.eq,
+    ANYTHING,
+    doc="""Whether x equals y, value by value.
 
-logical_and = binary("LogicalAnd", operator.and_, np.logical_and, kinds=BOOLS)
-logical_or = binary("LogicalOr", operator.or_, np.logical_or, kinds=BOOLS)
-logical_xor = binary("LogicalXor", operator.xor, np.logical_xor, kinds=BOOLS)
-logical_not = unary("LogicalNot", operator.invert, np.logical_not, kinds=BOOLS)
-bitwise_and = binary("BitwiseAnd", operator.and_, np.bitwise_and, kinds="biu")
-bitwise_or = binary("BitwiseOr", operator.or_, np.bitwise_or, kinds="biu")
-bitwise_xor = binary("BitwiseXor", operator.xor, np.bitwise_xor, kinds="biu")
-invert = unary("Invert", operator.invert, np.invert, kinds="biu")
+    >>> tf.equal([1, 2], [1, 3]).numpy().tolist()
+    [True, False]
+    """,
+)
+not_equal = _comparison(
+    "NotEqual", operator.ne, ANYTHING, doc="Whether x differs from y, value by value."
+)
+less = _comparison("Less", operator.lt, doc="x < y, value by value.")
+less_equal = _comparison("LessEqual", operator.le, doc="x <= y, value by value.")
+greater = _comparison("Greater", operator.gt, doc="x > y, value by value.")
+greater_equal = _comparison("GreaterEqual", operator.ge, doc="x >= y, value by value.")
 
-is_nan = unary("IsNan", lambda x: x != x, np.isnan, result=gives_bools("f"))
-is_inf = unary("IsInf", lambda x: abs(x) == np.inf, np.isinf, result=gives_bools("f"))
-is_finite = unary("IsFinite", lambda x: abs(x) < np.inf, np.isfinite, result=gives_bools("f"))
+logical_and = binary(
+    "LogicalAnd",
+    operator.and_,
+    np.logical_and,
+    kinds=BOOLS,
+    doc="Whether both bools are true, value by value.",
+)
+logical_or = binary(
+    "LogicalOr",
+    operator.or_,
+    np.logical_or,
+    kinds=BOOLS,
+    doc="Whether either bool is true, value by value.",
+)
+logical_xor = binary(
+    "LogicalXor",
+    operator.xor,
+    np.logical_xor,
+    kinds=BOOLS,
+    doc="Whether exactly one of two bools is true, value by value.",
+)
+logical_not = unary(
+    "LogicalNot", operator.invert, np.logical_not, kinds=BOOLS, doc="The opposite of each bool."
+)
+bitwise_and = binary(
+    "BitwiseAnd",
+    operator.and_,
+    np.bitwise_and,
+    kinds="biu",
+    doc="The bits that are set in both integers.",
+)
+bitwise_or = binary(
+    "BitwiseOr",
+    operator.or_,
+    np.bitwise_or,
+    kinds="biu",
+    doc="The bits that are set in either integer.",
+)
+bitwise_xor = binary(
+    "BitwiseXor",
+    operator.xor,
+    np.bitwise_xor,
+    kinds="biu",
+    doc="The bits that are set in exactly one of two integers.",
+)
+invert = unary(
+    "Invert", operator.invert, np.invert, kinds="biu", doc="Each integer with all its bits flipped."
+)
+
+is_nan = unary(
+    "IsNan", lambda x: x != x, np.isnan, result=_gives_bools("f"), doc="Whether each float is NaN."
+)
+is_inf = unary(
+    "IsInf",
+    lambda x: abs(x) == np.inf,
+    np.isinf,
+    result=_gives_bools("f"),
+    doc="Whether each float is infinite, of either sign.",
+)
+is_finite = unary(
+    "IsFinite",
+    lambda x: abs(x) < np.inf,
+    np.isfinite,
+    result=_gives_bools("f"),
+    doc="Whether each float is neither NaN nor infinite.",
+)
 
 
 def _chosen_dtype(condition: Spec, *choices: Spec) -> DType:
@@ -80,7 +147,7 @@ def _cast_spec(x: Spec, dtype: DType) -> Spec:
     return Spec(dtype, x.shape)
 
 
-def _convert(x: Any) -> Any:
+def _convert(x: lanes.Vector) -> lanes.Vector:
     return x  # the store converts it
 
 
@@ -103,5 +170,11 @@ CAST = Op(
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
-    x, dtype = as_tensor(x), dtypes.as_dtype(dtype)
+    """The values in another dtype. A float loses its fraction on becoming an integer.
+
+    >>> tf.cast([1.8, -1.8], tf.int32).numpy().tolist()
+    [1, -1]
+    """
+    x = as_tensor(x)
+    dtype = dtypes.as_dtype(dtype)
     return x if x.spec.dtype is dtype else apply(CAST, x, dtype=dtype, name=name)

@@ -15,20 +15,24 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import alike, as_tensor
+from ..core.convert import as_tensor, shape_of
 from ..core.tensor import Tensor
-from ..core.variable import replace_array
+from ..core.variable import Variable, replace_array
 from ..kernels import functions, index, reduce
 from ..kernels.copy import copy
+from ..kernels.elementwise import Formula
+from ..kernels.runtime.calls import Buffer, Call
 from . import creation
+from .elementwise import Derivative
 from .gathering import check_array, check_indices, checked, gather
-from .joining import size_along, stack
+from .joining import size_along
 from .logic import cast, equal, select
-from .shape import named
-from .size_arithmetic import integer_list, merge_axes, product, rank_of, sizes_of
+from .reductions import size
+from .shape import reshape
+from .size_arithmetic import merge_axes, product, rank_of, sizes_of
 
 
-def _index_spec(indices: Spec, limit: Any) -> Spec:
+def _index_spec(indices: Spec, limit: int | None) -> Spec:
     check_indices(indices)
     return indices
 
@@ -64,13 +68,15 @@ def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Te
         )
     rows = creation.zeros(sizes_of(coordinates, user)[:-1], dtypes.int64)
     for axis in range(depth):
-        size = size_along(x, first + axis)
-        coordinate = apply(IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=size)
-        rows = rows * cast(size, dtypes.int64) + coordinate
+        length = size_along(x, first + axis)
+        coordinate = apply(IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=length)
+        rows = rows * cast(length, dtypes.int64) + coordinate
     return rows, depth
 
 
 def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
+    """The values or slices of `params` at coordinates, which lie along the last axis of `indices`.
+    The first `batch_dims` axes of the two go together."""
     x = as_tensor(params)
     rows, depth = row_numbers(x, indices, "GatherNd", batch_dims)
     table = merge_axes(x, batch_dims, depth)
@@ -100,17 +106,22 @@ class Scatter(NamedTuple):
 
 
 def _scatter(
-    name: str, combine: Any, at: Callable[..., None], *derivatives: Any, kinds: str = rules.NUMBERS
+    name: str,
+    combine: Formula,
+    at: Callable[..., None],
+    *derivatives: Derivative,
+    kinds: str = rules.NUMBERS,
 ) -> Scatter:
     """`combine` is for kernels and `at` for NumPy. The derivatives are by table and by updates."""
 
-    def python(table: np.ndarray, rows: np.ndarray, updates: np.ndarray, depth: int) -> Any:
-        result = table.reshape((product(table.shape[:depth]), *table.shape[depth:])).copy()
+    def python(table: np.ndarray, rows: np.ndarray, updates: np.ndarray, depth: int) -> np.ndarray:
+        wide = np.float32 if table.dtype == np.float16 else table.dtype  # or a long sum would stall
+        result = table.reshape((product(table.shape[:depth]), *table.shape[depth:])).astype(wide)
         check_array(rows, len(result))
         at(result, rows.ravel(), updates.reshape((rows.size, *result.shape[1:])))
-        return result.reshape(table.shape)
+        return result.reshape(table.shape).astype(table.dtype, copy=False)
 
-    def lower(table: Any, rows: Any, updates: Any, depth: int) -> Any:
+    def lower(table: Buffer, rows: Buffer, updates: Buffer, depth: int) -> list[Call]:
         check = checked(rows, product(table.shape[:depth]))
         return check + index.scatter(combine, table, rows, updates)
 
@@ -118,7 +129,9 @@ def _scatter(
         _scattered(table, rows, updates, depth, kinds)
         return ()
 
-    def python_in_place(variable: Any, rows: np.ndarray, updates: np.ndarray, depth: int) -> None:
+    def python_in_place(
+        variable: Variable, rows: np.ndarray, updates: np.ndarray, depth: int
+    ) -> None:
         result = python(variable.now(), rows, updates, depth)
         replace_array(variable, result)
 
@@ -127,7 +140,7 @@ def _scatter(
         infer=lambda table, rows, updates, depth: _scattered(table, rows, updates, depth, kinds),
         python=python,
         lower=lambda out, table, *rest, **depth: copy(out, table) + lower(out, *rest, **depth),
-        gradient=per_input(derivatives[0], None, derivatives[1]) if derivatives else None,
+        gradient=per_input(derivatives[0], None, derivatives[1]),
     )
     return Scatter(copying, Op(f"Scatter{name}", check_in_place, python_in_place, lower, writes=1))
 
@@ -136,7 +149,7 @@ def _rows_of(x: Tensor, rows: Tensor, depth: int) -> Tensor:
     return gather(merge_axes(x, 0, depth), rows)
 
 
-def _winner_derivatives() -> tuple[Any, Any]:
+def _winner_derivatives() -> tuple[Derivative, Derivative]:
     """For a maximum or a minimum: all that equal the result share its gradient."""
 
     def shares(g: Tensor, y: Tensor, table: Tensor, rows: Tensor, new: Tensor, depth: int) -> Any:
@@ -155,11 +168,29 @@ def _factor_derivative(
     g: Tensor, y: Tensor, table: Tensor, rows: Tensor, factors: Tensor, depth: int
 ) -> Tensor:
     """The product of a row's other factors, without dividing by a zero."""
-    is_zero = cast(equal(factors, 0), g.dtype)
-    nonzero = factors + is_zero
-    other_zeros = _rows_of(ADD(creation.zeros_like(y), rows, is_zero, depth), rows, depth) - is_zero
+
+    def of_others(x: Tensor) -> Tensor:
+        return _rows_of(ADD(creation.zeros_like(y), rows, x, depth), rows, depth) - x
+
+    is_zero = equal(factors, 0)
+    nonzero = select(is_zero, 1, factors)
     others = _rows_of(g * MULTIPLY(table, rows, nonzero, depth), rows, depth) / nonzero
-    return select(other_zeros < 1, others, 0)
+    zeros = of_others(cast(is_zero, g.dtype))
+    # A lone zero among the others stays a factor, for the sake of the second derivative.
+    lone_zero = select(zeros < 2, of_others(select(is_zero, factors, 0)), 0)
+    return others * select(zeros < 1, 1, lone_zero)
+
+
+def _update_derivative(
+    g: Tensor, y: Tensor, table: Tensor, rows: Tensor, new: Tensor, depth: int
+) -> Tensor:
+    """Of several updates to one row, only the last is in the result."""
+    count = product(size_along(table, axis) for axis in range(depth))
+    turns = reshape(creation.range(size(rows)), shape_of(rows))
+    last = UPDATE(creation.zeros([count], turns.dtype), rows, turns)
+    is_last = equal(gather(last, rows), turns)
+    row_rank = rank_of(new, "Scatter") - rank_of(rows, "Scatter")
+    return select(is_last[(..., *[None] * row_rank)], _rows_of(g, rows, depth), 0)
 
 
 # A derivative takes the gradient g, the result y, the table, the rows and the updates.
@@ -168,7 +199,7 @@ UPDATE: Scatter = _scatter(
     index.replace,
     operator.setitem,
     lambda g, y, table, rows, new, depth: UPDATE(g, rows, creation.zeros_like(new), depth),
-    lambda g, y, table, rows, new, depth: _rows_of(g, rows, depth),
+    _update_derivative,
     kinds=rules.ANYTHING,
 )
 ADD = _scatter(
@@ -192,7 +223,14 @@ MULTIPLY: Scatter = _scatter(
     lambda g, y, table, rows, new, depth: MULTIPLY(g, rows, new, depth),
     _factor_derivative,
 )
-DIVIDE = _scatter("Div", operator.truediv, np.divide.at, kinds=rules.FLOATS)
+DIVIDE: Scatter = _scatter(
+    "Div",
+    operator.truediv,
+    np.divide.at,
+    lambda g, y, table, rows, new, depth: DIVIDE(g, rows, new, depth),
+    lambda g, y, table, rows, new, depth: -_rows_of(g * y, rows, depth) / new,
+    kinds=rules.FLOATS,
+)
 MAXIMUM = _scatter(
     "Max", functions.maximum, np.maximum.at, *_winner_derivatives(), kinds=rules.REALS
 )
@@ -201,32 +239,9 @@ MINIMUM = _scatter(
 )
 
 
-def _by_coordinates(scatter: Scatter) -> Callable[..., Tensor]:
-    def function(tensor: Any, indices: Any, updates: Any, name: str | None = None) -> Tensor:
-        x, updates = alike(tensor, updates)
-        rows, depth = row_numbers(x, indices, scatter.copying.name)
-        return named(scatter(x, rows, updates, depth), name)
+def __getattr__(name: str) -> Any:  # MOVED
+    if name[0] == "_":
+        raise AttributeError(name)
+    from .array import coordinates
 
-    return function
-
-
-tensor_scatter_nd_update = _by_coordinates(UPDATE)
-tensor_scatter_nd_add, tensor_scatter_nd_sub = _by_coordinates(ADD), _by_coordinates(SUBTRACT)
-tensor_scatter_nd_max, tensor_scatter_nd_min = _by_coordinates(MAXIMUM), _by_coordinates(MINIMUM)
-
-
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
-    """Zeros, to which the updates are added."""
-    updates = as_tensor(updates)
-    write = tensor_scatter_nd_add if updates.dtype.is_numeric else tensor_scatter_nd_update
-    return write(creation.zeros(shape, updates.dtype), indices, updates, name)
-
-
-def unravel_index(indices: Any, dims: Any, name: str | None = None) -> Tensor:
-    """From row numbers back to coordinates, which lie along the result's first axis."""
-    sizes = integer_list(dims, "unravel_index: dims")
-    rows, coordinates = apply(IN_RANGE, as_tensor(indices), limit=product(sizes)), list[Tensor]()
-    for size in reversed(sizes):
-        coordinates.insert(0, rows % cast(size, rows.dtype))
-        rows //= cast(size, rows.dtype)
-    return stack(coordinates, name=name)
+    return getattr(coordinates, name)

@@ -33,6 +33,7 @@ ENSURE_SHAPE = view_op("EnsureShape", _ensured, lambda g, y, x, shape: g, moves_
 
 
 def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`x`, checked to have this shape, which is known from here on. None matches any size."""
     return apply(ENSURE_SHAPE, as_tensor(x), shape=shapes.as_shape(shape), name=name)
 
 
@@ -50,7 +51,7 @@ def require(
 ) -> Tensor:
     """`x`, on condition that two sizes pass a test: now if they are known, else when a run's are.
 
-    Without this, a composite op would broadcast operands that its single-kernel twin refuses.
+    Without this, a composite op would broadcast operands that TensorFlow's one kernel refuses.
     """
     if type(first) is not int or type(second) is not int:
         return apply(REQUIRE, x, sizes=static([first, second]), test=test, complaint=complaint)

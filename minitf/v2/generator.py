@@ -24,6 +24,8 @@ from .module import Trackable
 
 
 class Algorithm(enum.Enum):
+    """The random algorithms that TensorFlow names. minitf has Philox."""
+
     PHILOX = 1
     THREEFRY = 2
     AUTO_SELECT = 3
@@ -38,6 +40,8 @@ def create_rng_state(seed: Any, alg: Any = None) -> Tensor:
 
 
 class Generator(Trackable):
+    """A stream of random numbers of its own, which a checkpoint can save. See `from_seed`."""
+
     algorithm = Algorithm.PHILOX.value
 
     def __init__(
@@ -51,31 +55,39 @@ class Generator(Trackable):
 
     @classmethod
     def from_state(cls, state: Any, alg: Any) -> Generator:
+        """A generator that starts from these three integers."""
         return cls(state=state, alg=alg)
 
     @classmethod
     def from_seed(cls, seed: Any, alg: Any = None) -> Generator:
+        """A generator whose numbers are the same for the same integer seed."""
         return cls(state=create_rng_state(seed, alg))
 
     @classmethod
     def from_non_deterministic_state(cls, alg: Any = None) -> Generator:
+        """A generator seeded by the operating system."""
         return cls(state=first_state(None), alg=alg)
 
     @classmethod
     def from_key_counter(cls, key: Any, counter: Any, alg: Any) -> Generator:
+        """A generator with this key, and a counter of two integers."""
         return cls(state=[*counter, key], alg=alg)
 
     def reset(self, state: Any) -> None:
+        """Go on from this state of three integers."""
         self.state.assign(_as_state(state))
 
     def reset_from_seed(self, seed: Any) -> None:
+        """Start over, as `from_seed` would."""
         self.reset(create_rng_state(seed))
 
     def reset_from_key_counter(self, key: Any, counter: Any) -> None:
+        """Start over, as `from_key_counter` would."""
         self.reset([*counter, key])
 
     @property
     def key(self) -> Tensor:
+        """The part of the state that drawing does not change."""
         return self.state[-1]
 
     def _stream(self, kind: Any, shape: Any, per_value: float) -> Tensor:
@@ -93,6 +105,7 @@ class Generator(Trackable):
         dtype: Any = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """Values from a normal distribution."""
         return distributions.normal(
             distributions.NORMAL, self._stream, shape, mean, stddev, dtype, name
         )
@@ -105,6 +118,7 @@ class Generator(Trackable):
         dtype: Any = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """Normal values within two standard deviations of the mean."""
         op = distributions.TRUNCATED_NORMAL
         return distributions.normal(op, self._stream, shape, mean, stddev, dtype, name)
 
@@ -116,6 +130,7 @@ class Generator(Trackable):
         dtype: Any = dtypes.float32,
         name: str | None = None,
     ) -> Tensor:
+        """Values spread evenly from `minval` up to but without `maxval`."""
         if minval is None and maxval is None:
             return self.uniform_full_int(shape, dtype, name)
         return distributions.uniform(self._stream, shape, minval, maxval, dtype, name)
@@ -123,6 +138,7 @@ class Generator(Trackable):
     def uniform_full_int(
         self, shape: Any, dtype: Any = dtypes.uint64, name: str | None = None
     ) -> Tensor:
+        """Integers from the whole range of the dtype."""
         return named(distributions.full_integers(self._stream, shape, dtype), name)
 
     def binomial(
@@ -133,6 +149,7 @@ class Generator(Trackable):
         dtype: Any = dtypes.int32,
         name: str | None = None,
     ) -> Tensor:
+        """The successes in `counts` trials with chance `probs`."""
         x = distributions.with_parameters(
             distributions.BINOMIAL, self._stream, shape, dtype, counts, probs
         )
@@ -144,6 +161,7 @@ class Generator(Trackable):
         return stack([keys, zeros_like(keys)])
 
     def split(self, count: int = 1) -> list[Generator]:
+        """`count` new generators, independent of this one and of each other."""
         keys = unstack(self.uniform_full_int([count], dtypes.int64))
         return [Generator(state=stack([0, 0, key])) for key in keys]
 
@@ -158,6 +176,7 @@ _global: list[Generator] = []
 
 
 def get_global_generator() -> Generator:
+    """The process's shared generator, which is made on first use."""
     if not _global:
         with init_scope():
             _global.append(Generator.from_non_deterministic_state())
@@ -165,4 +184,5 @@ def get_global_generator() -> Generator:
 
 
 def set_global_generator(generator: Generator) -> None:
+    """Replace what `get_global_generator` returns."""
     _global[:] = [generator]

@@ -80,6 +80,7 @@ from ..ops.math.special import (
     digamma,
     erf,
     erfc,
+    erfcinv,
     erfinv,
     lbeta,
     lgamma,

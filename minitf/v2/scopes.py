@@ -29,6 +29,12 @@ def eager_scope() -> str:
 
 @contextlib.contextmanager
 def name_scope(name: str) -> Iterator[str]:
+    """A context in which the names of new nodes begin with "name/".
+
+    >>> with tf.name_scope("model"), tf.name_scope("loss") as scope:
+    ...     print(scope)
+    model/loss/
+    """
     if not isinstance(name, str):
         raise ValueError(f"A scope's name is a string, not {name!r}")
     if context.graph is not None:
@@ -46,8 +52,10 @@ def device(device_name: Any) -> contextlib.AbstractContextManager[None]:
 
 
 def get_current_name_scope() -> str:
+    """The open name scopes as a path, such as "model/loss"."""
     return (eager_scope() if context.graph is None else context.graph.scope).rstrip("/")
 
 
 def inside_function() -> bool:
+    """Whether a `tf.function` is being traced."""
     return context.graph is not None and context.graph.is_function

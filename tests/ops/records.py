@@ -1,6 +1,7 @@
 """One short record an op: the op, the same thing in NumPy, and the form of its operands.
 
-test_records.py draws operands from a record and checks values, gradients and the three doors.
+test_records.py draws operands from a record and checks values, gradients and execution modes.
+Whatever takes floats and gives floats has its first and second derivatives checked.
 The records themselves are in the files named records_*.py.
 
 A shape is a string with a character for each axis. A digit is that size. A letter is a size that
@@ -19,23 +20,25 @@ SIZES = {"w": (1, 40), **dict.fromkeys("bijkmn", (1, 4)), **dict.fromkeys("HWN",
 class Operand(NamedTuple):
     shape: str
     make: Callable[..., np.ndarray]  # from (generator, shape, sizes); floats come as float64
+    has_zero: bool = False  # whether any floats will do, so that zeros and ties may be put in
 
 
 class Record(NamedTuple):
     function: Callable[..., Any]
-    reference: Callable[..., Any]
+    reference: Callable[..., Any] | None  # None if the conformance cases hold its values
     operands: list[Operand]
-    order: int  # of the highest derivative that is checked
 
 
-def record(function, reference, *operands, order=2):
+def record(function, reference, *operands, order=None):
     """An operand that is only a shape is `real`."""
-    return Record(function, reference, [real(x) if type(x) is str else x for x in operands], order)
+    return Record(function, reference, [real(x) if type(x) is str else x for x in operands])
 
 
 def real(shape, low=-2.0, high=2.0):
     """Random floats. Ties and kinks have no chance to speak of at the checks' tiny steps."""
-    return Operand(shape, lambda generator, shape, sizes: generator.uniform(low, high, shape))
+    return Operand(
+        shape, lambda generator, shape, sizes: generator.uniform(low, high, shape), low < 0 < high
+    )
 
 
 def positive(shape):

@@ -10,9 +10,9 @@ from .records import Operand, below, changed, positive, record, truth, whole
 MARGINS = [[1, 2], [0, 1]]
 
 
-def both(function, *operands, **options):
+def both(function, *operands):
     """For what is written alike for tensors and for arrays."""
-    return record(function, function, *operands, **options)
+    return record(function, function, *operands)
 
 
 def scattered(at):
@@ -45,7 +45,7 @@ def permutation(shape):
 RECORDS = {
     # Shapes
     "identity": record(tf.identity, np.copy, "mn"),
-    "stop_gradient": record(tf.stop_gradient, np.copy, "n", order=0),
+    "stop_gradient": record(tf.stop_gradient, np.copy, whole("n")),
     "ensure_shape": record(lambda x: tf.ensure_shape(x, [None, 2]), np.copy, "m2"),
     "reshape": record(lambda x: tf.reshape(x, [2, -1]), lambda x: x.reshape(2, -1), "m2n"),
     "expand_dims": record(lambda x: tf.expand_dims(x, -2), lambda x: x[:, None], "mn"),
@@ -61,12 +61,11 @@ RECORDS = {
         lambda x: [tf.shape(x), tf.size(x), tf.rank(x)],
         lambda x: [np.array(x.shape), x.size, 2],
         "mn",
-        order=0,
     ),
     "fill": record(
         lambda x, n: tf.fill([n, 2], x), lambda x, n: np.full([n, 2], x), "", whole("", 0)
     ),
-    "range": record(tf.range, np.arange, whole("", -3, 0), whole("", 0), whole("", 1, 3), order=0),
+    "range": record(tf.range, np.arange, whole("", -3, 0), whole("", 0), whole("", 1, 3)),
     "linspace": record(tf.linspace, np.linspace, "n", "n", whole("", 1)),
     "meshgrid": record(tf.meshgrid, np.meshgrid, "m", "n"),
     # Slicing and joining
@@ -112,9 +111,9 @@ RECORDS = {
         below("n", "mk"),
     ),
     "gather_nd": record(tf.gather_nd, lambda x, i: x[tuple(i.T)], "nnk", below("n", "j2")),
-    "one_hot": record(lambda i: tf.one_hot(i, 9), lambda i: np.eye(9)[i], whole("mn", 0), order=0),
+    "one_hot": record(lambda i: tf.one_hot(i, 9), lambda i: np.eye(9)[i], whole("mn", 0)),
     "sequence_mask": record(
-        tf.sequence_mask, lambda n: np.arange(n.max()) < n[:, None], whole("m", 0), order=0
+        tf.sequence_mask, lambda n: np.arange(n.max()) < n[:, None], whole("m", 0)
     ),
     "scatter update": record(
         tf.tensor_scatter_nd_update,
@@ -138,11 +137,10 @@ RECORDS = {
         "nk",
         below("n", "j"),
         positive("jk"),
-        order=0,
     ),
-    "where": record(tf.where, np.argwhere, truth("mn"), order=0),
+    "where": record(tf.where, np.argwhere, truth("mn")),
     "boolean mask": both(lambda x, mask: x[mask], "mnk", truth("mn")),
-    "unique": record(tf.unique, numpy_unique, whole("w"), order=0),
+    "unique": record(tf.unique, numpy_unique, whole("w")),
     "dynamic_partition": record(
         lambda x, p: tf.dynamic_partition(x, p, 2),
         lambda x, p: [x[p == 0], x[p == 1]],
@@ -157,7 +155,7 @@ RECORDS = {
     ),
     # Order
     "sort": record(lambda x: tf.sort(x, 0), lambda x: np.sort(x, 0), "mn"),
-    "argsort": record(tf.argsort, lambda x: x.argsort(kind="stable"), whole("mw"), order=0),
+    "argsort": record(tf.argsort, lambda x: x.argsort(kind="stable"), whole("mw")),
     "top_k": record(
         lambda x: tf.math.top_k(x, 2), lambda x: (-np.sort(-x)[:, :2], np.argsort(-x)[:, :2]), "mN"
     ),
@@ -166,50 +164,42 @@ RECORDS = {
         lambda i, x: (np.argsort(-x)[:, :2] == i[:, None]).any(1),
         below("N", "m"),
         "mN",
-        order=0,
     ),
     "searchsorted": record(
-        tf.searchsorted, np.searchsorted, changed(whole("w"), np.sort), whole("n"), order=0
+        tf.searchsorted, np.searchsorted, changed(whole("w"), np.sort), whole("n")
     ),
-    "invert_permutation": record(tf.math.invert_permutation, np.argsort, permutation("N"), order=0),
+    "invert_permutation": record(tf.math.invert_permutation, np.argsort, permutation("N")),
     # Strings
-    "upper": record(tf.strings.upper, each(bytes.upper), text("mn"), order=0),
-    "strip": record(tf.strings.strip, each(bytes.strip), text("n"), order=0),
-    "length": record(tf.strings.length, each(len), text("n"), order=0),
-    "substr": record(
-        lambda x: tf.strings.substr(x, 1, 2), each(lambda x: x[1:3]), text("n"), order=0
-    ),
-    "join": record(lambda *xs: tf.strings.join(xs), np.add, text("n"), text("n"), order=0),
-    "reduce_join": record(
-        lambda x: tf.strings.reduce_join(x, 1), lambda x: x.sum(1), text("mn"), order=0
-    ),
+    "upper": record(tf.strings.upper, each(bytes.upper), text("mn")),
+    "strip": record(tf.strings.strip, each(bytes.strip), text("n")),
+    "length": record(tf.strings.length, each(len), text("n")),
+    "substr": record(lambda x: tf.strings.substr(x, 1, 2), each(lambda x: x[1:3]), text("n")),
+    "join": record(lambda *xs: tf.strings.join(xs), np.add, text("n"), text("n")),
+    "reduce_join": record(lambda x: tf.strings.reduce_join(x, 1), lambda x: x.sum(1), text("mn")),
     "split words": record(
         lambda x: tf.strings.split(x, "."),
         lambda x: np.array(x.item().split(b"."), object),
         text(""),
-        order=0,
     ),
     "regex_replace": record(
-        lambda x: tf.strings.regex_replace(x, r"\s", ""), each(bytes.strip), text("n"), order=0
+        lambda x: tf.strings.regex_replace(x, r"\s", ""), each(bytes.strip), text("n")
     ),
     "regex_full_match": record(
-        lambda x: tf.strings.regex_full_match(x, r"\d+ "), lambda x: x == b"20 ", text("n"), order=0
+        lambda x: tf.strings.regex_full_match(x, r"\d+ "), lambda x: x == b"20 ", text("n")
     ),
     "unicode_decode": record(
         lambda x: tf.strings.unicode_decode(x, "UTF-8"),
         lambda x: np.array([*x.item()]),
         text(""),
-        order=0,
     ),
-    "to_number": record(tf.strings.to_number, lambda x: x.astype(float), text("n"), order=0),
-    "as_string": record(tf.as_string, each(lambda n: b"%d" % n), whole("n"), order=0),
+    "to_number": record(tf.strings.to_number, lambda x: x.astype(float), text("n")),
+    "as_string": record(tf.as_string, each(lambda n: b"%d" % n), whole("n")),
     "decode_csv": record(
-        lambda x: tf.io.decode_csv(x, [0.0]), lambda x: [x.astype(float)], text("n"), order=0
+        lambda x: tf.io.decode_csv(x, [0.0]), lambda x: [x.astype(float)], text("n")
     ),
     "decode_raw": record(
         lambda x: tf.io.decode_raw(x, tf.uint8),
         lambda x: np.frombuffer(x.item(), "u1"),
         text(""),
-        order=0,
     ),
 }

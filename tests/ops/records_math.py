@@ -68,13 +68,13 @@ RECORDS = {
     "subtract": record(tf.subtract, np.subtract, "mw", "m1"),
     "multiply": record(tf.multiply, np.multiply, "mw", ""),
     "divide": record(tf.divide, np.divide, "mw", positive("w")),
-    "divide integers": record(tf.divide, np.divide, whole("w"), whole("w", 1), order=0),
+    "divide integers": record(tf.divide, np.divide, whole("w"), whole("w", 1)),
     "divide_no_nan": record(tm.divide_no_nan, np.divide, "w", positive("w")),
-    "floordiv": record(operator.floordiv, operator.floordiv, whole("w"), whole("w", 1), order=0),
+    "floordiv": record(operator.floordiv, operator.floordiv, whole("w"), whole("w", 1)),
     "floormod": record(operator.mod, np.mod, "w", positive("w")),
-    "truncatemod": record(tf.truncatemod, np.fmod, whole("w"), whole("w", 1), order=0),
+    "truncatemod": record(tf.truncatemod, np.fmod, whole("w"), whole("w", 1)),
     "pow": record(tf.pow, np.power, positive("w"), "w"),
-    "pow integers": record(tf.pow, np.power, whole("w"), whole("w", 0, 4), order=0),
+    "pow integers": record(tf.pow, np.power, whole("w"), whole("w", 0, 4)),
     "squared_difference": record(tm.squared_difference, lambda x, y: (x - y) ** 2, "mw", "w"),
     "maximum": record(tf.maximum, np.maximum, "mw", "w"),
     "minimum": record(tf.minimum, np.minimum, "mw", "w"),
@@ -120,7 +120,6 @@ RECORDS = {
         lambda x, y: [x < y, x <= y, x > y, x >= y, x == y, x != y],
         whole("mw"),
         whole("w"),
-        order=0,
     ),
     "logic": record(
         lambda x, y: [
@@ -131,7 +130,6 @@ RECORDS = {
         lambda x, y: [x & y, x | y, x ^ ~y],
         truth("w"),
         truth("w"),
-        order=0,
     ),
     "bits": record(
         lambda x, y: [
@@ -144,44 +142,41 @@ RECORDS = {
         lambda x, y: [x & y, x | y, x ^ ~y, x << y, x >> y],
         whole("w"),
         whole("w", 0),
-        order=0,
     ),
     "special values": record(
         lambda x: [tm.is_nan(x), tm.is_inf(x), tm.is_finite(x)],
         lambda x: [np.isnan(x), np.isinf(x), np.isfinite(x)],
         changed(whole("w", 0, 4), np.array([np.nan, np.inf, -np.inf, 1]).take),
-        order=0,
     ),
     "select": record(tf.where, np.where, truth("m1"), "mw", "w"),
-    "cast": record(lambda x: tf.cast(x * 9, tf.int32), lambda x: (x * 9).astype(int), "w", order=0),
+    "cast": record(lambda x: tf.cast(x * 9, tf.int32), lambda x: (x * 9).astype(int), "w"),
     "bitcast": record(
-        lambda x: tf.bitcast(x, tf.uint8), lambda x: x[:, None].view("u1"), whole("n"), order=0
+        lambda x: tf.bitcast(x, tf.uint8), lambda x: x[:, None].view("u1"), whole("n")
     ),
     "complex": record(
         lambda x, y: [tm.real(tf.complex(x, y)), tm.imag(tm.conj(tf.complex(x, y)))],
         lambda x, y: [x, -y],
         "n",
         "n",
-        order=0,
     ),
     # Reductions
     "reduce_sum": record(lambda x: tf.reduce_sum(x, [0, -1]), lambda x: x.sum((0, -1)), "mnw"),
     "reduce_mean": record(
         lambda x: tf.reduce_mean(x, 1, True), lambda x: x.mean(1)[:, None], "mnw"
     ),
-    "reduce_mean integers": record(tf.reduce_mean, lambda x: int(x.mean()), whole("w"), order=0),
+    "reduce_mean integers": record(tf.reduce_mean, lambda x: int(x.mean()), whole("w")),
     "reduce_prod": record(lambda x: tf.reduce_prod(x, 1), lambda x: x.prod(1), "mn"),
     "reduce_max": record(lambda x: tf.reduce_max(x, 0), lambda x: x.max(0), "mw"),
     "reduce_min": record(tf.reduce_min, np.min, "mw"),
-    "reduce_all": record(lambda x: tf.reduce_all(x, 1), lambda x: x.all(1), truth("wn"), order=0),
-    "reduce_any": record(lambda x: tf.reduce_any(x, 0), lambda x: x.any(0), truth("nw"), order=0),
-    "argmax": record(lambda x: tf.argmax(x, 1), lambda x: x.argmax(1), "mw", order=0),
-    "argmin": record(tf.argmin, lambda x: x.argmin(0), whole("wn"), order=0),
+    "reduce_all": record(lambda x: tf.reduce_all(x, 1), lambda x: x.all(1), truth("wn")),
+    "reduce_any": record(lambda x: tf.reduce_any(x, 0), lambda x: x.any(0), truth("nw")),
+    "argmax": record(lambda x: tf.argmax(x, 1), lambda x: x.argmax(1), "mw"),
+    "argmin": record(tf.argmin, lambda x: x.argmin(0), whole("wn")),
     "reduce_std": record(lambda x: tm.reduce_std(x, 1), lambda x: x.std(1), "mN"),
     "logsumexp": record(
         lambda x: tf.reduce_logsumexp(x, 1), lambda x: np.log(np.exp(x).sum(1)), "mw"
     ),
-    "count_nonzero": record(tm.count_nonzero, np.count_nonzero, whole("mw", 0, 2), order=0),
+    "count_nonzero": record(tm.count_nonzero, np.count_nonzero, whole("mw", 0, 2)),
     "norm": record(lambda x: tf.norm(x, 3, 1), lambda x: nl.norm(x, 3, 1), "mN"),
     "spectral norm": record(
         lambda x: tf.norm(x, 2, [0, 1]), lambda x: nl.norm(x, 2), regular("mn")
@@ -211,7 +206,6 @@ RECORDS = {
         lambda x, y: np.bincount(3 * x + y, minlength=9).reshape(3, 3),
         whole("w", 0, 3),
         whole("w", 0, 3),
-        order=0,
     ),
     # Products
     "matmul": record(tf.matmul, np.matmul, "mk", "kw"),
@@ -220,7 +214,7 @@ RECORDS = {
     ),
     "matmul stacks": record(tf.matmul, np.matmul, "b1mk", "jkn"),
     "matmul stack by matrix": record(tf.matmul, np.matmul, "bmk", "kn"),
-    "matmul integers": record(tf.matmul, np.matmul, whole("mk"), whole("kn"), order=0),
+    "matmul integers": record(tf.matmul, np.matmul, whole("mk"), whole("kn")),
     "matvec": record(tl.matvec, np.matmul, "bmk", "k"),
     "tensordot": record(lambda a, b: tf.tensordot(a, b, 2), np.tensordot, "mjk", "jkn"),
     **{
@@ -236,7 +230,7 @@ RECORDS = {
     "diag_part": record(tl.diag_part, lambda x: x.diagonal(0, 1, 2), "bmn"),
     "band_part": record(lambda x: tl.band_part(x, -1, 1), lambda x: np.tril(x, 1), "bmn"),
     "trace": record(tl.trace, np.trace, "nn"),
-    "eye": record(lambda x: tf.eye(tf.size(x), 2), lambda x: np.eye(x.size, 2), "n", order=0),
+    "eye": record(lambda x: tf.eye(tf.size(x), 2), lambda x: np.eye(x.size, 2), "n"),
     "cross": record(tl.cross, np.cross, "n3", "n3"),
     "inv": record(tl.inv, nl.inv, regular("bnn")),
     "det": record(tl.det, nl.det, regular("bnn")),
@@ -254,10 +248,9 @@ RECORDS = {
         regular("nn"),
     ),
     "eigvals": record(
-        lambda x: tm.real(tl.eigvals(gram(x))),
+        lambda x: tm.real(tl.eigvals(gram(tf.cast(x, tf.float64)))),
         lambda x: nl.eigvalsh(x @ x.T),
-        regular("nn"),
-        order=0,
+        whole("nn"),
     ),
     "svd": record(svd_again, numpy_svd_again, regular("bmn")),
     "qr": record(tl.qr, nl.qr, changed(real("mn"), lambda x: x + 9 * np.eye(*x.shape))),

@@ -181,16 +181,14 @@ RECORDS = {
         "b2HWk",
     ),
     "blocks": record(lambda x: nn.depth_to_space(nn.space_to_depth(x, 2), 2), np.copy, "b24k"),
-    # Images, which resize and standardise in float32: too coarse for finite differences.
-    "resize": record(
-        lambda x: tf.image.resize(x, [4, 7]), lambda x: bilinear(x, [4, 7]), "HWk", order=0
-    ),
+    # Images
+    "resize": record(lambda x: tf.image.resize(x, [4, 7]), lambda x: bilinear(x, [4, 7]), "HWk"),
     "resize nearest": record(
         lambda x: tf.image.resize(x, 2 * tf.shape(x)[1:3], "nearest"),
         lambda x: x.repeat(2, 1).repeat(2, 2),
         "bmnk",
     ),
-    "standardization": record(tf.image.per_image_standardization, standardised, "HWk", order=0),
+    "standardization": record(tf.image.per_image_standardization, standardised, "HWk"),
     "rot90": record(tf.image.rot90, np.rot90, "mnk"),
     "crop or pad": record(
         lambda x: tf.image.resize_with_crop_or_pad(x, 1, 4),
@@ -204,13 +202,11 @@ RECORDS = {
         lambda boxes, scores: np.argsort(-scores)[:3],
         "N4",
         "N",
-        order=0,
     ),
     "png": record(
         lambda x: tf.io.decode_png(tf.io.encode_png(x)),
         np.copy,
         changed(whole("HWk", 0, 256), np.uint8),
-        order=0,
     ),
     "check_numerics": record(lambda x: tf.debugging.check_numerics(x, "x"), np.copy, "n"),
 }

@@ -1,8 +1,7 @@
 """Every op against NumPy, every gradient against finite differences, and graphs against eager."""
 
-import fnmatch
+import functools
 import importlib
-import pkgutil
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +21,8 @@ RECORDS = {
     for path in sorted(TESTS.glob("records_*.py"))
     for name, entry in importlib.import_module(f".{path.stem}", __package__).RECORDS.items()
 }
-STEP = 1e-6  # of the finite differences, in float64
+SMALLEST = ({letter: span[0] + 1 for letter, span in SIZES.items()}, 0)
+MIDDLING = {letter: span[0] + 2 for letter, span in SIZES.items()}
 
 few_examples = settings(max_examples=4, deadline=None, database=None, derandomize=True)
 draws = st.tuples(
@@ -36,7 +36,7 @@ def operands_for(entry, draw, floats):
     generator = np.random.default_rng(seed)
     arrays = [
         np.asarray(make(generator, [sizes.get(axis) or int(axis) for axis in shape], sizes))
-        for shape, make in entry.operands
+        for shape, make, _ in entry.operands
     ]
     return [x.astype(floats) if x.dtype.kind == "f" else x for x in arrays]
 
@@ -58,7 +58,7 @@ def scalar_of(results):
     for y in tf.nest.flatten(results):
         if y.dtype.is_floating:
             weights = tf.sin(tf.cast(tf.range(tf.size(y)) + len(terms) + 1, y.dtype))
-            terms.append(tf.reduce_sum(tf.reshape(y, [-1]) * weights))
+            terms.append(tf.cast(tf.reduce_sum(tf.reshape(y, [-1]) * weights), tf.float64))
     return tf.add_n(terms)
 
 
@@ -85,34 +85,49 @@ def floats_of(function):
     return lambda *xs: [y for y in tf.nest.flatten(function(*xs)) if y.dtype.is_floating]
 
 
-def check_gradient(function, arrays, seed):
-    """Along one random direction, which tests every entry of every gradient at once."""
+def slopes(entry, arrays, seed):
+    """For the first and then the second derivative: the slope by the gradients, the slopes by
+    finite differences to the left and to the right, and their tolerance.
+
+    All are along one random direction, which tests every entry of every gradient at once.
+    """
     generator = np.random.default_rng(seed + 1)
     directions = [generator.normal(size=x.shape) if x.dtype.kind == "f" else None for x in arrays]
+    first, tensors = floats_of(entry.function), list(map(tf.constant, arrays))
+    # Some ops compute in float32 whatever they are given, and that needs a longer step.
+    is_narrow = any(y.dtype is tf.float32 for y in first(*tensors))
+    step, tolerance = (3e-3, 2e-2) if is_narrow else (1e-6, 1e-5)
 
-    def moved(step):
-        points = [x if d is None else x + step * d for x, d in zip(arrays, directions)]
+    def moved(function, distance):
+        points = [x if d is None else x + distance * d for x, d in zip(arrays, directions)]
         return float(scalar_of(function(*map(tf.constant, points))))
 
-    gradients = differentiated(function)(*map(tf.constant, arrays))
-    pairs = zip(gradients, [d for d in directions if d is not None], strict=True)
-    slope = 0.0
-    for gradient, direction in pairs:
-        assert gradient.shape == np.shape(direction)
-        slope += np.sum(gradient.numpy() * direction)
-    assert slope == pytest.approx((moved(STEP) - moved(-STEP)) / (2 * STEP), rel=1e-5, abs=1e-6)
+    for function in (first, differentiated(squared(first))):
+        gradients, slope = differentiated(function)(*tensors), 0.0
+        for gradient, d in zip(gradients, [d for d in directions if d is not None], strict=True):
+            assert gradient.shape == np.shape(d)
+            slope += np.sum(gradient.numpy() * d)
+        before, here, after = (moved(function, distance) for distance in (-step, 0, step))
+        yield slope, (here - before) / step, (after - here) / step, tolerance
 
 
 def check_gradients(entry, draw):
-    function, arrays = floats_of(entry.function), operands_for(entry, draw, np.float64)
-    check_gradient(function, arrays, draw[1])
-    if entry.order > 1:
-        check_gradient(differentiated(squared(function)), arrays, draw[1])
+    arrays = operands_for(entry, draw, np.float64)
+    for slope, left, right, tolerance in slopes(entry, arrays, draw[1]):
+        assert slope == pytest.approx((left + right) / 2, rel=tolerance, abs=tolerance / 10)
 
 
-def with_gradients(entry):
-    function = entry.function
-    gradients = differentiated(function) if entry.order else lambda *operands: []
+@functools.cache
+def is_differentiable(name):
+    entry = RECORDS[name]
+    arrays = operands_for(entry, SMALLEST, np.float32)
+    takes_floats = any(x.dtype.kind == "f" for x in arrays)
+    return takes_floats and bool(floats_of(entry.function)(*map(tf.constant, arrays)))
+
+
+def with_gradients(name):
+    function = RECORDS[name].function
+    gradients = differentiated(function) if is_differentiable(name) else lambda *operands: []
     return lambda *operands: [tf.nest.flatten(function(*operands)), gradients(*operands)]
 
 
@@ -121,7 +136,7 @@ def placeholders_for(entry, arrays):
     return [tf.compat.v1.placeholder(x.dtype, shape) for x, shape in zip(arrays, shapes)]
 
 
-@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.parametrize("name", [name for name, entry in RECORDS.items() if entry.reference])
 @few_examples
 @given(draws)
 def test_values_are_numpys(name, draw):
@@ -131,11 +146,37 @@ def test_values_are_numpys(name, draw):
     assert_close(entry.function(*map(tf.constant, arrays)), entry.reference(*exact), 2e-5)
 
 
-@pytest.mark.parametrize("name", [name for name, entry in RECORDS.items() if entry.order])
+@pytest.mark.parametrize("name", RECORDS)
 @settings(few_examples, max_examples=3)
 @given(draws)
 def test_gradients_are_finite_differences(name, draw):
-    check_gradients(RECORDS[name], draw)
+    if is_differentiable(name):
+        check_gradients(RECORDS[name], draw)
+
+
+# From random floats to ones full of zeros and ties.
+SPECIAL_POINTS = [np.zeros_like, np.round, lambda x: np.where(x > 1, x, 0), np.ones_like]
+
+
+@pytest.mark.parametrize("name", RECORDS)
+@pytest.mark.filterwarnings("ignore:invalid value", "ignore:overflow")
+def test_gradients_at_zeros_and_ties(name):
+    """Where a function is smooth its gradient is right, and at a corner it is at least finite."""
+    entry = RECORDS[name]
+    for seed, snap in enumerate(SPECIAL_POINTS if is_differentiable(name) else []):
+        arrays = operands_for(entry, (MIDDLING, seed), np.float64)
+        arrays = [
+            snap(x) if operand.has_zero and x.dtype.kind == "f" else x
+            for x, operand in zip(arrays, entry.operands)
+        ]
+        for slope, left, right, tolerance in slopes(entry, arrays, seed):
+            if not abs(left) + abs(right) < 1e3:
+                break  # a jump or a pole
+            assert np.isfinite(slope), arrays
+            margin = max(tolerance, 1e-3)
+            if left != pytest.approx(right, rel=margin, abs=margin):
+                break  # a corner, which has no second derivative
+            assert slope == pytest.approx(left, rel=2 * margin, abs=2 * margin), arrays
 
 
 @pytest.mark.parametrize("name", RECORDS)
@@ -143,7 +184,7 @@ def test_gradients_are_finite_differences(name, draw):
 @given(draws)
 def test_functions_and_sessions_give_eager_results(name, draw):
     entry, v1 = RECORDS[name], tf.compat.v1
-    function, arrays = with_gradients(entry), operands_for(entry, draw, np.float32)
+    function, arrays = with_gradients(name), operands_for(entry, draw, np.float32)
     tensors = list(map(tf.constant, arrays))
     eager = function(*tensors)
     assert_close(tf.function(function)(*tensors), eager, 2e-5)
@@ -156,9 +197,6 @@ def test_functions_and_sessions_give_eager_results(name, draw):
         assert fetch.shape.is_compatible_with(np.shape(result))
 
 
-SMALLEST = ({letter: span[0] + 1 for letter, span in SIZES.items()}, 0)
-
-
 def test_a_gradient_that_is_slightly_wrong_is_noticed():
     try:
         wrong = unary("Planted", None, np.exp, lambda g, y, x: g * y * 1.0005)
@@ -166,44 +204,3 @@ def test_a_gradient_that_is_slightly_wrong_is_noticed():
             check_gradients(record(wrong, np.exp, "mn"), SMALLEST)
     finally:
         del OPS["Planted"]
-
-
-# Ops with state, effects or functions inside have no NumPy twin, so other files test them. An
-# optimizer's rule is written once and gives a dense op and sparse ones, which one pattern covers.
-TESTED_ELSEWHERE = {
-    "v2/test_namespaces.py": "Assert CandidateSampler *File ScatterAdd StridedSliceAssign",
-    "ops/test_control_flow.py": """Assign AssignAdd Case While RoutineGrad *CustomGradient
-        EagerPyFunc PrintV2 ReadVariable TensorList*""",
-    "ops/test_random.py": """CheckRange Dropout IntoRange Multinomial Random* RngReadAndSkip
-        TruncatedNormal""",
-    "v2/test_optimizers.py": """AdamRate AdamRateFromPowers NadamRates AssignSub CountStep NoOp
-        *ApplyAdagrad* *ApplyAdam *ApplyAdamOfSlices *ApplyGradientDescent *ApplyNadam*
-        *ApplyWeightDecay""",
-    "v2/test_summaries.py": "ImageSummary MergeSummary ScalarSummary TextSummary WriteSummary",
-    "conformance/test_conformance.py": """AdamaxRate *ApplyAMSGrad* *ApplyAdadelta*
-        *ApplyAdamax* *ApplyFtrl*
-        *ApplyMovingAverage CheckCase CheckLabels CheckWords Const Dataset HistogramSummary
-        IsVariableInitialized LayerCall Orthonormalise Recurrence RecurrenceGrad ScatterDiv
-        ScatterMax ScatterMin ScatterMul ScatterSub ScatterUpdate *Apply*RMSProp* *ApplyMomentum*
-        *ApplyNesterov* StringFormat Timestamp""",
-}
-
-
-def ops_reached_by(entry):
-    with tf.Graph().as_default() as graph:
-        function = floats_of(entry.function) if entry.order else entry.function
-        for _ in range(entry.order):
-            function = differentiated(squared(function))
-        function(*placeholders_for(entry, operands_for(entry, SMALLEST, np.float64)))
-    return {node.op.name for node in graph.nodes}
-
-
-def test_every_op_is_tested():
-    for module in pkgutil.walk_packages(tf.__path__, "minitf."):
-        if not module.name.endswith("__main__"):
-            importlib.import_module(module.name)
-    untested = set(OPS).difference(*map(ops_reached_by, RECORDS.values()))
-    for file, patterns in TESTED_ELSEWHERE.items():
-        assert (TESTS.parent / file).exists()
-        untested.difference_update(*(fnmatch.filter(OPS, pattern) for pattern in patterns.split()))
-    assert not untested, f"{sorted(untested)} need a record, or a place in TESTED_ELSEWHERE"

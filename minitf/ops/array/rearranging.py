@@ -52,6 +52,7 @@ def exactly(x: Tensor, axis: int, start: Size, size: Size, user: str) -> Tensor:
 
 
 def slice(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    """The block that starts at `begin` and has `size`, where -1 means all the rest of an axis."""
     starts = integer_list(begin, "Slice: begin", as_tensor(input_).ndim)
     x = of_rank(input_, len(starts), "Slice: the input")
     for axis, (start, count) in enumerate(zip(starts, integer_list(size, "Slice: size", x.ndim))):
@@ -95,6 +96,7 @@ def strided_slice(
 
 
 def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+    """The tensor back to front along each axis in the list."""
     x, axes = as_tensor(tensor), static_now(axis, "an axis")
     if not isinstance(axes, tuple):
         raise ShapeError(f"reverse takes a list of axes, such as [{axes}]")
@@ -110,6 +112,8 @@ def pad(
     constant_values: Any = 0,
     name: str | None = None,
 ) -> Tensor:
+    """The tensor with a border: `paddings` has a [before, after] pair for each axis. "REFLECT"
+    mirrors the values beside the edge, and "SYMMETRIC" the edge too."""
     margins = integers(paddings, "Pad: paddings")
     if not isinstance(margins, list):
         raise ShapeError("Pad: paddings must have a [before, after] pair for each axis")
@@ -145,6 +149,7 @@ def _among_zeros(x: Tensor, margins: list[list[Size]], name: str) -> Tensor:
 
 
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+    """The whole tensor, repeated `multiples[i]` times along each axis i."""
     times = integer_list(multiples, "Tile: multiples", as_tensor(input).ndim)
     x = of_rank(input, len(times), "Tile: the input")
     sizes = sizes_of(x, "Tile")
@@ -155,6 +160,7 @@ def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
 
 
 def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
+    """The values moved `shift` places along `axis`. Those that fall off come back at the start."""
     x, shifts = as_tensor(input), integers(shift, "Roll: shift")
     shifts = shifts if isinstance(shifts, list) else [shifts]
     axes = rules.listed_of(static_now(axis, "an axis"))
@@ -187,6 +193,7 @@ def reverse_sequence(
 def sequence_mask(
     lengths: Any, maxlen: Any = None, dtype: Any = dtypes.bool, name: str | None = None
 ) -> Tensor:
+    """For each length, a row of `maxlen` that is true in its first so many places."""
     lengths = as_tensor(lengths)
     maxlen = maximum(reduce_max(lengths), 0) if maxlen is None else as_tensor(maxlen)
     steps = creation.range(maxlen)
@@ -194,6 +201,8 @@ def sequence_mask(
 
 
 def meshgrid(*args: Any, indexing: str = "xy", name: str | None = None) -> list[Tensor]:
+    """For n vectors, the n coordinates of each point of their grid. "xy" swaps the first two axes,
+    as plots want; "ij" does not."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
     vectors, axes = [reshape(x, [-1]) for x in args], list(range(len(args)))
@@ -207,6 +216,7 @@ def meshgrid(*args: Any, indexing: str = "xy", name: str | None = None) -> list[
 
 
 def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: int = 0) -> Tensor:
+    """`num` evenly spaced values from `start` to `stop`, both included."""
     start, stop = alike(start, stop)
     if start.dtype.is_integer:
         start, stop = cast(start, dtypes.float64), cast(stop, dtypes.float64)
@@ -220,16 +230,20 @@ def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: int
 
 
 def broadcast_dynamic_shape(shape_x: Any, shape_y: Any) -> Tensor:
+    """The shape to which two shapes broadcast, all three as tensors."""
     return shape(creation.zeros(shape_x, dtypes.bool) & creation.zeros(shape_y, dtypes.bool))
 
 
 def shape_n(input: Any, out_type: Any = None, name: str | None = None) -> list[Tensor]:
+    """The shape of each tensor in a list."""
     return [shape(x, out_type, name) for x in input]
 
 
 def identity_n(input: Any, name: str | None = None) -> list[Tensor]:
+    """`identity` of each tensor in a list."""
     return [identity(x, name) for x in input]
 
 
 def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The TensorShape to which two TensorShapes broadcast."""
     return TensorShape(rules.broadcast(as_shape(shape_x), as_shape(shape_y)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import InvalidArgumentError, ShapeError
+from ...base.help import documented
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
@@ -22,6 +23,7 @@ from ..reductions import reduce_max
 from ..scattering import as_indices
 from ..shape import broadcast_to, named, reshape, squeeze
 from ..size_arithmetic import integers, merge_axes, rank_of, sizes_of
+from .coordinates import scatter_nd
 
 # From the data, the ids and the number of segments to a row for each segment.
 Reducer = Callable[[Tensor, Tensor, Any], Tensor]
@@ -48,6 +50,8 @@ def _members(x: Tensor, ids: Tensor, count: Any) -> Tensor:
 
 
 def _mean(x: Tensor, ids: Tensor, count: Any) -> Tensor:
+    if x.dtype is dtypes.float16:  # in which the sum or the count might overflow
+        return cast(_mean(cast(x, dtypes.float32), ids, count), x.dtype)
     return add_by_index(x, ids, count) / cast(maximum(_members(x, ids, count), 1), x.dtype)
 
 
@@ -68,9 +72,33 @@ def _unsorted(reducer: Reducer) -> Callable[..., Tensor]:
     return function
 
 
-unsorted_segment_sum, unsorted_segment_prod = _unsorted(add_by_index), _unsorted(_product)
-unsorted_segment_max, unsorted_segment_min = _unsorted(_largest), _unsorted(_smallest)
-unsorted_segment_mean, unsorted_segment_sqrt_n = _unsorted(_mean), _unsorted(_sqrt_n)
+unsorted_segment_sum = documented(
+    _unsorted(add_by_index),
+    "unsorted_segment_sum",
+    "For each id below `num_segments`, the sum of the rows with it. A row with a negative id "
+    "is dropped.",
+)
+unsorted_segment_prod = documented(
+    _unsorted(_product), "unsorted_segment_prod", "As `unsorted_segment_sum`, with products."
+)
+unsorted_segment_max = documented(
+    _unsorted(_largest),
+    "unsorted_segment_max",
+    "As `unsorted_segment_sum`, with maxima. An empty segment gets the dtype's lowest value.",
+)
+unsorted_segment_min = documented(
+    _unsorted(_smallest),
+    "unsorted_segment_min",
+    "As `unsorted_segment_sum`, with minima. An empty segment gets the dtype's highest value.",
+)
+unsorted_segment_mean = documented(
+    _unsorted(_mean), "unsorted_segment_mean", "As `unsorted_segment_sum`, with means."
+)
+unsorted_segment_sqrt_n = documented(
+    _unsorted(_sqrt_n),
+    "unsorted_segment_sqrt_n",
+    "As `unsorted_segment_sum`, with each sum over the square root of its count.",
+)
 
 
 def _count_spec(ids: Spec) -> Spec:
@@ -106,9 +134,23 @@ def _truncated_mean(x: Tensor, ids: Tensor, count: Any) -> Tensor:
     return cast(_mean(x, ids, count), x.dtype)
 
 
-segment_sum, segment_prod = _sorted(add_by_index), _sorted(_product)
-segment_max, segment_min = _sorted(_zero_if_empty(_largest)), _sorted(_zero_if_empty(_smallest))
-segment_mean = _sorted(_truncated_mean)
+segment_sum = documented(
+    _sorted(add_by_index),
+    "segment_sum",
+    "For each id, the sum of the rows with it. The ids must be sorted.",
+)
+segment_prod = documented(_sorted(_product), "segment_prod", "As `segment_sum`, with products.")
+segment_max = documented(
+    _sorted(_zero_if_empty(_largest)),
+    "segment_max",
+    "As `segment_sum`, with maxima. An empty segment gets 0.",
+)
+segment_min = documented(
+    _sorted(_zero_if_empty(_smallest)),
+    "segment_min",
+    "As `segment_sum`, with minima. An empty segment gets 0.",
+)
+segment_mean = documented(_sorted(_truncated_mean), "segment_mean", "As `segment_sum`, with means.")
 
 
 def _one_past_largest(*ids: Tensor) -> Tensor:
@@ -125,6 +167,8 @@ def bincount(
     axis: int | None = None,
     binary_output: bool = False,
 ) -> Tensor:
+    """How often each of 0, 1, 2... occurs, or the sum of its `weights`. With axis=-1, each row of a
+    matrix is counted alone."""
     values = as_indices(arr)
     check_indices(values.spec)
     if axis not in (None, 0, -1) or (binary_output and weights is not None):
@@ -138,7 +182,7 @@ def bincount(
         rows = sizes_of(values, "bincount")[:1]
         row_numbers = broadcast_to(creation.range(rows[0])[:, None, None], shape_of(places))
         places = concat([row_numbers, places], -1)
-    counts = scattering.scatter_nd(places, weights, [*rows, bins + 1])[..., :-1]
+    counts = scatter_nd(places, weights, [*rows, bins + 1])[..., :-1]
     return named(minimum(counts, 1) if binary_output else counts, name)
 
 
@@ -156,12 +200,14 @@ def confusion_matrix(
     classes = _one_past_largest(truth, guess) if num_classes is None else num_classes
     weights = ones_like(truth, dtype) if weights is None else reshape(cast(weights, dtype), [-1])
     classes = integers(classes, "num_classes")
-    return scattering.scatter_nd(stack([truth, guess], -1), weights, [classes, classes], name)
+    return scatter_nd(stack([truth, guess], -1), weights, [classes, classes], name)
 
 
 def histogram_fixed_width_bins(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: Any = None
 ) -> Tensor:
+    """For each value, which of `nbins` equal bins it falls in. The outer bins take what is out of
+    range."""
     x, ends = (cast(each, dtypes.float64) for each in alike(values, value_range))
     if ends.array is not None and not ends.array[0] < ends.array[1]:
         raise ShapeError(f"value_range must rise, unlike {ends.array}")
@@ -173,6 +219,7 @@ def histogram_fixed_width_bins(
 def histogram_fixed_width(
     values: Any, value_range: Any, nbins: Any = 100, dtype: Any = dtypes.int32, name: Any = None
 ) -> Tensor:
+    """How many values fall in each of `nbins` equal bins. The outer ones take the outliers."""
     bins = histogram_fixed_width_bins(values, value_range, nbins)
     return add_by_index(ones(shape_of(bins), dtype), bins, nbins, name)
 

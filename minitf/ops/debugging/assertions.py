@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import InvalidArgumentError
+from ...base.help import documented
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply, graph_of, per_input
@@ -51,6 +52,7 @@ ASSERT = Op("Assert", _assert_spec, _assert, effect=True)
 
 
 def Assert(condition: Any, data: Sequence[Any], summarize: Any = None, name: Any = None) -> Any:
+    """Raise InvalidArgumentError, showing `data`, unless the condition is true."""
     shown = SHOWN if summarize is None else int(summarize)
     return run_effect(ASSERT, as_tensor(condition), *map(as_tensor, data), shown=shown, name=name)
 
@@ -68,10 +70,36 @@ def _comparing(compare: Callable[..., Tensor], symbol: str) -> Callable[..., Any
     return check
 
 
-assert_equal, assert_none_equal = _comparing(logic.equal, "=="), _comparing(logic.not_equal, "!=")
-assert_less, assert_less_equal = _comparing(logic.less, "<"), _comparing(logic.less_equal, "<=")
-assert_greater = _comparing(logic.greater, ">")
-assert_greater_equal = _comparing(logic.greater_equal, ">=")
+assert_equal = documented(
+    _comparing(logic.equal, "=="),
+    "assert_equal",
+    "Raise InvalidArgumentError unless x == y everywhere.",
+)
+assert_none_equal = documented(
+    _comparing(logic.not_equal, "!="),
+    "assert_none_equal",
+    "Raise InvalidArgumentError unless x != y everywhere.",
+)
+assert_less = documented(
+    _comparing(logic.less, "<"),
+    "assert_less",
+    "Raise InvalidArgumentError unless x < y everywhere.",
+)
+assert_less_equal = documented(
+    _comparing(logic.less_equal, "<="),
+    "assert_less_equal",
+    "Raise InvalidArgumentError unless x <= y everywhere.",
+)
+assert_greater = documented(
+    _comparing(logic.greater, ">"),
+    "assert_greater",
+    "Raise InvalidArgumentError unless x > y everywhere.",
+)
+assert_greater_equal = documented(
+    _comparing(logic.greater_equal, ">="),
+    "assert_greater_equal",
+    "Raise InvalidArgumentError unless x >= y everywhere.",
+)
 
 
 def _with_zero(compare: Callable[..., Any]) -> Callable[..., Any]:
@@ -81,8 +109,26 @@ def _with_zero(compare: Callable[..., Any]) -> Callable[..., Any]:
     return check
 
 
-assert_positive, assert_non_negative = _with_zero(assert_greater), _with_zero(assert_greater_equal)
-assert_negative, assert_non_positive = _with_zero(assert_less), _with_zero(assert_less_equal)
+assert_positive = documented(
+    _with_zero(assert_greater),
+    "assert_positive",
+    "Raise InvalidArgumentError unless x > 0 everywhere.",
+)
+assert_non_negative = documented(
+    _with_zero(assert_greater_equal),
+    "assert_non_negative",
+    "Raise InvalidArgumentError unless x >= 0 everywhere.",
+)
+assert_negative = documented(
+    _with_zero(assert_less),
+    "assert_negative",
+    "Raise InvalidArgumentError unless x < 0 everywhere.",
+)
+assert_non_positive = documented(
+    _with_zero(assert_less_equal),
+    "assert_non_positive",
+    "Raise InvalidArgumentError unless x <= 0 everywhere.",
+)
 
 
 def assert_near(
@@ -94,6 +140,7 @@ def assert_near(
     summarize: Any = None,
     name: str | None = None,
 ) -> Any:
+    """Raise InvalidArgumentError unless |x - y| <= atol + rtol |y| everywhere."""
     x, y = pair(x, y)
     rounding = 10 * float(np.finfo(x.dtype.numpy).eps)
     rtol, atol = (rounding if given is None else given for given in (rtol, atol))
@@ -112,11 +159,20 @@ def _on_rank(holds: Callable[[Any, Any], Any], words: str) -> Callable[..., Any]
     return check
 
 
-assert_rank = _on_rank(lambda a, b: a == b if type(a) is int else logic.equal(a, b), "")
-assert_rank_at_least = _on_rank(operator.ge, "at least ")
+assert_rank = documented(
+    _on_rank(lambda a, b: a == b if type(a) is int else logic.equal(a, b), ""),
+    "assert_rank",
+    "Raise an error unless x has this many axes.",
+)
+assert_rank_at_least = documented(
+    _on_rank(operator.ge, "at least "),
+    "assert_rank_at_least",
+    "Raise an error unless x has this many axes or more.",
+)
 
 
 def assert_type(tensor: Any, tf_type: Any, message: Any = None, name: str | None = None) -> None:
+    """Raise TypeError unless the tensor has this dtype."""
     spec, wanted = as_tensor(tensor).spec, dtypes.as_dtype(tf_type)
     if spec.dtype is not wanted:
         raise TypeError(f"{message or ''} {spec} must be of type {wanted!r}".strip())
@@ -144,8 +200,10 @@ CHECK_NUMERICS = Op(
 
 
 def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+    """The tensor; but raise InvalidArgumentError if it or its gradient has a NaN or an infinity."""
     return apply(CHECK_NUMERICS, as_tensor(tensor), message=str(message), name=name)
 
 
 def assert_all_finite(x: Any, message: str, name: str | None = None) -> Tensor:
+    """The same as `check_numerics`."""
     return check_numerics(x, message, name)

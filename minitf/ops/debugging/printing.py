@@ -87,7 +87,8 @@ def print(
     end: str = "\n",
     name: str | None = None,
 ) -> Operation | None:
-    """To standard error, unless another stream is given."""
+    """Print tensors when they are computed, even inside a graph. It writes to standard error unless
+    it is given another stream."""
     write, pieces = _writer(output_stream), sep.join(map(_template, inputs)).split(_GAP)
     tensors = [as_tensor(leaf) for leaf in nest.flatten(inputs) if is_tensor(leaf)]
 
@@ -117,6 +118,7 @@ _TIME = Op(
 def format(
     template: str, inputs: Any, placeholder: str = "{}", summarize: int = 3, name: str | None = None
 ) -> Tensor:
+    """A scalar string: the template with a tensor's values in each placeholder."""
     pieces, inputs = tuple(template.split(placeholder)), [inputs] if is_tensor(inputs) else inputs
     if len(pieces) != len(inputs) + 1:
         raise ValueError(f"The template has {len(pieces) - 1} places for {len(inputs)} tensors")
@@ -124,4 +126,5 @@ def format(
 
 
 def timestamp(name: str | None = None) -> Tensor:
+    """The seconds since 1970, at the moment that the op runs."""
     return apply(_TIME, name=name)

@@ -1,4 +1,4 @@
-"""Random changes to images. Each has a stateless twin, which only draws from elsewhere."""
+"""Random changes to images. Each has a stateless form, which only draws from elsewhere."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from typing import Any
 
 from ...base import dtypes
 from ...base.errors import ShapeError
+from ...base.help import documented
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ..arithmetic import maximum
@@ -25,7 +26,6 @@ Change = Callable[..., Tensor]
 
 def _flip(flip: Change, draw: Draw) -> Change:
     def function(image: Any, seed: Any = None) -> Tensor:
-        """Each image of a batch has its own toss of the coin."""
         x = as_images(image)
         tosses = draw(shape(x)[:-3], seed=seed)[..., None, None, None]
         # TensorFlow reads the coin one way for an image and the other way for a batch.
@@ -67,14 +67,52 @@ def _factor(adjust: Change, draw: Draw) -> Change:
     return function
 
 
-def _twins(make: Callable[..., Change], *arguments: Any) -> tuple[Change, Change]:
-    return make(*arguments, uniform), make(*arguments, stateless_uniform)
+def _both(name: str, doc: str, make: Callable[..., Change], *arguments: Any) -> list[Change]:
+    stateless = f"{doc} The same `seed`, a pair of integers, always gives the same result."
+    return [
+        documented(make(*arguments, uniform), name, doc),
+        documented(make(*arguments, stateless_uniform), f"stateless_{name}", stateless),
+    ]
 
 
-random_flip_left_right, stateless_random_flip_left_right = _twins(_flip, flip_left_right)
-random_flip_up_down, stateless_random_flip_up_down = _twins(_flip, flip_up_down)
-random_crop, stateless_random_crop = _twins(_crop)
-random_brightness, stateless_random_brightness = _twins(_offset, colors.adjust_brightness, math.inf)
-random_hue, stateless_random_hue = _twins(_offset, colors.adjust_hue, 0.5)
-random_contrast, stateless_random_contrast = _twins(_factor, colors.adjust_contrast)
-random_saturation, stateless_random_saturation = _twins(_factor, colors.adjust_saturation)
+random_flip_left_right, stateless_random_flip_left_right = _both(
+    "random_flip_left_right",
+    "Mirror each image sideways, on the toss of a coin.",
+    _flip,
+    flip_left_right,
+)
+random_flip_up_down, stateless_random_flip_up_down = _both(
+    "random_flip_up_down",
+    "Turn each image upside down, on the toss of a coin.",
+    _flip,
+    flip_up_down,
+)
+random_crop, stateless_random_crop = _both(
+    "random_crop", "A block of shape `size`, from a random place.", _crop
+)
+random_brightness, stateless_random_brightness = _both(
+    "random_brightness",
+    "Add one random amount, within ±max_delta, to every value.",
+    _offset,
+    colors.adjust_brightness,
+    math.inf,
+)
+random_hue, stateless_random_hue = _both(
+    "random_hue",
+    "Turn the hues by one random amount, within ±max_delta.",
+    _offset,
+    colors.adjust_hue,
+    0.5,
+)
+random_contrast, stateless_random_contrast = _both(
+    "random_contrast",
+    "Scale the contrast by one random factor between the limits.",
+    _factor,
+    colors.adjust_contrast,
+)
+random_saturation, stateless_random_saturation = _both(
+    "random_saturation",
+    "Scale the saturation by one random factor between the limits.",
+    _factor,
+    colors.adjust_saturation,
+)

@@ -29,6 +29,7 @@ def saturate_cast(value: Any, dtype: Any, name: str | None = None) -> Tensor:
 
 
 def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: Any = None) -> Tensor:
+    """The image in another dtype, rescaled: 255 as a uint8 is 1.0 as a float."""
     x, dtype = as_tensor(image), dtypes.as_dtype(dtype)
     convert = saturate_cast if saturate else cast
     if x.dtype.is_integer and dtype.is_integer:
@@ -55,12 +56,14 @@ def _with_channels(images: Any, count: int) -> Tensor:
 
 
 def rgb_to_grayscale(images: Any, name: str | None = None) -> Tensor:
+    """The brightness of each pixel: 3 channels become 1."""
     return _in_floats(
         _with_channels(images, 3), lambda x: reduce_sum(x * LUMINANCE, -1, True), name
     )
 
 
 def grayscale_to_rgb(images: Any, name: str | None = None) -> Tensor:
+    """The one channel, three times over."""
     return concat([_with_channels(images, 1)] * 3, -1, name)
 
 
@@ -69,6 +72,7 @@ def _fraction(x: Tensor) -> Tensor:
 
 
 def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
+    """Hue, saturation and value from red, green and blue, all between 0 and 1."""
     x = _with_channels(images, 3)
     (red, green, blue), value = unstack(x, 3, -1), reduce_max(x, -1)
     chroma = value - reduce_min(x, -1)
@@ -81,16 +85,20 @@ def rgb_to_hsv(images: Any, name: str | None = None) -> Tensor:
 
 
 def hsv_to_rgb(images: Any, name: str | None = None) -> Tensor:
+    """Red, green and blue from hue, saturation and value, all between 0 and 1."""
     hue, saturation, value = (x[..., None] for x in unstack(_with_channels(images, 3), 3, -1))
     pure = clip_by_value(abs(6 * hue - [3, 2, 4]) * [1, -1, -1] + [-1, 2, 2], 0, 1)
     return named(value * (1 + saturation * (pure - 1)), name)
 
 
 def adjust_brightness(image: Any, delta: Any) -> Tensor:
+    """Add `delta` to every value, on the scale of 0 to 1."""
     return _in_floats(image, lambda x: x + cast(delta, x.dtype))
 
 
 def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
+    """Scale each value's distance from the mean of its channel."""
+
     def change(x: Tensor) -> Tensor:
         mean = reduce_mean(x, [-3, -2], keepdims=True)
         return (x - mean) * cast(contrast_factor, x.dtype) + mean
@@ -99,12 +107,15 @@ def adjust_contrast(images: Any, contrast_factor: Any) -> Tensor:
 
 
 def adjust_gamma(image: Any, gamma: Any = 1, gain: Any = 1) -> Tensor:
+    """gain * image ** gamma, on the scale of 0 to 1."""
     if isinstance(gamma, int | float) and gamma < 0:
         raise ValueError(f"gamma cannot be negative, as {gamma} is")
     return _in_floats(image, lambda x: gain * x**gamma)
 
 
 def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = None) -> Tensor:
+    """Scale the saturation of an RGB image."""
+
     def change(x: Tensor) -> Tensor:
         hue, saturation, value = unstack(rgb_to_hsv(x), 3, -1)
         return hsv_to_rgb(
@@ -115,6 +126,8 @@ def adjust_saturation(image: Any, saturation_factor: Any, name: str | None = Non
 
 
 def adjust_hue(image: Any, delta: Any, name: str | None = None) -> Tensor:
+    """Turn the hues of an RGB image by `delta` of a full circle."""
+
     def change(x: Tensor) -> Tensor:
         darkest = reduce_min(x, -1, keepdims=True)  # without it, negative values have a hue too
         hue, saturation, value = unstack(rgb_to_hsv(x - darkest), 3, -1)
@@ -133,8 +146,10 @@ FROM_YUV = [[1, 1, 1], [0, -0.394642334, 2.03206185], [1.13988303, -0.58062185, 
 
 
 def rgb_to_yuv(images: Any) -> Tensor:
+    """Brightness and two colour differences, from red, green and blue between 0 and 1."""
     return reduce_sum(_with_channels(images, 3)[..., None] * TO_YUV, -2)
 
 
 def yuv_to_rgb(images: Any) -> Tensor:
+    """The inverse of `rgb_to_yuv`."""
     return reduce_sum(_with_channels(images, 3)[..., None] * FROM_YUV, -2)

@@ -26,14 +26,17 @@ WHOLE_IMAGE = [-3, -2, -1]
 
 
 def flip_left_right(image: Any) -> Tensor:
+    """The image, mirrored sideways."""
     return rearranging.reverse(as_images(image), [WIDTH])
 
 
 def flip_up_down(image: Any) -> Tensor:
+    """The image, upside down."""
     return rearranging.reverse(as_images(image), [HEIGHT])
 
 
 def transpose(image: Any, name: str | None = None) -> Tensor:
+    """The image with its height and width swapped."""
     return named(move_axis(as_images(image), HEIGHT, WIDTH), name)
 
 
@@ -48,6 +51,7 @@ def rot90(image: Any, k: Any = 1, name: str | None = None) -> Tensor:
 def crop_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
+    """The part of this size whose top left corner is at the offsets."""
     box = [offset_height, offset_width, target_height, target_width]
     top, left, height, width = (integers(number, "A box") for number in box)
     rows = rearranging.exactly(as_images(image), HEIGHT, top, height, "crop_to_bounding_box")
@@ -57,6 +61,7 @@ def crop_to_bounding_box(
 def pad_to_bounding_box(
     image: Any, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
+    """A black image of the target size, with this one placed at the offsets."""
     x, box = as_images(image), [offset_height, offset_width, target_height, target_width]
     top, left, height, width = (integers(number, "A box") for number in box)
     below, right = height - top - size_along(x, HEIGHT), width - left - size_along(x, WIDTH)
@@ -73,6 +78,7 @@ def _with_size(x: Tensor, height: Size, width: Size) -> Tensor:
 
 
 def resize_with_crop_or_pad(image: Any, target_height: Any, target_width: Any) -> Tensor:
+    """Reach the target size by cutting or adding equal margins, without scaling."""
     x, target = as_images(image), [integers(n, "A size") for n in (target_height, target_width)]
     if any(type(n) is int and n < 1 for n in target):
         raise ShapeError(f"The target's height and width must be positive, not {target}")
@@ -89,6 +95,7 @@ def resize_with_pad(
     method: str = "bilinear",
     antialias: bool = False,
 ) -> Tensor:
+    """Scale the image to fit the target size, undistorted, and fill the rest with zeros."""
     x, target = as_images(image), [target_height, target_width]
     old = [cast(size_along(x, axis), dtypes.float32) for axis in (HEIGHT, WIDTH)]
     wanted = [cast(n, dtypes.float32) for n in target]
@@ -99,6 +106,7 @@ def resize_with_pad(
 
 
 def central_crop(image: Any, central_fraction: float) -> Tensor:
+    """The middle of the image: this fraction of its height and of its width."""
     if not 0 < central_fraction <= 1:
         raise ValueError(f"central_fraction must be in (0, 1], not {central_fraction}")
     x = as_images(image)
@@ -109,6 +117,7 @@ def central_crop(image: Any, central_fraction: float) -> Tensor:
 
 
 def per_image_standardization(image: Any) -> Tensor:
+    """Each image, shifted and scaled to a mean of 0 and a variance of 1."""
     x = cast(image, dtypes.float32)
     pixels = size_along(x, -3) * size_along(x, -2) * size_along(x, -1)
     # The floor keeps a blank image from being divided by zero.
@@ -131,6 +140,7 @@ def _differences(x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def total_variation(images: Any, name: str | None = None) -> Tensor:
+    """For each image, the sum of the absolute differences between neighbouring pixels."""
     down, across = _differences(as_images(images))
     return named(reduce_sum(abs(down), WHOLE_IMAGE) + reduce_sum(abs(across), WHOLE_IMAGE), name)
 

@@ -16,14 +16,15 @@ from ...core import rules
 from ...core.apply import apply, per_input
 from ...core.convert import alike, as_tensor
 from ...core.tensor import Tensor
-from ..arithmetic import divide_no_nan, log, maximum, square
+from ..arithmetic import divide_no_nan, log, maximum, sqrt, square
 from ..creation import zeros_like
 from ..joining import concat, size_along
-from ..logic import cast, select
+from ..logic import cast
 from ..matmul import matmul
 from ..reductions import reduce_max, reduce_sum
 from ..shape import named, unbroadcast
-from .matrices import band_part, diag, diag_part, eye
+from ..size_arithmetic import sizes_of
+from .matrices import band_part, diag, diag_part, eye, trace
 from .matrices import matrix_transpose as transposed
 
 
@@ -74,6 +75,7 @@ INVERSE = Op(
 
 
 def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The inverse of each square matrix, or with `adjoint`, of its transpose."""
     return apply(INVERSE, transposed(input) if adjoint else as_tensor(input), name=name)
 
 
@@ -81,11 +83,26 @@ def _log_determinant_gradient(g: Tensor, x: Tensor) -> Tensor:
     return g[..., None, None] * inv(x, adjoint=True)
 
 
+def _cofactors(x: np.ndarray) -> np.ndarray:
+    """det(x) inv(x)T, by way of singular values, so that a singular matrix has them too."""
+    if not np.isfinite(x).all():
+        return x * np.nan
+    left, values, right = np.linalg.svd(x)
+    others = np.where(np.eye(x.shape[-1], dtype=bool), 1, values[..., None, :]).prod(-1)
+    return np.linalg.det(left @ right)[..., None, None] * (left * others[..., None, :]) @ right
+
+
+def _cofactors_gradient(g: Tensor, cofactors: Tensor, x: Tensor) -> Tensor:
+    turned = matmul(g, inv(x, adjoint=True), transpose_a=True)
+    return trace(turned)[..., None, None] * cofactors - cofactors @ turned
+
+
+COFACTORS = Op("Cofactors", _square, _cofactors, gradient=per_input(_cofactors_gradient))
 DETERMINANT = Op(
     "MatrixDeterminant",
     lambda x: _square(x, 0),
     np.linalg.det,
-    gradient=per_input(lambda g, y, x: _log_determinant_gradient(g * y, x)),
+    gradient=per_input(lambda g, y, x: g[..., None, None] * apply(COFACTORS, x)),
 )
 LOG_DETERMINANT = Op(
     "LogMatrixDeterminant",
@@ -96,15 +113,19 @@ LOG_DETERMINANT = Op(
 
 
 class LogMatrixDeterminant(NamedTuple):
+    """A determinant, as its sign and the logarithm of its magnitude."""
+
     sign: Tensor
     log_abs_determinant: Tensor
 
 
 def det(input: Any, name: str | None = None) -> Tensor:
+    """The determinant of each square matrix."""
     return apply(DETERMINANT, as_tensor(input), name=name)
 
 
 def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
+    """The sign of each determinant and the logarithm of its magnitude, which cannot overflow."""
     return LogMatrixDeterminant(*apply(LOG_DETERMINANT, as_tensor(input), name=name))
 
 
@@ -130,6 +151,7 @@ SOLVE = Op(
 
 
 def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+    """The x for which matrix @ x = rhs. The shapes are (..., n, n) and (..., n, k)."""
     matrix, rhs = alike(matrix, rhs)
     return apply(SOLVE, transposed(matrix) if adjoint else matrix, rhs, name=name)
 
@@ -137,6 +159,7 @@ def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None)
 def triangular_solve(
     matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None
 ) -> Tensor:
+    """As `solve`, reading only the lower or the upper triangle of the matrix."""
     matrix, rhs = alike(matrix, rhs)
     return solve(band_part(matrix, *((-1, 0) if lower else (0, -1))), rhs, adjoint, name)
 
@@ -160,15 +183,17 @@ CHOLESKY = Op("Cholesky", _square, _cholesky, gradient=per_input(_cholesky_gradi
 
 
 def cholesky(input: Any, name: str | None = None) -> Tensor:
+    """The lower triangular L for which L @ LT is the given positive definite matrix."""
     return apply(CHOLESKY, as_tensor(input), name=name)
 
 
 def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
+    """As `solve`, given the matrix's Cholesky factor."""
     return triangular_solve(chol, triangular_solve(chol, rhs), adjoint=True, name=name)
 
 
 def logdet(matrix: Any, name: str | None = None) -> Tensor:
-    """Of a positive definite matrix."""
+    """The logarithm of the determinant of each positive definite matrix."""
     return named(2 * reduce_sum(log(diag_part(cholesky(matrix))), -1), name)
 
 
@@ -200,6 +225,7 @@ def eigh(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
 
 
 def eigvalsh(tensor: Any, name: str | None = None) -> Tensor:
+    """The eigenvalues of each symmetric matrix, rising."""
     return eigh(tensor, name)[0]
 
 
@@ -240,7 +266,7 @@ SVD = Op("Svd", _factor_specs, _lapack(_svd, NO_CONVERGENCE), gradient=_svd_grad
 
 
 def svd(tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: Any = None) -> Any:
-    """s, u and v, such that the tensor is u diag(s) vT."""
+    """The singular values s, falling, and the vectors u and v: the tensor is u diag(s) vT."""
     u, s, v = apply(SVD, as_tensor(tensor), full=bool(full_matrices and compute_uv), name=name)
     return (s, u, v) if compute_uv else s
 
@@ -273,11 +299,14 @@ QR = Op(
 
 
 class Qr(NamedTuple):
+    """A matrix q of orthonormal columns and an upper triangular r."""
+
     q: Tensor
     r: Tensor
 
 
 def qr(input: Any, full_matrices: bool = False, name: str | None = None) -> Qr:
+    """The orthonormal q and the upper triangular r whose product is the matrix."""
     return Qr(*apply(QR, as_tensor(input), full=bool(full_matrices), name=name))
 
 
@@ -288,18 +317,38 @@ def _rounding_level(x: Tensor) -> Tensor:
 
 
 def matrix_rank(a: Any, tol: Any = None, name: str | None = None) -> Tensor:
+    """How many singular values exceed `tol`, which by default is what rounding could make."""
     a = as_tensor(a)
     s = svd(a, compute_uv=False)
     tol = _rounding_level(a) * reduce_max(s, -1, keepdims=True) if tol is None else tol
     return reduce_sum(cast(s > tol, dtypes.int32), -1, name=name)
 
 
+def _pseudoinverse_spec(x: Spec, rcond: Spec) -> Spec:
+    stack, rows, columns = _split(x)
+    return _stacked(x.dtype, stack, columns, rows)
+
+
+def _pseudoinverse_gradient(g: Tensor, p: Tensor, x: Tensor, rcond: Tensor) -> Tensor:
+    """Golub and Pereyra's. The gradient of an SVD would fail where singular values tie."""
+    pT, gT = transposed(p), transposed(g)
+    left, right = gT @ p @ pT, pT @ p @ gT
+    return left - x @ (p @ left) + right - right @ p @ x - pT @ g @ pT
+
+
+PSEUDOINVERSE = Op(
+    "Pinv",
+    _pseudoinverse_spec,
+    _lapack(np.linalg.pinv, NO_CONVERGENCE),
+    gradient=per_input(_pseudoinverse_gradient),
+)
+
+
 def pinv(a: Any, rcond: Any = None, name: str | None = None) -> Tensor:
+    """The pseudoinverse. Singular values below `rcond` times the largest count as zero."""
     a = as_tensor(a)
-    s, u, v = svd(a)
     rcond = 10 * _rounding_level(a) if rcond is None else as_tensor(rcond, a.dtype)
-    kept = select(s > (rcond * reduce_max(s, -1))[..., None], s, 0)
-    return matmul(divide_no_nan(v, kept[..., None, :]), u, transpose_b=True, name=name)
+    return apply(PSEUDOINVERSE, a, rcond, name=name)
 
 
 def lstsq(
@@ -313,9 +362,10 @@ def lstsq(
         return named(pinv(a, _rounding_level(a)) @ b, name)
     rows, columns = size_along(a, -2), size_along(a, -1)
     if type(rows) is not int or type(columns) is not int:  # then this serves both cases below
-        s, u, v = svd(a)
-        shrunk = divide_no_nan(s, square(s) + l2_regularizer)[..., None]
-        return named(v @ (shrunk * matmul(u, b, True)), name)
+        # The penalty is the error in further equations, √l2 x = 0.
+        further = eye(columns, batch_shape=sizes_of(a, "lstsq")[:-2], dtype=a.dtype)
+        tall = concat([a, further * sqrt(as_tensor(l2_regularizer, a.dtype))], -2)
+        return named(pinv(tall, np.finfo(a.dtype.numpy).eps)[..., :rows] @ b, name)
     ridge = eye(min(rows, columns), dtype=a.dtype) * l2_regularizer
     if rows >= columns:
         return solve(matmul(a, a, True) + ridge, matmul(a, b, True), name=name)
@@ -335,7 +385,11 @@ def _eig(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     )
 
 
-EIG = Op("Eig", _eig_specs, _lapack(_eig, NO_CONVERGENCE))
+def _no_eig_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Tensor]:
+    raise UnimplementedError("eig has no gradient in minitf; eigh, for symmetric matrices, has")
+
+
+EIG = Op("Eig", _eig_specs, _lapack(_eig, NO_CONVERGENCE), gradient=_no_eig_gradient)
 
 
 def eig(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
@@ -344,4 +398,5 @@ def eig(tensor: Any, name: str | None = None) -> tuple[Tensor, Tensor]:
 
 
 def eigvals(tensor: Any, name: str | None = None) -> Tensor:
+    """The complex eigenvalues of each square matrix, by rising size."""
     return eig(tensor, name)[0]

@@ -53,6 +53,7 @@ def eye(
     dtype: Any = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
+    """An identity matrix, or a stack of them of shape `batch_shape`."""
     rows = integers(num_rows, "num_rows")
     columns = rows if num_columns is None else integers(num_columns, "num_columns")
     stack = [] if batch_shape is None else integer_list(batch_shape, "batch_shape")
@@ -74,6 +75,7 @@ def _diagonal_length(rows: Size, columns: Size, k: int) -> Size:
 
 
 def diag_part(input: Any, name: str | None = None, k: Any = 0) -> Tensor:
+    """The diagonal of each matrix. `k` chooses one above the main one, or below if negative."""
     (x, rows, columns), k = _matrices(input, "diag_part"), _one_diagonal(k)
     steps = creation.range(_diagonal_length(rows, columns, k))
     places = (steps + max(-k, 0)) * columns + steps + max(k, 0)
@@ -82,6 +84,7 @@ def diag_part(input: Any, name: str | None = None, k: Any = 0) -> Tensor:
 
 
 def set_diag(input: Any, diagonal: Any, name: str | None = None, k: Any = 0) -> Tensor:
+    """Each matrix with these values on its diagonal number `k`."""
     x, values = alike(input, diagonal)
     (x, rows, columns), k = _matrices(x, "set_diag"), _one_diagonal(k)
     length = _diagonal_length(rows, columns, k)
@@ -100,6 +103,7 @@ def diag(
     num_cols: int = -1,
     padding_value: Any = 0,
 ) -> Tensor:
+    """Matrices with these values on diagonal number `k`: (..., n) gives (..., n, n)."""
     values, k = as_tensor(diagonal), _one_diagonal(k)
     length = size_along(values, -1)
     if num_rows < 0 and num_cols < 0:
@@ -118,6 +122,7 @@ def tensor_diag(diagonal: Any, name: str | None = None) -> Tensor:
 
 
 def tensor_diag_part(input: Any, name: str | None = None) -> Tensor:
+    """The inverse of `tensor_diag`: entry (i, j) is input[i, j, i, j]."""
     x = as_tensor(input)
     half = sizes_of(x, "tensor_diag_part")[: x.ndim // 2]
     if not half or not x.shape[: len(half)].is_compatible_with(x.shape[len(half) :]):
@@ -126,20 +131,24 @@ def tensor_diag_part(input: Any, name: str | None = None) -> Tensor:
 
 
 def trace(x: Any, name: str | None = None) -> Tensor:
+    """The sum of each matrix's diagonal."""
     return reduce_sum(diag_part(x), -1, name=name)
 
 
 def matrix_transpose(a: Any, name: str | None = None, conjugate: bool = False) -> Tensor:
+    """The tensor with its last two axes swapped."""
     x = _matrices(a, "matrix_transpose")[0]
     rank = rank_of(x, "matrix_transpose")
     return transpose(x, [*range(rank - 2), rank - 1, rank - 2], conjugate, name)
 
 
 def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+    """The conjugate transpose of each matrix."""
     return matrix_transpose(matrix, name, conjugate=True)
 
 
 def cross(a: Any, b: Any, name: str | None = None) -> Tensor:
+    """The cross products of vectors of 3, which lie along the last axis."""
     a, b = alike(a, b)
     if not a.shape.is_compatible_with(b.shape) or (a.ndim and a.spec.shape[-1] not in (3, None)):
         raise ShapeError(f"cross takes vectors of 3 in one shape, not {a.spec} and {b.spec}")

@@ -10,13 +10,26 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ..arithmetic import real_dtype
 from ..creation import zeros_like
-from ..elementwise import binary, unary
+from ..elementwise import Binary, Unary, binary, unary
 from ..shape import CONJUGATE
 from .special import atan2
 
-left_shift = binary("LeftShift", None, np.left_shift, kinds=rules.INTEGERS)
-right_shift = binary("RightShift", None, np.right_shift, kinds=rules.INTEGERS)
+left_shift = binary(
+    "LeftShift",
+    None,
+    np.left_shift,
+    kinds=rules.INTEGERS,
+    doc="The bits of x, moved y places towards the high end.",
+)
+right_shift = binary(
+    "RightShift",
+    None,
+    np.right_shift,
+    kinds=rules.INTEGERS,
+    doc="The bits of x, moved y places towards the low end. A signed integer keeps its sign.",
+)
 
 
 def _bitcast_spec(x: Spec, dtype: dtypes.DType) -> Spec:
@@ -41,11 +54,8 @@ BITCAST = Op("Bitcast", _bitcast_spec, _bitcast)
 
 
 def bitcast(input: Any, type: Any, name: str | None = None) -> Tensor:
+    """The same bytes, read as another dtype. A last axis comes or goes if the widths differ."""
     return apply(BITCAST, as_tensor(input), dtype=dtypes.as_dtype(type), name=name)
-
-
-def _part_dtype(x: Spec) -> dtypes.DType:
-    return dtypes.as_dtype(np.finfo(x.dtype.numpy).dtype)
 
 
 def _whole_dtype(*parts: Spec) -> dtypes.DType:
@@ -58,29 +68,43 @@ def _from_parts(real: np.ndarray, imag: np.ndarray) -> np.ndarray:
     return whole
 
 
-_complex = binary("Complex", None, _from_parts, result=_whole_dtype)
-_real = unary("Real", None, np.real, result=_part_dtype)
-_imag = unary("Imag", None, np.imag, result=_part_dtype)
+# The gradient by z = x + iy is kept as ∂/∂x - i ∂/∂y. So every analytic function has the same
+# derivative rule as for real numbers, and only the ops between the two kinds need their own.
+_complex: Binary = binary(
+    "Complex",
+    None,
+    _from_parts,
+    lambda g, z, x, y: _real(g),
+    lambda g, z, x, y: -_imag(g),
+    result=_whole_dtype,
+)
+_real: Unary = unary("Real", None, np.real, lambda g, y, z: _complex(g, 0), result=real_dtype)
+_imag: Unary = unary("Imag", None, np.imag, lambda g, y, z: _complex(0, -g), result=real_dtype)
 
 
 def complex(real: Any, imag: Any, name: str | None = None) -> Tensor:
+    """Complex numbers from their real and imaginary parts."""
     return _complex(real, imag, name)
 
 
 def real(input: Any, name: str | None = None) -> Tensor:
+    """The real part of each value."""
     x = as_tensor(input)
     return _real(x, name) if x.dtype.is_complex else x
 
 
 def imag(input: Any, name: str | None = None) -> Tensor:
+    """The imaginary part of each value."""
     x = as_tensor(input)
     return _imag(x, name) if x.dtype.is_complex else zeros_like(x, name=name)
 
 
 def angle(input: Any, name: str | None = None) -> Tensor:
+    """The direction of each value in the complex plane, from -π to π."""
     return atan2(imag(input), real(input), name)
 
 
 def conj(x: Any, name: str | None = None) -> Tensor:
+    """Each value with its imaginary part negated."""
     x = as_tensor(x)
     return apply(CONJUGATE, x, name=name) if x.dtype.is_complex else x

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base.dtypes import float64
 from ...base.errors import UnimplementedError
+from ...base.help import documented
 from ...core import rules
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
@@ -23,10 +24,10 @@ from ..reductions import reduce_sum
 from ..shape import named
 
 
-def _from_c(name: str, python: Any, derivative: Derivative) -> Unary:
+def _from_c(name: str, python: Any, derivative: Derivative, doc: str) -> Unary:
     """An op whose kernel calls the C library's function of the same name."""
     c_name = name.lower()
-    return unary(name, lambda x: from_libm(c_name, x), python, derivative, cost=100)
+    return unary(name, lambda x: from_libm(c_name, x), python, derivative, cost=100, doc=doc)
 
 
 def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarray]:
@@ -34,17 +35,50 @@ def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarr
     return np.vectorize(function, otypes=[float])
 
 
-sin = _from_c("Sin", np.sin, lambda g, y, x: g * cos(x))
-cos: Unary = _from_c("Cos", np.cos, lambda g, y, x: -g * sin(x))
-tan = _from_c("Tan", np.tan, lambda g, y, x: g * (1 + square(y)))
-asin = _from_c("Asin", np.arcsin, lambda g, y, x: g * rsqrt(1 - square(x)))
-acos = _from_c("Acos", np.arccos, lambda g, y, x: -g * rsqrt(1 - square(x)))
-atan = _from_c("Atan", np.arctan, lambda g, y, x: g / (1 + square(x)))
-sinh = _from_c("Sinh", np.sinh, lambda g, y, x: g * cosh(x))
-cosh: Unary = _from_c("Cosh", np.cosh, lambda g, y, x: g * sinh(x))
-asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y))
-acosh = _from_c("Acosh", np.arccosh, lambda g, y, x: g / sinh(y))
-atanh = _from_c("Atanh", np.arctanh, lambda g, y, x: g / (1 - square(x)))
+sin = _from_c("Sin", np.sin, lambda g, y, x: g * cos(x), doc="The sine of each value, in radians.")
+cos: Unary = _from_c(
+    "Cos", np.cos, lambda g, y, x: -g * sin(x), doc="The cosine of each value, in radians."
+)
+tan = _from_c(
+    "Tan", np.tan, lambda g, y, x: g * (1 + square(y)), doc="The tangent of each value, in radians."
+)
+asin = _from_c(
+    "Asin",
+    np.arcsin,
+    lambda g, y, x: g * rsqrt(1 - square(x)),
+    doc="The angle from -π/2 to π/2 that has this sine.",
+)
+acos = _from_c(
+    "Acos",
+    np.arccos,
+    lambda g, y, x: -g * rsqrt(1 - square(x)),
+    doc="The angle from 0 to π that has this cosine.",
+)
+atan = _from_c(
+    "Atan",
+    np.arctan,
+    lambda g, y, x: g / (1 + square(x)),
+    doc="The angle between -π/2 and π/2 that has this tangent.",
+)
+sinh = _from_c(
+    "Sinh", np.sinh, lambda g, y, x: g * cosh(x), doc="The hyperbolic sine of each value."
+)
+cosh: Unary = _from_c(
+    "Cosh", np.cosh, lambda g, y, x: g * sinh(x), doc="The hyperbolic cosine of each value."
+)
+asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y), doc="The inverse of `sinh`.")
+acosh = _from_c(
+    "Acosh",
+    np.arccosh,
+    lambda g, y, x: g / sinh(y),
+    doc="The inverse of `cosh`, for values of 1 or more.",
+)
+atanh = _from_c(
+    "Atanh",
+    np.arctanh,
+    lambda g, y, x: g / (1 - square(x)),
+    doc="The inverse of `tanh`, for values between -1 and 1.",
+)
 _atan2 = binary(
     "Atan2",
     None,
@@ -56,6 +90,7 @@ _atan2 = binary(
 
 
 def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    """The direction of the point (x, y), from -π to π."""
     return _atan2(y, x, name)
 
 
@@ -91,8 +126,22 @@ def _erf(x: Vector) -> Vector:
     return where(abs(x) < 1, x * polynomial(x * x, terms), far)
 
 
-erf = unary("Erf", _erf, _each(math.erf), lambda g, y, x: g * ERF_SLOPE * exp(-x * x), cost=40)
-erfc = unary("Erfc", _erfc, _each(math.erfc), lambda g, y, x: g * -ERF_SLOPE * exp(-x * x), cost=28)
+erf = unary(
+    "Erf",
+    _erf,
+    _each(math.erf),
+    lambda g, y, x: g * ERF_SLOPE * exp(-x * x),
+    cost=40,
+    doc="Gauss's error function of each value.",
+)
+erfc = unary(
+    "Erfc",
+    _erfc,
+    _each(math.erfc),
+    lambda g, y, x: g * -ERF_SLOPE * exp(-x * x),
+    cost=28,
+    doc="1 - erf(x), accurate even for a large x.",
+)
 
 BERNOULLI = {2: 1 / 6, 4: -1 / 30, 6: 1 / 42, 8: -1 / 30, 10: 5 / 66, 12: -691 / 2730, 14: 7 / 6}
 ASYMPTOTIC = 20  # from here on, the series in those numbers is exact in float64
@@ -135,10 +184,12 @@ _polygamma_op = binary(
 
 
 def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+    """Derivative number a + 1 of log Γ, at x."""
     return _polygamma_op(a, x, name)
 
 
 def digamma(x: Any, name: str | None = None) -> Tensor:
+    """The derivative of `lgamma`."""
     return polygamma(0, as_tensor(x), name)
 
 
@@ -148,14 +199,17 @@ lgamma = unary(
     _each(lambda x: math.inf if x <= 0 and x % 1 == 0 else math.lgamma(x)),
     lambda g, y, x: g * digamma(x),
     cost=200,
+    doc="log |Γ(x)|, value by value.",
 )
 
 
 def lbeta(x: Any, name: str | None = None) -> Tensor:
+    """The logarithm of the beta function of the values along the last axis."""
     return named(reduce_sum(lgamma(x), -1) - lgamma(reduce_sum(x, -1)), name)
 
 
 def rint(x: Any, name: str | None = None) -> Tensor:
+    """Each value, rounded to the nearest integer. A half goes to the even one."""
     return round(x, name)
 
 
@@ -166,12 +220,14 @@ def multiply_no_nan(x: Any, y: Any, name: str | None = None) -> Tensor:
 
 
 def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    """1 / x, and 0 where x is 0."""
     return divide_no_nan(1, as_tensor(x), name)
 
 
 def _times(function: Unary, harmless: float) -> Callable[..., Tensor]:
+    """x f(y), and 0 where x is."""
+
     def product(x: Any, y: Any, name: str | None = None) -> Tensor:
-        """x f(y), and 0 where x is."""
         x, y = pair(x, y)
         is_hidden = equal(x, 0) & ~(abs(function(y)) < math.inf)
         return named(x * function(select(is_hidden, harmless, y)), name)
@@ -179,10 +235,13 @@ def _times(function: Unary, harmless: float) -> Callable[..., Tensor]:
     return product
 
 
-xlogy, xlog1py, xdivy = _times(log, 1), _times(log1p, 0), _times(reciprocal, 1)
+xlogy = documented(_times(log, 1), "xlogy", "x log(y), and 0 where x is 0.")
+xlog1py = documented(_times(log1p, 0), "xlog1py", "x log(1 + y), and 0 where x is 0.")
+xdivy = documented(_times(reciprocal, 1), "xdivy", "x / y, and 0 where x is 0.")
 
 
 def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
+    """A scalar times a tensor, or times IndexedSlices, which stay sparse."""
     if as_tensor(scalar).ndim:
         raise ValueError(f"scalar_mul takes a scalar first, not {as_tensor(scalar).spec}")
     if isinstance(x, IndexedSlices):
@@ -191,7 +250,7 @@ def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Any:
 
 
 def polyval(coeffs: Sequence[Any], x: Any, name: str | None = None) -> Tensor:
-    """By Horner's rule, from the highest power down."""
+    """The polynomial with these coefficients, from the highest power down, at x."""
     x = as_tensor(x)
     total = zeros_like(x)
     for coefficient in coeffs:
@@ -212,10 +271,17 @@ ndtri = unary(
     None,
     _each(_normal_quantile),
     lambda g, y, x: g * math.sqrt(2 * math.pi) * exp(0.5 * square(y)),
+    doc="The value below which a standard normal one falls with this probability.",
 )
 
 
 def erfinv(x: Any, name: str | None = None) -> Tensor:
+    """The inverse of `erf`."""
     x = as_tensor(x)
     quantile = ndtri(0.5 + 0.5 * cast(x, float64))  # wide, or adding a half would lose a small x
     return named(cast(quantile * math.sqrt(0.5), rules.common_dtype([x.spec], "f")), name)
+
+
+def erfcinv(x: Any, name: str | None = None) -> Tensor:
+    """The inverse of `erfc`."""
+    return multiply(ndtri(0.5 * as_tensor(x)), -math.sqrt(0.5), name)

@@ -4,11 +4,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from ...base import dtypes
 from ...base.errors import ShapeError
 from ...core import rules
 from ...core.convert import as_tensor, shape_of, static_now
 from ...core.tensor import Tensor
+from ...kernels import functions
 from ..arithmetic import (
     add_n,
     divide_no_nan,
@@ -16,12 +19,13 @@ from ..arithmetic import (
     log,
     maximum,
     minimum,
-    sqrt,
+    real_dtype,
     square,
     squared_difference,
 )
 from ..arithmetic import clip_by_value as clipped
 from ..creation import zeros
+from ..elementwise import unary
 from ..gathering import IndexedSlices
 from ..linalg.decompositions import svd
 from ..logic import cast, equal, is_finite, not_equal, select
@@ -29,35 +33,57 @@ from ..reductions import reduce_max, reduce_mean, reduce_sum
 from ..shape import broadcast_to, expand_dims, named, reshape, stop_gradient
 from ..size_arithmetic import permuted, rank_of
 
+# A norm has a corner at zero. Like `abs`, it gets a slope of 0 there, where `sqrt` would give NaN.
+_root = unary(
+    "NormRoot", functions.sqrt, np.sqrt, lambda g, y, x: divide_no_nan(0.5 * g, y), cost=6
+)
+
+
+def _widened(x: Tensor) -> Tensor:
+    """Squares and their sums overflow float16 long before a mean or a root of them does."""
+    return cast(x, dtypes.float32) if x.dtype is dtypes.float16 else x
+
+
+def _squares(x: Tensor) -> Tensor:
+    return square(abs(x) if x.dtype.is_complex else _widened(x))
+
 
 def moments(
     x: Any, axes: Any, shift: Any = None, keepdims: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     """The mean and the variance. `shift` is a hint for accuracy, which two passes do not need."""
-    x = as_tensor(x)
+    given = as_tensor(x)
+    x = _widened(given)
     mean = reduce_mean(x, axes, keepdims=True)
     # No first derivative flows through the mean, since the deviations sum to zero. A second does.
     variance = reduce_mean(squared_difference(x, mean), axes, keepdims)
-    return named(reshape(mean, shape_of(variance)), name), variance
+    mean = reshape(mean, shape_of(variance))
+    return named(cast(mean, given.dtype), name), cast(variance, given.dtype)
 
 
 def reduce_variance(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
+    """The mean squared distance from the mean along these axes, or all. It divides by n."""
     x = as_tensor(input_tensor)
-    rules.common_dtype([x.spec], "f")
-    return reduce_mean(squared_difference(x, reduce_mean(x, axis, True)), axis, keepdims, name)
+    rules.common_dtype([x.spec], rules.FLOATS)
+    variance = reduce_mean(_squares(x - reduce_mean(x, axis, True)), axis, keepdims)
+    return named(cast(variance, real_dtype(x.spec)), name)
 
 
 def reduce_std(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
-    return sqrt(reduce_variance(input_tensor, axis, keepdims), name)
+    """The standard deviation along these axes, or all: the root of `reduce_variance`."""
+    x = as_tensor(input_tensor)
+    spread = _root(reduce_variance(_widened(x), axis, keepdims))
+    return named(cast(spread, real_dtype(x.spec)), name)
 
 
 def reduce_logsumexp(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
+    """log(sum(exp(x))) along these axes, or all, computed so that it cannot overflow."""
     x = as_tensor(input_tensor)
     largest = stop_gradient(reduce_max(x, axis, keepdims=True))
     shift = select(is_finite(largest), largest, 0)  # so that exp cannot overflow
@@ -68,7 +94,9 @@ def reduce_logsumexp(
 def reduce_euclidean_norm(
     input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
-    return sqrt(reduce_sum(square(input_tensor), axis, keepdims), name)
+    """The root of the sum of squares along these axes, or all."""
+    x = as_tensor(input_tensor)
+    return named(cast(_root(reduce_sum(_squares(x), axis, keepdims)), x.dtype), name)
 
 
 def count_nonzero(
@@ -78,12 +106,14 @@ def count_nonzero(
     dtype: Any = dtypes.int64,
     name: str | None = None,
 ) -> Tensor:
+    """How many values are not zero, along these axes or all."""
     x = as_tensor(input)
     count = reduce_sum(cast(not_equal(x, zeros([], x.dtype)), dtypes.int64), axis, keepdims)
     return named(cast(count, dtype), name)
 
 
 def zero_fraction(value: Any, name: str | None = None) -> Tensor:
+    """The share of the values that are zero."""
     x = as_tensor(value)
     return reduce_mean(cast(equal(x, zeros([], x.dtype)), dtypes.float32), name=name)
 
@@ -91,7 +121,7 @@ def zero_fraction(value: Any, name: str | None = None) -> Tensor:
 def norm(
     tensor: Any, ord: Any = "euclidean", axis: Any = None, keepdims: Any = None, name: Any = None
 ) -> Tensor:
-    """A vector norm; or with two axes, a matrix norm."""
+    """A vector norm, of the whole tensor or along one axis; with two axes, a matrix norm."""
     x, axis = as_tensor(tensor), static_now(axis, "an axis")
     if isinstance(axis, tuple) and len(axis) == 2:
         return named(_matrix_norm(x, ord, axis, keepdims), name)
@@ -103,7 +133,9 @@ def norm(
         raise ValueError(f"A vector norm's ord is 'euclidean' or a positive number, not {ord!r}")
     if ord in (1, math.inf):
         return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keepdims, name)
-    return named(reduce_sum(abs(x) ** ord, axis, keepdims) ** (1 / ord), name)
+    total = reduce_sum(abs(_widened(x)) ** ord, axis, keepdims)
+    is_zero = equal(total, 0)  # the corner, as in _root
+    return named(cast(select(is_zero, 0, select(is_zero, 1, total) ** (1 / ord)), x.dtype), name)
 
 
 def _matrix_norm(x: Tensor, ord: Any, axes: tuple[int, ...], keepdims: Any) -> Tensor:
@@ -122,6 +154,7 @@ def _matrix_norm(x: Tensor, ord: Any, axes: tuple[int, ...], keepdims: Any) -> T
 def normalize(
     tensor: Any, ord: Any = "euclidean", axis: Any = None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
+    """The tensor divided by its norm, and that norm."""
     x = as_tensor(tensor)
     length = norm(x, ord, axis, keepdims=True)
     return named(x / length, name), length
@@ -138,14 +171,14 @@ def _with_values(x: Any, values: Tensor) -> Any:
 
 
 def clip_by_value(t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None) -> Any:
+    """Each value, moved to the nearer limit if it lies outside them."""
     return _with_values(t, clipped(_values_of(t), clip_value_min, clip_value_max, name))
 
 
 def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Any:
+    """`t`, scaled down if need be so that its Euclidean norm is at most `clip_norm`."""
     x = _values_of(t)
-    squares = reduce_sum(square(x), axes, keepdims=True)
-    # The square root is kept away from zero, where its derivative is infinite.
-    length = select(squares > 0, sqrt(select(squares > 0, squares, 1)), squares)
+    length = reduce_euclidean_norm(x, axes, keepdims=True)
     return _with_values(t, named(x * clip_norm / maximum(length, clip_norm), name))
 
 
@@ -153,13 +186,16 @@ def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
     """The norm of all these tensors as one vector. None counts as nothing."""
     if not isinstance(t_list, Sequence):
         raise TypeError(f"global_norm takes a list of tensors, not {t_list!r:.60}")
-    squares = [reduce_sum(square(_values_of(x))) for x in t_list if x is not None]
-    return sqrt(add_n(squares or [0.0]), name or "global_norm")
+    parts = [_values_of(x) for x in t_list if x is not None] or [zeros([])]
+    length = _root(add_n([reduce_sum(_squares(x)) for x in parts]))
+    return named(cast(length, parts[0].dtype), name or "global_norm")
 
 
 def clip_by_global_norm(
     t_list: Sequence[Any], clip_norm: Any, use_norm: Any = None, name: str | None = None
 ) -> tuple[list[Any], Tensor]:
+    """The tensors, all scaled by one factor so that their joint norm is at most `clip_norm`; and
+    that norm as it was before."""
     length = global_norm(t_list) if use_norm is None else as_tensor(use_norm)
     limit = as_tensor(clip_norm, length.dtype)
     # Adding length - length makes everything NaN if the norm is not finite, so that it shows.
@@ -173,6 +209,7 @@ def clip_by_global_norm(
 def weighted_moments(
     x: Any, axes: Any, frequency_weights: Any, keepdims: bool = False, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
+    """The mean and the variance, with each value counted as often as its weight says."""
     x = as_tensor(x)
     weights = broadcast_to(cast(frequency_weights, x.dtype), shape_of(x))
     shares = divide_no_nan(weights, reduce_sum(weights, axes, keepdims=True))

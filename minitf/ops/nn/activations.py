@@ -1,11 +1,13 @@
 """Activation functions. In a derivative, g is the gradient of the result y."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ...base import dtypes
+from ...base.help import documented
 from ...core import rules
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
@@ -22,13 +24,12 @@ from .pooling import relu_gradient_before_pooling
 SELU_SCALE, SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 
-def _on_features(function: Unary) -> Any:
+def _on_features(function: Unary) -> Callable[..., Tensor]:
     """The function under the keyword that `tf.nn` has for its input."""
 
     def activation(features: Any, name: str | None = None) -> Tensor:
         return function(features, name)
 
-    activation.__name__ = activation.__qualname__ = function.op.name.lower()
     return activation
 
 
@@ -99,26 +100,48 @@ _softsign = unary(
     cost=5,
 )
 
-relu, relu6 = _on_features(_relu), _on_features(_relu6)
-softplus, softsign = _on_features(_softplus), _on_features(_softsign)
-elu = _on_features(_exponential_unit("Elu", 1.0, 1.0))
-selu = _on_features(_exponential_unit("Selu", SELU_SCALE, SELU_SCALE * SELU_ALPHA))
+relu = documented(
+    _on_features(_relu),
+    "relu",
+    """max(x, 0), value by value.
+
+    >>> tf.nn.relu([-1.0, 2.0]).numpy().tolist()
+    [0.0, 2.0]
+    """,
+)
+relu6 = documented(_on_features(_relu6), "relu6", "Each value, kept between 0 and 6.")
+softplus = documented(_on_features(_softplus), "softplus", "log(1 + exp(x)): a smooth `relu`.")
+softsign = documented(
+    _on_features(_softsign), "softsign", "x / (1 + |x|), which lies between -1 and 1."
+)
+elu = documented(
+    _on_features(_exponential_unit("Elu", 1.0, 1.0)), "elu", "x above zero, and exp(x) - 1 below."
+)
+selu = documented(
+    _on_features(_exponential_unit("Selu", SELU_SCALE, SELU_SCALE * SELU_ALPHA)),
+    "selu",
+    "An `elu`, scaled so that a layer keeps a mean of 0 and a variance of 1.",
+)
 
 
 def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+    """x above zero, and alpha x below."""
     x = as_tensor(features)
     return _leaky_relu(cast(x, dtypes.float32) if x.dtype.is_integer else x, alpha, name)
 
 
 def crelu(features: Any, axis: int = -1, name: str | None = None) -> Tensor:
+    """relu(x) and relu(-x), joined along `axis`, whose size doubles."""
     return relu(concat([features, negative(features)], axis), name)
 
 
 def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    """log(sigmoid(x)), accurate even for a very negative x."""
     return negative(_softplus(negative(x)), name)
 
 
 def silu(features: Any, beta: Any = 1.0, name: str | None = None) -> Tensor:
+    """x sigmoid(beta x), also known as swish."""
     x = as_tensor(features)
     return multiply(x, sigmoid(x if type(beta) is float and beta == 1 else x * beta), name)
 

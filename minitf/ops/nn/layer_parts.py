@@ -20,6 +20,8 @@ from .activations import softplus
 
 
 def bias_add(value: Any, bias: Any, data_format: str | None = None, name: Any = None) -> Tensor:
+    """`value` plus a bias for each channel. The channels are last unless `data_format` is like
+    "NCHW"."""
     x, bias = pair(value, bias)
     if data_format and not data_format.startswith("NC") and not data_format.endswith("C"):
         raise ValueError(f"data_format must be like 'NHWC' or 'NCHW', not {data_format!r}")
@@ -32,6 +34,11 @@ def bias_add(value: Any, bias: Any, data_format: str | None = None, name: Any = 
 
 
 def embedding_lookup(params: Any, ids: Any, max_norm: Any = None, name: Any = None) -> Tensor:
+    """The rows of `params` that `ids` name, each scaled down to `max_norm` if one is given.
+
+    >>> tf.nn.embedding_lookup(tf.constant([[0, 1], [2, 3]]), [1, 1, 0]).numpy().tolist()
+    [[2, 3], [2, 3], [0, 1]]
+    """
     if isinstance(params, list | tuple):
         if len(params) != 1:
             raise UnimplementedError("embedding_lookup takes one table: tf.concat the shards")
@@ -53,6 +60,7 @@ def batch_normalization(
     variance_epsilon: Any,
     name: str | None = None,
 ) -> Tensor:
+    """(x - mean) / sqrt(variance + epsilon) * scale + offset. The last two may be None."""
     x = as_tensor(x)
     factor = rsqrt(as_tensor(variance, x.dtype) + variance_epsilon)
     factor = factor if scale is None else factor * scale
@@ -62,6 +70,7 @@ def batch_normalization(
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: Any = None) -> Tensor:
+    """`x` over its Euclidean norm along these axes, or all. The norm is at least √epsilon."""
     x = as_tensor(x)
     return multiply(x, rsqrt(maximum(reduce_sum(square(x), axis, keepdims=True), epsilon)), name)
 
@@ -83,6 +92,7 @@ def local_response_normalization(
 
 
 def l2_loss(t: Any, name: str | None = None) -> Tensor:
+    """Half the sum of the squares."""
     return multiply(reduce_sum(square(t)), 0.5, name or "L2Loss")
 
 
@@ -101,6 +111,12 @@ def _logits_and_labels(logits: Any, labels: Any) -> tuple[Tensor, Tensor]:
 def sigmoid_cross_entropy_with_logits(
     labels: Any = None, logits: Any = None, name: str | None = None
 ) -> Tensor:
+    """For each logit, the cross-entropy of its sigmoid with a label between 0 and 1.
+
+    >>> loss = tf.nn.sigmoid_cross_entropy_with_logits(labels=[1.0, 0.0], logits=[0.0, -2.0])
+    >>> print(loss.numpy().round(3))
+    [0.693 0.127]
+    """
     x, z = _logits_and_labels(logits, labels)
     # softplus(x) - x z, arranged so that a confident right answer keeps its tiny loss.
     is_positive = x >= 0
@@ -111,6 +127,7 @@ def sigmoid_cross_entropy_with_logits(
 def weighted_cross_entropy_with_logits(
     labels: Any, logits: Any, pos_weight: Any, name: str | None = None
 ) -> Tensor:
+    """The sigmoid cross-entropy, with the positive labels' part times `pos_weight`."""
     x, z = _logits_and_labels(logits, labels)
     return add((1 - z) * softplus(x), z * pos_weight * softplus(-x), name)
 
@@ -118,6 +135,8 @@ def weighted_cross_entropy_with_logits(
 def log_poisson_loss(
     targets: Any, log_input: Any, compute_full_loss: bool = False, name: str | None = None
 ) -> Tensor:
+    """The negative log-likelihood of counts under a Poisson distribution with this log rate. The
+    term that only depends on the counts is left out unless `compute_full_loss`."""
     x, z = _logits_and_labels(log_input, targets)
     loss = exp(x) - x * z
     if compute_full_loss:  # add Stirling's approximation of log z!
@@ -129,6 +148,7 @@ def log_poisson_loss(
 def compute_average_loss(
     per_example_loss: Any, sample_weight: Any = None, global_batch_size: Any = None
 ) -> Tensor:
+    """The sum of the weighted losses, over the batch size."""
     losses = as_tensor(per_example_loss)
     count = size_along(losses, 0) if global_batch_size is None else global_batch_size
     losses = losses if sample_weight is None else losses * cast(sample_weight, losses.dtype)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import ShapeError
+from ...base.help import documented
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
@@ -92,9 +93,17 @@ def _sampler(zipf: bool) -> Callable[..., Candidates]:
     return sampler
 
 
-# Class k is about as likely as 1 / (k + 1), as words are when they are numbered by frequency.
-log_uniform_candidate_sampler = _sampler(zipf=True)
-uniform_candidate_sampler = _sampler(zipf=False)
+log_uniform_candidate_sampler = documented(
+    _sampler(zipf=True),
+    "log_uniform_candidate_sampler",
+    "Draw classes, with class k about as likely as 1 / (k + 1): so are words, when they are "
+    "numbered by frequency.",
+)
+uniform_candidate_sampler = documented(
+    _sampler(zipf=False),
+    "uniform_candidate_sampler",
+    "Draw classes below `range_max`, all equally likely.",
+)
 
 
 def _sampled_problem(
@@ -155,6 +164,8 @@ def sampled_softmax_loss(
     seed: int | None = None,
     name: str | None = "sampled_softmax_loss",
 ) -> Tensor:
+    """The softmax cross-entropy over the true class and a sample of the others, for training.
+    `weights` is (classes, width), `inputs` (batch, width) and `labels` (batch, num_true)."""
     candidates = sampled_values or log_uniform_candidate_sampler(
         labels, num_true, num_sampled, True, num_classes, seed
     )

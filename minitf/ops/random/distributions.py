@@ -25,10 +25,11 @@ from ..gathering import gather
 from ..joining import concat, size_along
 from ..logic import cast
 from ..shape import named
-from .seeds import Stream
+from .seeds import Stream, checked_state
 
 
 def _drawn(state: Spec, shape: Any, dtype: DType) -> Spec:
+    checked_state(state)
     return Spec(dtype, rules.as_sizes(shape))
 
 

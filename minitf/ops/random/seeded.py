@@ -30,6 +30,12 @@ def uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Values spread evenly from `minval` up to but without `maxval`, which for floats is 1 by
+    default.
+
+    >>> tf.random.uniform([3], 5, 6, tf.int32).numpy().tolist()
+    [5, 5, 5]
+    """
     return distributions.uniform(seeded(seed, minval, maxval), shape, minval, maxval, dtype, name)
 
 
@@ -41,6 +47,11 @@ def normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Values from a normal distribution.
+
+    >>> tf.random.normal([2, 3], stddev=0.1).shape
+    TensorShape([2, 3])
+    """
     stream = seeded(seed, mean, stddev)
     return distributions.normal(distributions.NORMAL, stream, shape, mean, stddev, dtype, name)
 
@@ -53,7 +64,11 @@ def truncated_normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Normal values, drawn again if they are two standard deviations or more from the mean."""
+    """Normal values, drawn again if they are two standard deviations or more from the mean.
+
+    >>> bool(tf.reduce_max(abs(tf.random.truncated_normal([1000]))) < 2)
+    True
+    """
     stream = seeded(seed, mean, stddev)
     return distributions.normal(
         distributions.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name
@@ -61,6 +76,7 @@ def truncated_normal(
 
 
 def shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """The rows of `value` in a random order."""
     value = as_tensor(value)
     return distributions.shuffle(seeded(seed, value), value, name)
 
@@ -72,6 +88,7 @@ def categorical(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Draw classes: logits of (batch, classes) give (batch, num_samples)."""
     logits = as_tensor(logits)
     return distributions.categorical(seeded(seed, logits), logits, num_samples, dtype, name)
 
@@ -84,7 +101,7 @@ def gamma(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`shape` samples for each alpha and beta."""
+    """Values from gamma distributions: `shape` samples for each alpha and rate beta."""
     alpha = convert_to_tensor(alpha, dtype)
     shape = distributions.extended(shape, alpha if beta is None else alpha + beta)
     return named(distributions.gamma(seeded(seed, alpha, beta), shape, alpha, beta, dtype), name)
@@ -97,7 +114,7 @@ def poisson(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`shape` samples for each rate."""
+    """Counts from Poisson distributions: `shape` samples for each rate."""
     lam = as_tensor(lam)
     shape = distributions.extended(shape, lam)
     return named(
@@ -109,6 +126,10 @@ def poisson(
 def dropout(
     x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None
 ) -> Tensor:
-    """Zero each value with probability `rate`, and scale the rest so that the mean stays."""
+    """Zero each value with probability `rate`, and scale the rest so that the mean stays.
+
+    >>> set(tf.nn.dropout(tf.ones(100), 0.5).numpy().tolist()) == {0, 2}
+    True
+    """
     x = as_tensor(x)
     return distributions.dropout(seeded(seed, x, rate), x, rate, noise_shape, name)

@@ -17,6 +17,8 @@ from typing import Any
 import numpy as np
 
 from ...base import dtypes
+from ...base.errors import ShapeError
+from ...base.shapes import compatible
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply, graph_of
@@ -34,13 +36,20 @@ Seeds = tuple[int, int] | None  # the global seed and the op's; None if there is
 Stream = Callable[[Any, Any, float], Tensor]
 
 
+def checked_state(state: Spec) -> Spec:
+    """The kernels read and write three words, whatever they are given."""
+    if state.dtype is not STATE.dtype or not compatible(state.shape, STATE.shape):
+        raise ShapeError(f"a random state is three 64-bit integers, not {state}")
+    return STATE
+
+
 def _blocks(shape: Any, per_value: float) -> int:
     return math.ceil(math.prod(rules.as_sizes(shape)) * per_value)
 
 
 ADVANCE = Op(
     "RngReadAndSkip",
-    infer=lambda state, shape, per_value: STATE,
+    infer=lambda state, shape, per_value: checked_state(state),
     lower=lambda out, state, **amount: kernels.advance(out, state, _blocks(**amount)),
     writes=1,
 )
@@ -61,9 +70,9 @@ class OpState(Variable):
         self.array = first_state(self.seeds).copy()
 
     def for_session(self) -> Variable:
-        twin: Any = super().for_session()
-        twin.restart()  # so that an op without seeds differs between sessions
-        return twin
+        own: Any = super().for_session()
+        own.restart()  # so that an op without seeds differs between sessions
+        return own
 
 
 class _Globals:
@@ -78,6 +87,12 @@ def set_seed(seed: Any) -> None:
     """Seed the graph that is being built, or else eager code and the functions traced from now.
 
     Functions that are traced already keep their seeds, and start their numbers over.
+
+    >>> tf.random.set_seed(1)
+    >>> first = tf.random.uniform([])
+    >>> tf.random.set_seed(1)
+    >>> bool(tf.random.uniform([]) == first)
+    True
     """
     seed = None if seed is None else _as_seed(seed)
     if context.graph is not None:

@@ -53,6 +53,7 @@ def stateless_uniform(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Tensor:
+    """`tf.random.uniform`, decided wholly by `seed`, a pair of integers."""
     if minval is None and maxval is None:
         return named(distributions.full_integers(_stream(seed, alg), shape, dtype), name)
     return distributions.uniform(_stream(seed, alg), shape, minval, maxval, dtype, name)
@@ -67,6 +68,7 @@ def stateless_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Tensor:
+    """`tf.random.normal`, decided wholly by `seed`, a pair of integers."""
     return distributions.normal(
         distributions.NORMAL, _stream(seed, alg), shape, mean, stddev, dtype, name
     )
@@ -81,6 +83,7 @@ def stateless_truncated_normal(
     name: str | None = None,
     alg: Any = "auto_select",
 ) -> Tensor:
+    """`tf.random.truncated_normal`, decided wholly by `seed`, a pair of integers."""
     stream = _stream(seed, alg)
     return distributions.normal(
         distributions.TRUNCATED_NORMAL, stream, shape, mean, stddev, dtype, name
@@ -90,6 +93,7 @@ def stateless_truncated_normal(
 def stateless_categorical(
     logits: Any, num_samples: Any, seed: Any, dtype: Any = dtypes.int64, name: str | None = None
 ) -> Tensor:
+    """`tf.random.categorical`, decided wholly by `seed`, a pair of integers."""
     return distributions.categorical(_stream(seed), logits, num_samples, dtype, name)
 
 
@@ -101,6 +105,7 @@ def stateless_binomial(
     output_dtype: Any = dtypes.int32,
     name: str | None = None,
 ) -> Tensor:
+    """The successes in `counts` trials with chance `probs`, decided by a pair of seeds."""
     stream = _stream(seed)
     x = distributions.with_parameters(
         distributions.BINOMIAL, stream, shape, output_dtype, counts, probs
@@ -111,6 +116,7 @@ def stateless_binomial(
 def stateless_poisson(
     shape: Any, seed: Any, lam: Any, dtype: Any = dtypes.int32, name: str | None = None
 ) -> Tensor:
+    """Poisson counts, decided by a pair of seeds. The rates broadcast to `shape`."""
     return named(
         distributions.with_parameters(distributions.POISSON, _stream(seed), shape, dtype, lam), name
     )
@@ -124,12 +130,14 @@ def stateless_gamma(
     dtype: Any = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
+    """Gamma values, decided by a pair of seeds. The parameters broadcast to `shape`."""
     return named(distributions.gamma(_stream(seed), shape, alpha, beta, dtype), name)
 
 
 def stateless_shuffle(
     tensor: Any, seed: Any, alg: Any = "auto_select", name: str | None = None
 ) -> Tensor:
+    """`tf.random.shuffle`, decided wholly by `seed`, a pair of integers."""
     return distributions.shuffle(_stream(seed, alg), tensor, name)
 
 
@@ -141,6 +149,7 @@ def stateless_dropout(
     noise_shape: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """`tf.nn.dropout`, decided wholly by `seed`, a pair of integers."""
     return distributions.dropout(_stream(seed, rng_alg), x, rate, noise_shape, name)
 
 
