@@ -1,6 +1,8 @@
 """`tf.keras`: layers, models and their training, as a thin layer on the public ops."""
 
 # ruff: noqa: F401
+from typing import TYPE_CHECKING
+
 from ..v2.namespaces import loader
 from . import (
     activations,
@@ -19,9 +21,25 @@ from . import (
     saving,
     utils,
 )
+from .config import DTypePolicy
 from .layer import Layer
 from .layers import Input, InputSpec
+from .losses import Loss
+from .metrics import Metric
 from .models import Model, Sequential
+from .optimizers import Optimizer
+from .variable import Variable
+
+if TYPE_CHECKING:
+    from . import mixed_precision
 
 __version__ = saving.KERAS_VERSION
-__getattr__, __dir__ = loader(globals(), "keras", {"datasets": "datasets"})
+_LAZY = {
+    "applications": "keras.applications",
+    "datasets": "datasets",
+    "export": "keras.export",
+    "mixed_precision": "keras.mixed_precision",
+    "ops": "keras.ops",
+    "random": "keras.random",
+}
+__getattr__, __dir__ = loader(globals(), "keras", _LAZY)

@@ -9,11 +9,12 @@ import numpy as np
 
 import minitf as tf
 
-from ..core.convert import as_tensor, static
+from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..ops.joining import size_along
 from .activations import elu, hard_sigmoid, relu, sigmoid, softmax, softplus, softsign, tanh
-from .calling import eagerly
+from .calling import eagerly, in_train_phase, switch
+from .calling import training_flag as settled
 from .config import (
     backend,
     clear_session,
@@ -53,32 +54,6 @@ zeros_like, ones_like, one_hot, identity = tf.zeros_like, tf.ones_like, tf.one_h
 stop_gradient, l2_normalize, dropout = tf.stop_gradient, tf.nn.l2_normalize, tf.nn.dropout
 max, min, sum, prod = tf.reduce_max, tf.reduce_min, tf.reduce_sum, tf.reduce_prod
 std, var, bias_add = tf.math.reduce_std, tf.math.reduce_variance, tf.nn.bias_add
-
-
-def settled(training: Any) -> Any:
-    """A training flag as a bool, or as a tensor if only a run can tell."""
-    training = learning_phase() if training is None else training
-    training = static(training) if tf.is_tensor(training) else training
-    return tf.cast(training, tf.bool) if tf.is_tensor(training) else bool(training)
-
-
-def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
-    """`x` in training, and otherwise `alt`. Either may be a function that gives the value."""
-    training = settled(training)
-    if isinstance(training, bool):
-        return _value_of(x if training else alt)
-    return switch(training, x, alt)  # computing both keeps the step in one native plan
-
-
-def _value_of(x: Any) -> Any:
-    return x() if callable(x) else x
-
-
-def switch(condition: Any, then_expression: Any, else_expression: Any) -> Tensor:
-    condition, chosen = tf.cast(condition, tf.bool), as_tensor(_value_of(then_expression))
-    while 0 < (condition.ndim or 0) < chosen.ndim:
-        condition = tf.expand_dims(condition, -1)
-    return tf.where(condition, chosen, _value_of(else_expression))
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = None) -> Tensor:

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,10 +14,12 @@ from ..base.dtypes import DType
 from ..base.errors import ShapeError
 from ..base.shapes import TensorShape
 from ..core.context import context, init_scope
-from ..core.convert import as_tensor, is_tensor
+from ..core.convert import as_tensor, is_tensor, static
 from ..core.function import Function
 from ..core.tensor import Tensor
-from ..ops.logic import cast
+from ..ops.logic import cast, select
+from ..ops.shape import expand_dims
+from .config import learning_phase
 from .symbolic import SKETCH
 
 NEVER = 1 << 30  # the position of a parameter that cannot be given by position
@@ -45,6 +47,33 @@ def eagerly() -> contextlib.AbstractContextManager[None]:
 def weight_scope() -> contextlib.AbstractContextManager[None]:
     """Weights belong to a session's graph only if their layer is being called on its tensors."""
     return init_scope() if caller.is_inside or caller.building is not None else eagerly()
+
+
+def training_flag(training: Any) -> bool | Tensor:
+    """A `training` argument as a bool, or as a tensor if only a run can tell."""
+    training = learning_phase() if training is None else training
+    training = static(training) if is_tensor(training) else training
+    return cast(training, "bool") if is_tensor(training) else bool(training)
+
+
+def in_train_phase(x: Any, alt: Any, training: Any = None) -> Any:
+    """`x` in training, and otherwise `alt`. Either may be a function that gives the value."""
+    training = training_flag(training)
+    if isinstance(training, bool):
+        return _value_of(x if training else alt)
+    return switch(training, x, alt)  # computing both keeps the step in one native plan
+
+
+def _value_of(x: Any) -> Any:
+    return x() if callable(x) else x
+
+
+def switch(condition: Any, then_expression: Any, else_expression: Any) -> Tensor:
+    """One value or the other, by a condition that covers their leading axes."""
+    condition, chosen = cast(condition, "bool"), as_tensor(_value_of(then_expression))
+    while 0 < (condition.ndim or 0) < chosen.ndim:
+        condition = expand_dims(condition, -1)
+    return select(condition, chosen, _value_of(else_expression))
 
 
 class Form(NamedTuple):
@@ -108,7 +137,7 @@ def shapes_of(inputs: Any) -> Any:
 
 def as_shapes(value: Any) -> Any:
     """What a program wrote for a shape or a structure of them, with TensorShapes as the leaves."""
-    if isinstance(value, dict):
+    if isinstance(value, Mapping):
         return {key: as_shapes(part) for key, part in value.items()}
     if isinstance(value, list | tuple) and any(
         isinstance(part, list | tuple | dict | TensorShape) for part in value

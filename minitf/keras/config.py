@@ -3,11 +3,14 @@
 from collections import Counter
 from typing import Any
 
+from ..base.dtypes import DType, as_dtype
+
 _settings: dict[str, Any] = {
     "floatx": "float32",
     "epsilon": 1e-7,
     "image_data_format": "channels_last",
     "learning_phase": False,
+    "dtype_policy": None,
 }
 _name_counts: Counter[str] = Counter()
 
@@ -31,6 +34,40 @@ def floatx() -> str:
 
 def set_floatx(value: str) -> None:
     _settings["floatx"] = one_of(value, ("float16", "float32", "float64"), "floatx")
+
+
+MIXED_POLICIES = ("mixed_float16", "mixed_bfloat16")
+
+
+class DTypePolicy:
+    """The dtype that layers compute in. A mixed-precision policy is computed in float32."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.compute_dtype = self.variable_dtype = dtype_of(name).name
+
+    def __repr__(self) -> str:
+        return f'<DTypePolicy "{self.name}">'
+
+
+def dtype_policy() -> DTypePolicy:
+    """The policy of layers that are given no dtype."""
+    return _settings["dtype_policy"] or DTypePolicy(floatx())
+
+
+def set_dtype_policy(policy: DTypePolicy | str | None) -> None:
+    """Set the policy of the layers that are made from now on. None goes back to `floatx()`."""
+    _settings["dtype_policy"] = DTypePolicy(policy) if isinstance(policy, str) else policy
+
+
+def dtype_of(value: Any) -> DType:
+    """The dtype for what Keras takes as a layer's: a dtype, a policy, or None for the default."""
+    value = _settings["dtype_policy"] or floatx() if value is None else value
+    value = value.name if isinstance(value, DTypePolicy) else value
+    if isinstance(value, str):
+        loose = {"int": "int64", "float": floatx(), **dict.fromkeys(MIXED_POLICIES, "float32")}
+        value = loose.get(value, value)
+    return as_dtype(value)
 
 
 def epsilon() -> float:
@@ -73,3 +110,4 @@ def clear_session(free_memory: bool = True) -> None:
     """Number layers from the start again. Nothing else outlives the models themselves."""
     _name_counts.clear()
     set_learning_phase(False)
+    set_dtype_policy(None)

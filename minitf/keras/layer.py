@@ -32,7 +32,7 @@ from .calling import (
     shapes_of,
     weight_scope,
 )
-from .metrics.base import Mean
+from .metrics.base import Mean, sources
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
 from .tracebacks import shortened
@@ -75,7 +75,7 @@ class Layer(WeightOwner):
         *,
         activity_regularizer: Any = None,
         autocast: bool = True,
-        dynamic: bool = False,  # asks for eager running, which minitf falls back on by itself
+        dynamic: bool = False,
         weights: Any = None,
         input_shape: Any = None,
         input_dim: int | None = None,
@@ -90,7 +90,7 @@ class Layer(WeightOwner):
         record = self._record
         record.name = name or config.numbered(snake_case(type(self).__name__))
         record.trainable, record.first_weights = trainable, weights
-        record.dtype = tf.as_dtype(dtype or config.floatx())
+        record.dtype = config.dtype_of(dtype)
         self.autocast = self.autocast and autocast
         self.activity_regularizer = regularizers.get(activity_regularizer)
         input_shape = input_dim if input_shape is None else input_shape
@@ -266,13 +266,19 @@ class Layer(WeightOwner):
     ) -> None:
         """Keras 2's way for `call` to have the mean of a value logged."""
         config.one_of(aggregation, ("mean", None), "aggregation")
+        added = vars(self).setdefault("added_metrics", {})
+        if (metric := sources.get(id(value))) is not None:
+            added.setdefault(metric.name, metric)
+            return
         if name is None:
-            raise ValueError(f"add_metric needs a name, in layer {self.name!r}")
-        means = vars(self).setdefault("added_metrics", {})
-        if name not in means:
-            means[name] = Mean(name)
+            raise ValueError(
+                f"add_metric needs a name, in layer {self.name!r}, unless it is given the result "
+                "of calling a metric"
+            )
+        if name not in added:
+            added[name] = Mean(name)
         if context.graph is not SKETCH:
-            means[name].update_state(value)
+            added[name].update_state(value)
 
     def add_update(self, update: Any) -> None:
         """An assignment happens by itself, except in a session's graph, which must fetch it."""
@@ -294,8 +300,14 @@ class Layer(WeightOwner):
 
     # Shapes
 
+    def _symbolic_calls(self) -> list[Call]:
+        record = self._record
+        if not record.calls and (model := record.sequential and record.sequential()):
+            model._symbolic_network()
+        return record.calls
+
     def _symbolic_call(self, index: int) -> Call:
-        if not self._record.calls:
+        if not self._symbolic_calls():
             raise AttributeError(
                 f"Layer {self.name!r} has not been called on a keras.Input, so it has no "
                 "defined input or output"
@@ -303,6 +315,9 @@ class Layer(WeightOwner):
         return self._record.calls[index]
 
     def get_input_at(self, node_index: int) -> Any:
+        specs = self._record.input_specs
+        if isinstance(specs, Spec) and specs.shape and not self._symbolic_calls():
+            return stand_in(Spec(specs.dtype, (None, *specs.shape[1:])))  # it has only met data
         call = self._symbolic_call(node_index)
         return call.args[0] if call.args else call.returned
 

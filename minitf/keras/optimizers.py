@@ -9,6 +9,7 @@ from ..v2.optimizers import (
     Adamax,
     AdamW,
     Ftrl,
+    LossScaleOptimizer,
     Nadam,
     Optimizer,
     RMSprop,

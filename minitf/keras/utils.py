@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from ..datasets import get_file
 from ..ops.random.seeded import set_seed
 from ..v2 import missing
+from ..v2.downloads import get_file
 from .plotting import plot_model
 from .preprocessing.folders import image_dataset_from_directory, text_dataset_from_directory
 from .preprocessing.pictures import array_to_img, img_to_array, load_img, save_img
 from .preprocessing.sequence import pad_sequences, timeseries_dataset_from_array
 from .serialization import custom_object_scope, get_custom_objects, register_keras_serializable
+from .splitting import split_dataset
 from .training.feeds import pack_x_y_sample_weight, unpack_x_y_sample_weight
 from .training.progress import Progress
 from .training.py_dataset import PyDataset

@@ -7,17 +7,18 @@ whatever a look through its attributes finds: variables, and the weights of othe
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self
 
 import numpy as np
 
 import minitf as tf
 
+from ..base import nest
 from ..base.errors import ShapeError
 from ..compiler.ir import Spec
 from ..core.variable import Variable
-from ..v2.module import Module, by_class, by_name
+from ..v2.module import Module, by_class, by_name, parts_in
 from . import config, constraints, initializers, masking, regularizers
 from .calling import Form, caller, eagerly, weight_scope
 from .symbolic import Call
@@ -30,6 +31,8 @@ class Record:
     dtype: tf.dtypes.DType
     name = ""
     trainable = True
+    is_unfrozen = False  # by an assignment to `trainable`, so that it learns inside a frozen layer
+    sequential: Callable[[], Any] | None = None  # a weak reference to the one that it was added to
     declared_shape: Any = None  # from input_shape=, with the batch axis
     first_weights: Any = None  # from weights=
     input_shapes: Any = None  # those that it was built for
@@ -42,7 +45,7 @@ class Record:
 
     def __init__(self, arguments: tuple[tuple[Any, ...], dict[str, Any]]) -> None:
         self.arguments = arguments
-        self.dtype = tf.as_dtype(config.floatx())
+        self.dtype = config.dtype_of(None)
         self.calls: list[Call] = []
         self.lasting_losses: list[Any] = []
         self.updates: list[Any] = []
@@ -55,6 +58,7 @@ class Record:
             "losses": (),
             "familiar": None,
             "form": None,
+            "sequential": None,
         }
 
 
@@ -85,6 +89,11 @@ class WeightOwner(Module):
 
     compute_dtype = variable_dtype = dtype
 
+    @property
+    def dtype_policy(self) -> config.DTypePolicy:
+        """Its dtype, as a policy."""
+        return config.DTypePolicy(self.dtype)
+
     def add_weight(
         self,
         name: Any = None,
@@ -105,7 +114,7 @@ class WeightOwner(Module):
                 f"Layer {self.name!r} cannot make its {name} with the shape {sizes}: the sizes "
                 "of its input that this depends on must be known"
             )
-        dtype = tf.as_dtype(dtype or self._record.dtype)
+        dtype = config.dtype_of(dtype or self._record.dtype)
         make = initializers.get(initializer or ("glorot_uniform" if dtype.is_floating else "zeros"))
         is_learned = trainable is None or bool(trainable)
         if caller.allowance < math.inf:  # a file is about to give it its value
@@ -143,14 +152,14 @@ class WeightOwner(Module):
 
     def _held(self) -> list[Any]:
         """The variables and modules among its attributes, also within lists and dicts."""
-        return list(_parts_in(vars(self).values()))
+        return list(parts_in(vars(self).values(), _PARTS))
 
     def checkpoint_children(self) -> dict[str, Any]:
         """Stored files depend on these names, so none is one of minitf's private attributes."""
         own = set(map(id, self._own_weights))
         children = dict(vars(self))
         for name, part in vars(self).items():
-            held = set(map(id, _parts_in([part])))
+            held = set(map(id, parts_in([part], _PARTS)))
             if name.startswith("_") and held and held <= own:
                 del children[name]  # it is among the weights below
         if self._layers_attribute in children:
@@ -158,7 +167,7 @@ class WeightOwner(Module):
         return children | {"weights": by_name(self._own_weights)}
 
     def _sublayers(self) -> list[Any]:
-        return _unique(part for part in self._held() if isinstance(part, WeightOwner))
+        return list(nest.unique(parts_in(vars(self).values(), WeightOwner)))
 
     def _flatten_layers(self) -> list[Any]:
         """This layer and all that are within it, each once."""
@@ -174,29 +183,39 @@ class WeightOwner(Module):
     def _direct_weights(self) -> list[Variable]:
         return _weights_among(self._held())
 
-    def _gather(self, found: dict[int, Variable], seen: set[int], only_trainable: bool) -> None:
-        if id(self) in seen or (only_trainable and not self._record.trainable):
+    def _gather(
+        self, found: dict[int, tuple[Variable, bool]], seen: set[Any], is_frozen: bool
+    ) -> None:
+        """Add each weight, and whether it learns. `is_frozen` tells of the layer around this."""
+        record = self._record
+        is_frozen = not record.trainable or (is_frozen and not record.is_unfrozen)
+        if (id(self), is_frozen) in seen:
             return
-        seen.add(id(self))
+        seen.add((id(self), is_frozen))
         parts = self._held()
         for weight in _weights_among(parts):
-            if weight.trainable or not only_trainable:
-                found[id(weight)] = weight
+            # Freezing clears the flag of an added weight, so if that is set, it was set since.
+            has_own_say = not record.trainable and hasattr(weight, "is_learned")
+            if id(weight) not in found or not is_frozen:
+                found[id(weight)] = weight, weight.trainable and (has_own_say or not is_frozen)
         for part in parts:
             if isinstance(part, WeightOwner):
-                part._gather(found, seen, only_trainable)
+                part._gather(found, seen, is_frozen)
+
+    def _all_weights(self) -> Iterable[tuple[Variable, bool]]:
+        found: dict[int, tuple[Variable, bool]] = {}
+        self._gather(found, set(), is_frozen=False)
+        return found.values()
 
     @property
     def weights(self) -> list[Variable]:
-        found: dict[int, Variable] = {}
-        self._gather(found, set(), only_trainable=False)
-        return list(found.values())
+        return [weight for weight, _ in self._all_weights()]
 
     @property
     def trainable_weights(self) -> list[Variable]:
-        found: dict[int, Variable] = {}
-        self._gather(found, set(), only_trainable=True)
-        return list(found.values())
+        if not self._record.trainable:
+            return []
+        return [weight for weight, learns in self._all_weights() if learns]
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
@@ -218,7 +237,7 @@ class WeightOwner(Module):
         masking.note_change()
 
     def _set_own_trainable(self, value: bool) -> None:
-        self._record.trainable = value
+        self._record.trainable = self._record.is_unfrozen = value
         for weight in self._own_weights:
             weight.trainable = value and weight.is_learned
 
@@ -235,19 +254,6 @@ class WeightOwner(Module):
 
 
 _PARTS = (Variable, Module)
-_HOLDERS = (*_PARTS, list, tuple, dict)
-
-
-def _parts_in(values: Any) -> Iterator[Any]:
-    for value in values:
-        if not isinstance(value, _HOLDERS):
-            continue
-        if isinstance(value, _PARTS):
-            yield value
-            continue
-        items = value.values() if isinstance(value, dict) else value
-        if any(issubclass(kind, _HOLDERS) for kind in set(map(type, items))):
-            yield from _parts_in(items)
 
 
 def _weights_among(parts: list[Any]) -> list[Variable]:
@@ -256,11 +262,7 @@ def _weights_among(parts: list[Any]) -> list[Variable]:
     for part in parts:
         if not isinstance(part, WeightOwner):
             found += [part] if isinstance(part, Variable) else part.variables
-    return sorted(_unique(found), key=lambda w: not getattr(w, "is_learned", w.trainable))
-
-
-def _unique(items: Any) -> list[Any]:
-    return list({id(item): item for item in items}.values())
+    return sorted(nest.unique(found), key=lambda w: not getattr(w, "is_learned", w.trainable))
 
 
 def assign_all(weights: Sequence[Variable], values: Sequence[Any], owner: str) -> None:

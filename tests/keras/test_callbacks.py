@@ -59,6 +59,45 @@ def test_auto_mode_knows_which_way_is_better(monitor, epochs):
     assert len(model.history.epoch) == epochs
 
 
+def dice(y_true, y_pred):
+    return 1 - keras.losses.mae(y_true, y_pred)
+
+
+@pytest.mark.parametrize("kind", ["ModelCheckpoint", "EarlyStopping", "ReduceLROnPlateau"])
+def test_the_direction_of_an_own_metric_is_not_guessed(kind, tmp_path):
+    path = tmp_path / "best.keras"
+    options = {"filepath": path, "save_best_only": True} if kind == "ModelCheckpoint" else {}
+    model = fit()
+    model.compile("sgd", "mse", metrics=[dice])
+    with pytest.raises(ValueError, match="mode='max' or mode='min'"):
+        model.fit(X, X, callbacks=[getattr(callbacks, kind)(monitor="dice", **options)], verbose=0)
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("metric", "is_higher"),
+    [
+        ("cosine_similarity", True),
+        (keras.losses.cosine_similarity, False),
+        ("hinge", False),
+        (keras.losses.Huber(name="h"), False),
+        (keras.metrics.BinaryIoU(name="overlap"), True),
+    ],
+)
+def test_a_built_in_metric_knows_its_direction_under_any_output(metric, is_higher):
+    x = keras.Input((1,))
+    model = keras.Model(x, [keras.layers.Dense(1, name=name)(x) for name in "ab"])
+    model.compile("sgd", "mse", metrics={"b": [metric]})
+    (name,) = model.evaluate(X, [X, X > 0], verbose=0, return_dict=True).keys() - {
+        "loss",
+        "a_loss",
+        "b_loss",
+    }
+    stopping = callbacks.EarlyStopping(f"val_{name}")
+    stopping.set_model(model)
+    assert stopping._beats(1, 0) == is_higher
+
+
 def test_a_missing_monitor_is_named():
     with pytest.warns(UserWarning, match="`val_loss`, which is not available"):
         fit(callbacks.EarlyStopping())

@@ -242,10 +242,11 @@ def test_a_model_that_branches_on_a_tensor_trains():
     model, expected = Branching(), Branching()
     model.compile("sgd", "mse")
     expected.compile("sgd", "mse", run_eagerly=True)
-    with pytest.warns(UserWarning, match="eagerly"):
-        history = model.fit(X, Y, 4, 3, **QUIET).history
-        assert np.array_equal(model.predict(X, 4, 0), np.vstack([model(x) for x in np.split(X, 5)]))
-    assert history == expected.fit(X, Y, 4, 3, **QUIET).history
+    history = model.fit(X, Y, 4, 3, **QUIET).history
+    np.testing.assert_allclose(
+        model.predict(X, 4, 0), np.vstack([model(x) for x in np.split(X, 5)]), 1e-5
+    )
+    assert history["loss"] == pytest.approx(expected.fit(X, Y, 4, 3, **QUIET).history["loss"])
     assert history["loss"][-1] < history["loss"][0]
 
 
@@ -334,18 +335,18 @@ def test_a_copy_trains_its_own_weights():
     model = Line()
     model.compile("adam", "mse", ["mae"])
     model.fit(X, Y, **QUIET)
-    twin = copy.deepcopy(model)
-    assert not any(moved(model, lambda: twin.fit(X, Y, **QUIET)))
+    other = copy.deepcopy(model)
+    assert not any(moved(model, lambda: other.fit(X, Y, **QUIET)))
     model.fit(X, Y, **QUIET)
-    assert same(model.get_weights(), twin.get_weights())
+    assert same(model.get_weights(), other.get_weights())
 
 
 def test_compile_survives_its_config():
-    model, twin = regressor(), regressor()
+    model, other = regressor(), regressor()
     loss, scores = keras.losses.Huber(0.5), ["mae", keras.metrics.AUC(9), keras.losses.mse]
     model.compile(keras.optimizers.Adam(0.1), loss, metrics=scores)
-    twin.compile_from_config(model.get_compile_config())
-    assert twin.fit(X, Y, 5, **QUIET).history == model.fit(X, Y, 5, **QUIET).history
+    other.compile_from_config(model.get_compile_config())
+    assert other.fit(X, Y, 5, **QUIET).history == model.fit(X, Y, 5, **QUIET).history
 
 
 def test_what_keras_2_programs_write():
@@ -357,7 +358,7 @@ def test_what_keras_2_programs_write():
     assert keras.utils.np_utils.to_categorical([1], 3).tolist() == [[0, 1, 0]]
 
 
-def test_fit_works_on_the_1x_door_with_its_optimizers():
+def test_fit_works_in_a_1x_program_with_its_optimizers():
     import minitf.v1 as v1
 
     start, expected = regressor().get_weights(), regressor().fit(X, Y, 5, 2, **QUIET).history

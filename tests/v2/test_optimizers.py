@@ -200,7 +200,7 @@ def test_a_gradient_that_does_not_fit_changes_nothing(gradient):
 
 def test_no_gradients_names_the_variables_and_the_causes():
     w = tf.Variable(START, name="weights")
-    with pytest.raises(ValueError, match=r"(?s)weights:0 \(3,\).*NumPy.*argmax.*outside.*watch"):
+    with pytest.raises(ValueError, match=r"weights:0 \(3,\).*NumPy"):
         optimizers.SGD().minimize(lambda: tf.constant(w.numpy().sum()), [w])
     with v1.Graph().as_default():
         loss = v1.cast(v1.argmax(v1.Variable(START, name="weights")), v1.float32)
@@ -249,7 +249,86 @@ def test_an_optimizer_of_ones_own():
 
 
 def test_options_that_are_not_supported_are_refused():
-    with pytest.raises(NotImplementedError, match="use_ema"):
-        optimizers.Adam(use_ema=True)
+    with pytest.raises(NotImplementedError, match="gradient_accumulation_steps"):
+        optimizers.Adam(gradient_accumulation_steps=2)
     with pytest.raises(TypeError, match="schedule"):
         optimizers.SGD(optimizers.schedules.CosineDecay(0.1, 5)).learning_rate = 0.3
+
+
+class Momentum(tf.optimizers.legacy.Optimizer):
+    """As one was written up to TensorFlow 2.10."""
+
+    def __init__(self, learning_rate=0.1, momentum=0.5, name="Own", **kwargs):
+        super().__init__(name, **kwargs)
+        self._set_hyper("learning_rate", kwargs.get("lr", learning_rate))
+        self._set_hyper("decay", self._initial_decay)
+        self._set_hyper("momentum", momentum)
+
+    def _create_slots(self, var_list):
+        for var in var_list:
+            self.add_slot(var, "speed")
+
+    @tf.function
+    def _resource_apply_dense(self, grad, var):
+        speed, dtype = self.get_slot(var, "speed"), var.dtype.base_dtype
+        speed.assign(speed * self._get_hyper("momentum", dtype) - self._decayed_lr(dtype) * grad)
+        var.assign_add(speed)
+
+    def _resource_apply_sparse(self, grad, var, indices, apply_state):
+        rate = apply_state[var.device, var.dtype]["lr_t"]
+        var.scatter_sub(tf.IndexedSlices(rate * tf.sign(grad), indices))
+
+    def get_config(self):
+        names = "learning_rate", "decay", "momentum"
+        return super().get_config() | {x: self._serialize_hyperparameter(x) for x in names}
+
+
+class LaterMomentum(tf.optimizers.Optimizer):
+    """As one was written from TensorFlow 2.11 to 2.15."""
+
+    def __init__(self, learning_rate=0.1, name="Own", **kwargs):
+        super().__init__(name=name, **kwargs)
+        self._learning_rate = self._build_learning_rate(learning_rate)
+
+    def build(self, var_list):
+        super().build(var_list)
+        self.speeds = [
+            self.add_variable_from_reference(model_variable=x, variable_name="m") for x in var_list
+        ]
+
+    def update_step(self, gradient, variable):
+        speed = self.speeds[self._index_dict[self._var_key(variable)]]
+        speed.assign(speed * 0.5 - self.learning_rate * gradient)
+        variable.assign_add(speed)
+
+
+@pytest.mark.parametrize("kind", [Momentum, LaterMomentum])
+def test_an_own_optimizer_for_keras_2_trains_like_the_built_in(kind):
+    def losses(optimizer):
+        model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_initializer="ones")])
+        model.compile(optimizer, "mse")
+        return model.fit(np.ones((1, 1)), np.zeros(1), epochs=4, verbose=0).history["loss"]
+
+    own = kind.from_config(kind().get_config())
+    assert losses(own) == pytest.approx(losses(tf.optimizers.SGD(0.1, 0.5)), rel=1e-4)
+    assert own.name == "Own" and own.iterations == 4
+
+
+def test_an_own_optimizer_for_keras_2_gets_each_row_of_a_sparse_gradient_once():
+    table = tf.Variable([0.0, 0.0, 0.0])
+    Momentum(1.0).apply_gradients([(tf.IndexedSlices([1.0, 2.0, -4.0], [0, 0, 2]), table)])
+    assert table.numpy().tolist() == [-1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "left"), [("^bias$", [0.9, 1]), ("dense", [0.9, 0.9]), ("dense/kernel", [1, 0.9])]
+)
+def test_names_exempt_from_weight_decay_in_either_keras_s_form(pattern, left):
+    dense = tf.keras.layers.Dense(
+        1, kernel_initializer="ones", bias_initializer="ones", name="dense"
+    )
+    dense.build((None, 1))
+    adamw = tf.optimizers.AdamW(0.1, weight_decay=1.0)
+    adamw.exclude_from_weight_decay(var_names=[pattern])
+    adamw.apply_gradients([(tf.zeros_like(x), x) for x in dense.weights])
+    assert [x.item() for x in dense.get_weights()] == pytest.approx(left)

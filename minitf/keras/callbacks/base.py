@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ...base import nest
-from ..training.logs import Logs
+from .logs import Logs
 
 
 class Callback:

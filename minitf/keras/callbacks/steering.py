@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import warnings
 from collections.abc import Callable
 from inspect import signature
@@ -10,10 +11,12 @@ from typing import Any
 import numpy as np
 
 from ..config import one_of
-from ..training.logs import Logs
 from .base import Callback
+from .logs import Logs
 
-_HIGHER_IS_BETTER = ("acc", "accuracy", "auc", "precision", "recall", "score")
+# The words in a name that leave no doubt. The first kind wins, as in "accuracy_loss".
+_LOWER_IS_BETTER = {"loss", "error", "crossentropy", "mae", "mse", "rmse", "perplexity"}
+_HIGHER_IS_BETTER = {"acc", "accuracy", "auc", "precision", "recall", "f1"}
 
 
 class Monitoring(Callback):
@@ -28,19 +31,23 @@ class Monitoring(Callback):
         if self.mode != "auto":
             return self.mode == "max"
         name = self.monitor.removeprefix("val_")
-        compiled = getattr(self.model, "compiled_metrics", None)
-        for metric in (*getattr(self.model, "metrics", ()), *getattr(compiled, "metrics", ())):
-            if metric.name == name and metric.higher_is_better is not None:
-                return metric.higher_is_better
-        return (
-            any(word in _HIGHER_IS_BETTER for word in name.lower().split("_"))
-            and "loss" not in name
-        )
+        metrics = {metric.name: metric for metric in getattr(self.model, "metrics", ())}
+        metrics |= getattr(getattr(self.model, "compiled_metrics", None), "by_name", {})
+        if (known := getattr(metrics.get(name), "higher_is_better", None)) is not None:
+            return known
+        words = set(re.split(r"[\W_]", name.lower()))
+        if not words & (_LOWER_IS_BETTER | _HIGHER_IS_BETTER):
+            raise ValueError(
+                f"{type(self).__name__} cannot tell whether a higher or a lower `{self.monitor}` "
+                "is better. Give it mode='max' or mode='min'."
+            )
+        return not words & _LOWER_IS_BETTER
 
     def _beats(self, value: float, other: float | None) -> bool:
+        sign = 1 if self._higher_is_better() else -1
         if other is None or math.isnan(value):
             return not math.isnan(value)
-        return (value - other if self._higher_is_better() else other - value) > self.min_delta
+        return sign * (value - other) > self.min_delta
 
     def _value(self, logs: Any) -> float | None:
         value = (logs or {}).get(self.monitor)

@@ -1,7 +1,7 @@
 """A loss object is a loss function with its options, and a way to reduce a batch to one number."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
 import minitf as tf
@@ -67,7 +67,9 @@ class Loss(Settings):
         return self._converted(y_true)
 
     def _converted(self, y: Any) -> Any:
-        if isinstance(y, dict) or (nest.is_nested(y) and any(map(tf.is_tensor, nest.flatten(y)))):
+        if isinstance(y, Mapping) or (
+            nest.is_nested(y) and any(map(tf.is_tensor, nest.flatten(y)))
+        ):
             return nest.map_structure(self._converted, y)
         return y if y is None else converted(y, self.dtype)
 
@@ -188,6 +190,47 @@ class BinaryCrossentropy(_Crossentropy):
 
 class CategoricalCrossentropy(_Crossentropy):
     function = functions.categorical_crossentropy
+
+
+class BinaryFocalCrossentropy(_Crossentropy):
+    """`binary_focal_crossentropy`, reduced over the batch."""
+
+    function = functions.binary_focal_crossentropy
+
+    def __init__(
+        self,
+        apply_class_balancing: bool = False,
+        alpha: float = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(from_logits, label_smoothing, axis, reduction, name, dtype)
+        self.options.update(apply_class_balancing=apply_class_balancing, alpha=alpha, gamma=gamma)
+
+
+class CategoricalFocalCrossentropy(_Crossentropy):
+    """`categorical_focal_crossentropy`, reduced over the batch."""
+
+    function = functions.categorical_focal_crossentropy
+
+    def __init__(
+        self,
+        alpha: Any = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        label_smoothing: float = 0.0,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(from_logits, label_smoothing, axis, reduction, name, dtype)
+        self.options.update(alpha=alpha, gamma=gamma)
 
 
 class SparseCategoricalCrossentropy(_Crossentropy):

@@ -84,11 +84,16 @@ def categorical_hinge(y_true: Any, y_pred: Any) -> Tensor:
     return tf.maximum(best_wrong - right + 1, 0)
 
 
-def _logits(y_pred: Tensor, squashing: str, from_logits: bool) -> Tensor | None:
-    """What went into a final softmax or sigmoid. A loss taken from there cannot saturate."""
+def logits_behind(y_pred: Tensor, squashing: str) -> Tensor | None:
+    """What went into a final "softmax" or "sigmoid". A loss taken from there cannot saturate."""
     logits = masking.logits_of(y_pred, squashing)
     if logits is None and y_pred.array is None and y_pred.node.op.name.lower() == squashing:
-        logits = y_pred.node.inputs[0]
+        return y_pred.node.inputs[0]
+    return logits
+
+
+def _logits(y_pred: Tensor, squashing: str, from_logits: bool) -> Tensor | None:
+    logits = logits_behind(y_pred, squashing)
     if logits is None:
         return y_pred if from_logits else None
     if from_logits:
@@ -118,29 +123,76 @@ def _check_same_shape(y_true: Tensor, y_pred: Tensor, advice: str) -> None:
         )
 
 
-def binary_crossentropy(
-    y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
-) -> Tensor:
+def _binary_terms(
+    y_true: Any, y_pred: Any, from_logits: bool, label_smoothing: float
+) -> tuple[Tensor, Tensor, Tensor]:
+    """The smoothed labels, the predictions, and the cross-entropy of each value."""
     y_true, y_pred = as_floats(y_true, y_pred)
     if y_pred.ndim == 2 and y_pred.shape[1] == 1 and y_true.ndim == 1:
         y_true = tf.expand_dims(y_true, -1)
     _check_same_shape(y_true, y_pred, "Each prediction needs a label of 0 or 1.")
     y_true = _smoothed(y_true, label_smoothing, 2)
     if (logits := _logits(y_pred, "sigmoid", from_logits)) is not None:
-        each = tf.nn.sigmoid_cross_entropy_with_logits(labels=y_true, logits=logits)
-    else:
-        y_pred = _clipped(y_pred)
-        each = -(y_true * tf.math.log(y_pred) + (1 - y_true) * tf.math.log(1 - y_pred))
+        return y_true, y_pred, tf.nn.sigmoid_cross_entropy_with_logits(labels=y_true, logits=logits)
+    p = _clipped(y_pred)
+    return y_true, y_pred, -(y_true * tf.math.log(p) + (1 - y_true) * tf.math.log(1 - p))
+
+
+def binary_crossentropy(
+    y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
+) -> Tensor:
+    return tf.reduce_mean(_binary_terms(y_true, y_pred, from_logits, label_smoothing)[2], axis)
+
+
+def binary_focal_crossentropy(
+    y_true: Any,
+    y_pred: Any,
+    apply_class_balancing: bool = False,
+    alpha: float = 0.25,
+    gamma: float = 2.0,
+    from_logits: bool = False,
+    label_smoothing: float = 0,
+    axis: int = -1,
+) -> Tensor:
+    """Binary cross-entropy times (the chance given to the wrong answer) ** gamma, so that easy
+    samples count less. With balancing, class 1 weighs `alpha` and class 0 the rest."""
+    y_true, y_pred, each = _binary_terms(y_true, y_pred, from_logits, label_smoothing)
+    p = tf.sigmoid(y_pred) if from_logits else y_pred
+    each *= (y_true * (1 - p) + (1 - y_true) * p) ** gamma
+    if apply_class_balancing:
+        each *= y_true * alpha + (1 - y_true) * (1 - alpha)
     return tf.reduce_mean(each, axis)
+
+
+def _one_hot_pair(y_true: Any, y_pred: Any, smoothing: float, axis: int) -> tuple[Tensor, Tensor]:
+    y_true, y_pred = as_floats(y_true, y_pred)
+    advice = "For class numbers use sparse_categorical_crossentropy, or to_categorical(y)."
+    _check_same_shape(y_true, y_pred, advice)
+    return _smoothed(y_true, smoothing, smoothing and size_along(y_true, axis)), y_pred
+
+
+def categorical_focal_crossentropy(
+    y_true: Any,
+    y_pred: Any,
+    alpha: Any = 0.25,
+    gamma: float = 2.0,
+    from_logits: bool = False,
+    label_smoothing: float = 0,
+    axis: int = -1,
+) -> Tensor:
+    """Categorical cross-entropy with each class's term times alpha * (1 - p) ** gamma. `alpha` is
+    a number, or one for each class."""
+    y_true, y_pred = _one_hot_pair(y_true, y_pred, label_smoothing, axis)
+    p = tf.nn.softmax(y_pred, axis) if from_logits else y_pred
+    p = _clipped(p / tf.reduce_sum(p, axis, keepdims=True))
+    focus = converted(alpha, p.dtype) * (1 - p) ** gamma
+    return -tf.reduce_sum(focus * y_true * tf.math.log(p), axis)
 
 
 def categorical_crossentropy(
     y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
 ) -> Tensor:
-    y_true, y_pred = as_floats(y_true, y_pred)
-    advice = "For class numbers use sparse_categorical_crossentropy, or to_categorical(y)."
-    _check_same_shape(y_true, y_pred, advice)
-    y_true = _smoothed(y_true, label_smoothing, label_smoothing and size_along(y_true, axis))
+    y_true, y_pred = _one_hot_pair(y_true, y_pred, label_smoothing, axis)
     if (logits := _logits(y_pred, "softmax", from_logits)) is not None:
         return tf.nn.softmax_cross_entropy_with_logits(y_true, logits, axis)
     y_pred = _clipped(y_pred / tf.reduce_sum(y_pred, axis, keepdims=True))

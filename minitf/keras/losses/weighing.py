@@ -4,7 +4,7 @@ from typing import Any
 
 import minitf as tf
 
-from ...core.convert import as_tensor
+from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 
 
@@ -58,6 +58,16 @@ def leading_axes_matched(values: Tensor, weight: Tensor) -> tuple[Tensor, Tensor
         for _ in range(values.ndim - weight.ndim):
             weight = tf.expand_dims(weight, -1)
     return values, weight
+
+
+def weight_of_each(values: Tensor, sample_weight: Any, dtype: Any) -> Tensor:
+    """The weights, or ones, in the shape of the values."""
+    weight = converted(1 if sample_weight is None else sample_weight, dtype)
+    if weight.ndim == values.ndim + 1:
+        weight = tf.squeeze(weight, -1)
+    for _ in range(weight.ndim and values.ndim - weight.ndim):
+        weight = tf.expand_dims(weight, -1)
+    return tf.broadcast_to(weight, shape_of(values))
 
 
 def count_of(values: Tensor) -> Tensor:

@@ -47,6 +47,7 @@ from .means import (
     sparse_top_k_categorical_accuracy,
     top_k_categorical_accuracy,
 )
+from .overlap import BinaryIoU, IoU, MeanIoU, OneHotIoU, OneHotMeanIoU
 from .regression import R2Score
 
 _CLASSES = subclasses(globals(), Metric)

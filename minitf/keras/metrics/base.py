@@ -1,6 +1,9 @@
 """A metric keeps its running sums in variables, so updating one is part of the step's own plan."""
 
-from collections.abc import Callable, Iterable
+import contextlib
+import inspect
+import weakref
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,11 +14,15 @@ from ...core.context import context
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...core.variable import Variable
-from ...v2.module import Trackable, by_name
-from .. import initializers, masking
+from ...v2.module import Trackable, by_name, parts_in
+from .. import initializers, losses, masking
+from ..calling import caller
 from ..config import floatx, numbered
 from ..losses.weighing import converted, count_of, masked, same_rank
 from ..serialization import Settings, snake_case
+
+# The metrics that were called inside layers, by the ids of their results, for `Layer.add_metric`.
+sources: dict[int, "Metric"] = {}
 
 
 class Metric(Settings, Trackable):
@@ -61,7 +68,7 @@ class Metric(Settings, Trackable):
 
     @property
     def variables(self) -> list[Variable]:
-        inner = metrics_among(vars(self).values())
+        inner = parts_in(vars(self).values(), Metric)
         return [*self._state, *(variable for metric in inner for variable in metric.variables)]
 
     weights = variables
@@ -88,30 +95,54 @@ class Metric(Settings, Trackable):
         before = len(graph.nodes) if graph else 0
         self.update_state(*args, **kwargs)
         if graph is None:
-            return self.result()
-        with graph.control_dependencies(graph.nodes[before:]):
-            return self.result()
+            result = self.result()
+        else:
+            with graph.control_dependencies(graph.nodes[before:]):
+                result = self.result()
+        if caller.is_inside and tf.is_tensor(result):
+            sources[id(result)] = self
+            weakref.finalize(result, sources.pop, id(result), None)
+        return result
+
+    @contextlib.contextmanager
+    def _holding(self, values: Sequence[Any]) -> Iterator[None]:
+        variables = self.variables
+        before = [variable.read_value() for variable in variables]
+        try:
+            for variable, value in zip(variables, values, strict=True):
+                variable.assign(value)
+            yield
+        finally:
+            for variable, value in zip(variables, before):
+                variable.assign(value)
+
+    def stateless_update_state(
+        self, metric_variables: Any, *args: Any, **kwargs: Any
+    ) -> list[Tensor]:
+        """The state after an update of `metric_variables`. The metric's own stays as it is."""
+        with self._holding(metric_variables):
+            self.update_state(*args, **kwargs)
+            return list(map(tf.identity, self.variables))
+
+    def stateless_result(self, metric_variables: Any) -> Any:
+        """The result for the state `metric_variables`."""
+        with self._holding(metric_variables):
+            return tf.nest.map_structure(tf.identity, self.result())
+
+    def stateless_reset_state(self) -> list[Tensor]:
+        """The state of a metric that has seen nothing. The metric's own stays as it is."""
+        with self._holding(self.variables):
+            self.reset_state()
+            return list(map(tf.identity, self.variables))
 
     def get_config(self) -> dict[str, Any]:
-        return {"name": self.name, "dtype": self.dtype}
+        """A built-in metric keeps each argument of its constructor as an attribute."""
+        ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(__package__))
+        names = {*inspect.signature(ours).parameters} & {*vars(self)} - {"fn", "options"}
+        return {name: vars(self)[name] for name in sorted({"name", "dtype", *names})}
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} name={self.name}>"
-
-
-_HOLDERS = (Metric, list, tuple, dict)
-
-
-def metrics_among(attributes: Iterable[Any]) -> list[Metric]:
-    """The metrics among an object's attributes, and those in lists and dicts of metrics."""
-    found: list[Metric] = []
-    for value in [x for x in attributes if isinstance(x, _HOLDERS)]:
-        if isinstance(value, Metric):
-            found.append(value)
-        else:
-            items = value.values() if isinstance(value, dict) else value
-            found += metrics_among(items) if isinstance(next(iter(items), 0), Metric) else ()
-    return found
 
 
 def accumulate(variable: Variable, amount: Any) -> None:
@@ -175,6 +206,11 @@ class MeanMetricWrapper(Mean):
         own_name = getattr(fn, "__name__", "").strip("<>") or getattr(fn, "name", None)
         super().__init__(name or self.default_name or own_name, dtype)
         self.fn, self.options = fn, options
+        is_loss = isinstance(fn, losses.Loss) or fn in losses.BY_NAME.values()
+        if is_loss and self.higher_is_better is None:
+            self.higher_is_better = False
+        elif getattr(fn, "__module__", None) == f"{__package__}.means":  # the scores
+            self.higher_is_better = True
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
         weight = masked(sample_weight, masking.mask_of(y_pred), self.dtype)

@@ -1,17 +1,33 @@
 """The metrics made from counts of true and false positives and negatives, at given thresholds."""
 
+import functools
 from typing import Any
 
 import numpy as np
 
 import minitf as tf
 
-from ...core.convert import shape_of
 from ...core.tensor import Tensor
+from ...ops.gathering import add_by_index
 from ...ops.joining import size_along
 from ..config import epsilon
-from ..losses.weighing import converted, leading_axes_matched, same_rank
+from ..losses.weighing import converted, same_rank, weight_of_each
 from .base import Metric, accumulate
+
+MAX_COMPARED = 4  # thresholds. With more, scores are counted in the gaps between them.
+
+
+def _thresholds_below(scores: Tensor, ascending: np.ndarray) -> Tensor:
+    """How many thresholds each score exceeds: a binary search, in ops that all have kernels."""
+    bits = len(ascending).bit_length()
+    ladder = converted(
+        [-np.inf, *ascending] + [np.inf] * (2**bits - 1 - len(ascending)), scores.dtype
+    )
+    count = tf.zeros_like(scores, tf.int32)
+    for bit in reversed(range(bits)):
+        tried = count + 2**bit
+        count = tf.where(scores > tf.gather(ladder, tried), tried, count)
+    return count
 
 
 def _share(part: Any, rest: Any) -> Tensor:
@@ -33,11 +49,7 @@ class _Counts(Metric):
         """Labels, scores and weights, all of one shape."""
         y_true, y_pred = same_rank(converted(y_true, self.dtype), converted(y_pred, self.dtype))
         y_true.shape.assert_is_compatible_with(y_pred.shape)
-        weight = converted(1 if sample_weight is None else sample_weight, self.dtype)
-        _, weight = leading_axes_matched(y_pred, weight)
-        if weight.ndim > y_pred.ndim:
-            weight = tf.squeeze(weight, -1)
-        return [y_true, y_pred, tf.broadcast_to(weight, shape_of(y_pred))]
+        return [y_true, y_pred, weight_of_each(y_pred, sample_weight, self.dtype)]
 
     def _count(self, y_true: Tensor, chosen: Tensor, weight: Tensor) -> None:
         """Each argument has a row for each sample."""
@@ -72,13 +84,31 @@ class _AtThresholds(_Counts):
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         y_true, y_pred, weight = self._lined_up(y_true, y_pred, sample_weight)
         if self.top_k is not None:
-            best = tf.one_hot(tf.math.top_k(y_pred, self.top_k).indices, size_along(y_pred, -1))
-            y_pred = tf.where(tf.reduce_sum(best, -2) > 0, y_pred, -np.inf)
+            best = tf.split(tf.math.top_k(y_pred, self.top_k).indices, self.top_k, -1)
+            classes = tf.range(size_along(y_pred, -1))
+            is_best = functools.reduce(tf.logical_or, [tf.equal(classes, x) for x in best])
+            y_pred = tf.where(is_best, y_pred, -np.inf)
         y_true, y_pred, weight = (
             tf.reshape(x if self.class_id is None else x[..., self.class_id], [-1, 1])
             for x in (y_true, y_pred, weight)
         )
-        self._count(y_true, y_pred > converted(self.thresholds, self.dtype), weight)
+        if len(self.thresholds) <= MAX_COMPARED:
+            self._count(y_true, y_pred > converted(self.thresholds, self.dtype), weight)
+        else:
+            self._count_by_gaps(y_true[:, 0], y_pred[:, 0], weight[:, 0])
+
+    def _count_by_gaps(self, y_true: Tensor, y_pred: Tensor, weight: Tensor) -> None:
+        """A histogram and its running sums, whose memory does not grow with the thresholds."""
+        ascending, places = np.unique(self.thresholds, return_inverse=True)
+        gaps, gap = len(ascending) + 1, _thresholds_below(y_pred, ascending)
+        bins = 2 * gap + tf.cast(tf.not_equal(y_true, 0), tf.int32)
+        histogram = tf.reshape(add_by_index(tf.cast(weight, tf.float64), bins, 2 * gaps), [gaps, 2])
+        below = tf.gather(tf.cumsum(histogram), places)
+        above = tf.gather(tf.cumsum(histogram, reverse=True), places + 1)
+        accumulate(self.true_negatives, below[:, 0])
+        accumulate(self.false_negatives, below[:, 1])
+        accumulate(self.false_positives, above[:, 0])
+        accumulate(self.true_positives, above[:, 1])
 
     def _by_threshold(self) -> Any:
         raise NotImplementedError
@@ -129,9 +159,6 @@ class _Rate(_AtThresholds):
         if top_k is not None and thresholds is None:
             self.thresholds = [-np.inf]
 
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"top_k": self.top_k, "class_id": self.class_id}
-
 
 class Precision(_Rate):
     _by_threshold = _Counts._precision
@@ -174,6 +201,7 @@ class AUC(_AtThresholds):
         self.thresholds[0], self.thresholds[-1] = -epsilon(), 1 + epsilon()
         self.curve, self.summation_method = curve.upper(), summation_method
         self._given, self.from_logits = thresholds, from_logits
+        self.num_thresholds = len(self.thresholds)
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         y_pred = converted(y_pred, self.dtype)
@@ -199,10 +227,6 @@ class AUC(_AtThresholds):
         growth = tf.where(chosen[1:] > 0, divide(chosen[:-1], chosen[1:]), 1)
         areas = slope * (gained + (hits[1:] - slope * chosen[1:]) * tf.math.log(growth))
         return divide(areas, hits[1:] + self.false_negatives[1:])
-
-    def get_config(self) -> dict[str, Any]:
-        options = {name: vars(self)[name] for name in ("curve", "summation_method", "from_logits")}
-        return super().get_config() | options | {"num_thresholds": len(self.thresholds)}
 
 
 class F1Score(_Counts):
@@ -245,6 +269,3 @@ class F1Score(_Counts):
             support = hits + self.false_negatives
             scores = tf.math.divide_no_nan(tf.reduce_sum(scores * support), tf.reduce_sum(support))
         return tf.cast(tf.reduce_mean(scores) if self.average else scores, self.dtype)
-
-    def get_config(self) -> dict[str, Any]:
-        return super().get_config() | {"average": self.average, "threshold": self.threshold}

@@ -4,10 +4,9 @@ from typing import Any
 
 import minitf as tf
 
-from ...core.convert import shape_of
 from ...core.tensor import Tensor
 from ..config import one_of
-from ..losses.weighing import converted, leading_axes_matched, same_rank
+from ..losses.weighing import converted, same_rank, weight_of_each
 from .base import Metric, accumulate
 
 AGGREGATIONS = ("uniform_average", "variance_weighted_average", None)
@@ -33,8 +32,7 @@ class R2Score(Metric):
         y_true, y_pred = same_rank(converted(y_true, tf.float64), converted(y_pred, tf.float64))
         if y_true.ndim != 2 or not y_true.shape.is_compatible_with(y_pred.shape):
             raise ValueError(f"R2Score needs two equal tables, not {y_true.shape}, {y_pred.shape}")
-        weight = converted(1 if sample_weight is None else sample_weight, tf.float64)
-        weight = tf.broadcast_to(leading_axes_matched(y_true, weight)[1], shape_of(y_true))
+        weight = weight_of_each(y_true, sample_weight, tf.float64)
         if not self._state:
             for name in ("samples", "count", "sum", "squared_sum", "squared_error"):
                 self.add_sum(name, y_pred.spec.shape[1:])
@@ -54,7 +52,3 @@ class R2Score(Metric):
         if self.class_aggregation == "variance_weighted_average":
             scores *= spread / tf.reduce_mean(spread)
         return tf.cast(tf.reduce_mean(scores) if self.class_aggregation else scores, self.dtype)
-
-    def get_config(self) -> dict[str, Any]:
-        options = {name: vars(self)[name] for name in ("class_aggregation", "num_regressors")}
-        return super().get_config() | options

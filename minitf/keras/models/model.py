@@ -6,7 +6,7 @@ It gets its computation from a subclass's `call`, or from the symbolic tensors t
 from __future__ import annotations
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 import minitf as tf
@@ -20,7 +20,7 @@ from ..layer import Layer
 from ..layers.builtin import layer_from
 from ..serialization import custom_object_scope
 from ..symbolic import Network, is_symbolic, source_name
-from ..trainer import Trainer
+from ..training.trainer import Trainer
 from . import summary, wiring
 
 
@@ -101,9 +101,11 @@ class Model(Trainer, Layer):
         if declared is None:
             return super()._prepare(inputs)
         wanted = nest.flatten(declared)
-        if isinstance(inputs, dict):
+        if isinstance(inputs, Mapping):
             keys = (
-                sorted(declared) if isinstance(declared, dict) else list(map(source_name, wanted))
+                sorted(declared)
+                if isinstance(declared, Mapping)
+                else list(map(source_name, wanted))
             )
             if missing := [key for key in keys if key not in inputs]:
                 raise ValueError(f"Model {self.name!r} needs inputs {keys}, but lacks {missing}")
@@ -246,20 +248,30 @@ class Copied(Model):
         if optimizer := saving.saved_optimizer(self):
             training = {**(self._training.arguments or {}), "run_eagerly": self.run_eagerly}
             training["optimizer"] = type(optimizer).from_config(optimizer.get_config())
-            state = optimizer.get_weights() if optimizer.built else None
-        return _revive, (type(self), self.get_config(), self.get_weights(), training, state)
+            if optimizer.built:
+                places = {id(weight): place for place, weight in enumerate(self.weights)}
+                state = optimizer._state_by_place(places)
+        flags = [weight.trainable for weight in self.weights]
+        return _revive, (type(self), self.get_config(), self.get_weights(), flags, training, state)
+
+    def _restore_trainable(self, config: dict[str, Any]) -> None:
+        """The configs of its layers say which of them learn, whatever the model's own says."""
+        self._record.trainable = config.get("trainable", True)
+        for layer in () if self.trainable else self.layers:
+            layer._record.is_unfrozen = layer.trainable
 
 
 def _revive(
-    kind: type[Model], settings: dict[str, Any], weights: Any, training: Any, state: Any
+    kind: type[Model], settings: dict[str, Any], weights: Any, flags: Any, training: Any, state: Any
 ) -> Model:
     model = kind.from_config(settings)
     model.set_weights(weights)
+    for weight, trainable in zip(model.weights, flags):
+        weight.trainable = trainable
     if training:
         model.compile_from_config(training)
     if state:
-        model.optimizer.build(model.trainable_variables)
-        model.optimizer.set_weights(state)
+        model.optimizer._restore_by_place(model.weights, state)
     return model
 
 
@@ -273,7 +285,7 @@ class Functional(Copied):
         with custom_object_scope(custom_objects):
             inputs, outputs = wiring.rebuild(config)
         model = cls(inputs, outputs, name=config.get("name"))
-        model._record.trainable = config.get("trainable", True)
+        model._restore_trainable(config)
         return model
 
 

@@ -1,6 +1,7 @@
 """A model whose layers each take the output of the one before."""
 
 import contextlib
+import weakref
 from typing import Any, Self
 
 import minitf as tf
@@ -22,6 +23,7 @@ class Sequential(Copied):
     """Once the input's shape is known, each layer is built as it is added."""
 
     _layers_attribute = "_stack"
+    autocast = False  # its first layer knows the dtype that it wants
 
     def __init__(self, layers: Any = None, trainable: Any = True, name: str | None = None) -> None:
         if isinstance(trainable, str):  # Keras 2 took the name second
@@ -51,6 +53,7 @@ class Sequential(Copied):
         if self._wiring is not None:
             self._connect(Network(self._wiring.inputs, layer(self._wiring.outputs)))
         self._stack.append(layer)
+        layer._record.sequential = weakref.ref(self)
         self.note_growth()
         masking.note_change()
 
@@ -105,6 +108,8 @@ class Sequential(Copied):
         """A model that was built by real data gets symbolic tensors when they are first needed."""
         spec = self._record.input_specs
         if self._wiring is None and isinstance(spec, Spec) and spec.shape:
+            if spec.dtype.is_floating and self._stack and self._stack[0].dtype != "float64":
+                spec = Spec(self._record.dtype, spec.shape)
             is_stateful = any(getattr(layer, "stateful", 0) for layer in self._flatten_layers())
             batch = spec.shape[0] if is_stateful else None
             # A program's own layer may need real values or sizes, and so have no symbolic form.
@@ -136,5 +141,5 @@ class Sequential(Copied):
         config = {"layers": config} if isinstance(config, list) else config  # before Keras 2.2.3
         with custom_object_scope(custom_objects):
             model = cls(list(map(layer_from, config["layers"])), name=config.get("name"))
-        model._record.trainable = config.get("trainable", True)
+        model._restore_trainable(config)
         return model

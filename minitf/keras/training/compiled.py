@@ -4,26 +4,24 @@ import contextlib
 import functools
 import inspect
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from numbers import Real
 from typing import Any
 
 from ...base import nest
 from ...core.context import context
-from ...core.convert import as_tensor
 from ...core.function import Function
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
-from ...core.trace import Trace
 from ...ops.joining import size_along
 from ...ops.reductions import reduce_sum
 from .. import losses, masking, optimizers
+from ..callbacks.logs import Logs, as_logs
 from ..metrics.base import Mean, Metric
 from ..serialization import serialize
-from .feeds import Batch, Layout, unpack_x_y_sample_weight
-from .logs import Logs, as_logs
-from .objective import CompiledLoss, CompiledMetrics, Outputs, check_labels
-from .steps import Step, Steps, as_data, spec_of, tracing
+from .feeds import Layout, unpack_x_y_sample_weight
+from .objective import CompiledLoss, CompiledMetrics, Outputs
+from .steps import Step, Steps
 
 # Arguments of `compile` that tune TensorFlow's own machinery, and cannot change a result.
 HINTS = {"steps_per_execution", "jit_compile", "auto_scale_loss", "experimental_run_tf_function"}
@@ -66,7 +64,10 @@ class Compilable:
     losses: Any
     trainable: Any
     trainable_variables: Any
+    _declared_inputs: Any
     _flatten_layers: Any
+    _prepare: Any
+    _wiring: Any
 
     @functools.cached_property
     def _training(self) -> Training:
@@ -93,7 +94,7 @@ class Compilable:
             )
             training.loss = None if loss is None else CompiledLoss(loss, loss_weights)
             training.loss_tracker = Mean("loss")
-            training.metrics = CompiledMetrics(self, metrics, weighted_metrics)
+            training.metrics = CompiledMetrics(self, training.loss, metrics, weighted_metrics)
         training.arguments = {
             "loss": loss,
             "loss_weights": loss_weights,
@@ -232,58 +233,34 @@ class Compilable:
             for name in methods
         )
 
-    def _rehearse(self, mode: str, layout: Layout, batch: Batch) -> dict[str, int | None]:
-        """Trace the forward pass and the loss, and run neither. That builds the model, refuses a
-        wrong shape while no weight has changed, and finds how many classes the labels may name."""
-        training = self._training
-        if mode == "predict" or self._overrides(f"{mode}_step", "compute_loss"):
-            return {}
+    def _is_standard(self, mode: str) -> bool:
+        """Whether the step is known to give `x` to the model and `y` to the compiled loss."""
+        return mode != "predict" and not self._overrides(f"{mode}_step", "compute_loss")
 
-        counts: dict[str, int | None] = {}
-
-        def forward(*tensors: Tensor) -> None:
-            x, y, weight = unpack_x_y_sample_weight(as_data(layout, tensors))
-            y_pred = self(x, training=False)
-            if training.loss:
-                counts.update(training.loss.class_counts(outputs := self._outputs_of(y_pred)))
-                if context.graph:
-                    training.loss(outputs, y, weight)
-                    if not self._overrides("compute_metrics"):
-                        self.compiled_metrics.update_state(y, y_pred, weight)
-
-        specs = list(map(spec_of, batch))
-        key = (layout.key, *[(spec.dtype, spec.shape[1:]) for spec in specs])
-        with tracing:
-            if key in (known := training.steps.current(self)):
-                return known[key]
-            if self.run_eagerly or Function.run_eagerly:
-                forward(*map(as_tensor, batch))
-            else:
-                Trace(forward, specs, list(map(as_tensor, batch)))
-            training.steps.current(self)[key] = counts
-        return counts
+    def _check_labels(self, y: Any) -> None:
+        """A model with symbolic outputs knows its classes. Any other leaves this to its loss."""
+        if self._training.loss and self._wiring and y is not None:
+            outputs = self._wiring.outputs
+            self._training.loss.check_labels(self._outputs_of(outputs), y)
 
     def _step(self, mode: str, layout: Layout) -> Step:
         steps = self._training.steps.current(self)
         if (mode, layout.key) not in steps or steps[mode, layout.key].is_stale:
-            method, counts = getattr(self, f"{mode}_step"), {}
+            method, is_standard = getattr(self, f"{mode}_step"), self._is_standard(mode)
             # Our own steps return only what the metrics hold, which can be read when it is wanted.
             returns = mode == "predict" or self._overrides(f"{mode}_step", "compute_metrics")
-
-            def prepare(layout: Layout, batch: Batch) -> None:
-                counts.update(self._rehearse(mode, layout, batch))
-                if counts and mode == "train" and not getattr(self.optimizer, "built", True):
-                    self.optimizer.build(self.trainable_variables)  # which saves a second trace
+            optimizer = self.optimizer if mode == "train" else None
+            if is_standard and self._wiring and not getattr(optimizer, "built", True):
+                self.optimizer.build(self.trainable_variables)  # which saves a second trace
 
             def body(data: Any) -> Any:
-                if counts:
-                    check_labels(unpack_x_y_sample_weight(data)[1], counts)
+                if is_standard:
+                    self._check_labels(unpack_x_y_sample_weight(data)[1])
                 result = method(data)
                 return result if returns else None
 
             eagerly = self.run_eagerly or Function.run_eagerly
-            optimizer = self.optimizer if mode == "train" else None
-            steps[mode, layout.key] = Step(body, layout, prepare, eagerly, optimizer)
+            steps[mode, layout.key] = Step(body, layout, eagerly, optimizer)
         return steps[mode, layout.key]
 
     def _logs_after(self, returned: Any) -> Logs:
@@ -291,7 +268,7 @@ class Compilable:
         logs = as_logs(self.get_metrics_result())
         if returned is None:
             return logs
-        if not isinstance(returned, dict):
+        if not isinstance(returned, Mapping):
             raise TypeError(f"A model's step must return a dict of logs, not {returned!r:.60}")
         own = as_logs(returned)
         return logs if own.keys() == logs.keys() else own

@@ -7,7 +7,8 @@ feed's `layout`, which is worked out once and not for each step.
 import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from numbers import Real
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +23,14 @@ Batch = tuple[Any, ...]
 DEFAULT_BATCH_SIZE = 32
 CHUNK_BYTES = 1 << 16  # of shuffled rows gathered at a time: few enough to be used from the cache
 ARGUMENTS = ("x", "y", "sample_weight")
+
+
+class Expected(NamedTuple):
+    """What a model says about its data."""
+
+    inputs: int = 0  # how many it declares, or 0
+    outputs: int = 0
+    keeps_floats: bool = False  # whether they stay as wide as they come, and do not become floatx
 
 
 def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
@@ -57,7 +66,7 @@ def flat(data: Any) -> Batch:
     return tuple([leaf for leaf in nest.flatten(data) if leaf is not None])
 
 
-def _as_array(value: Any, argument: str) -> np.ndarray:
+def _as_array(value: Any, argument: str, keeps_floats: bool) -> np.ndarray:
     if hasattr(value, "to_numpy"):  # pandas, where a Series is a column
         value = value.to_numpy().reshape(len(value), -1)
     try:
@@ -65,8 +74,8 @@ def _as_array(value: Any, argument: str) -> np.ndarray:
         may_be_text = argument == "x" and array.dtype.kind in "OSU"
         if may_be_text and all(isinstance(x, str | bytes) for x in array.flat):
             return to_array(array)[0]
-        is_float = array.dtype.kind not in "iub"
-        return canonical(array, dtypes.as_dtype(floatx() if is_float else array.dtype.name))
+        is_kept = array.dtype.kind in ("iubf" if keeps_floats else "iub")
+        return canonical(array, dtypes.as_dtype(array.dtype.name if is_kept else floatx()))
     except (TypeError, ValueError) as error:
         raise ValueError(f"`{argument}` must be numbers in rows of one length: {error}") from None
 
@@ -80,37 +89,50 @@ def _holds_arrays(items: Sequence[Any], parts: int) -> bool:
     return not (np.isscalar(first) or isinstance(first, list | tuple))
 
 
-def _as_arrays(value: Any, argument: str, parts: int = 0) -> Any:
+def _as_arrays(value: Any, argument: str, keeps_floats: bool, parts: int = 0) -> Any:
     """`parts` is how many inputs or outputs the model has, if it says. That settles whether a
     list holds several arrays, or the rows of one."""
     if value is None:
         return None
     if isinstance(value, Mapping):
-        return {key: _as_arrays(part, argument) for key, part in value.items()}
+        return {key: _as_arrays(part, argument, keeps_floats) for key, part in value.items()}
     if isinstance(value, list | tuple) and _holds_arrays(value, parts):
-        arrays = [_as_arrays(part, argument) for part in value]
+        arrays = [_as_arrays(part, argument, keeps_floats) for part in value]
         return arrays if isinstance(value, list) else tuple(arrays)
-    return _as_array(value, argument)
+    return _as_array(value, argument, keeps_floats)
+
+
+def _class_number(key: Any) -> int:
+    """Keys may be text, since JSON has no others."""
+    is_number = isinstance(key, Real | np.bool_) and float(key).is_integer()
+    if not is_number and not (isinstance(key, str) and key.removeprefix("-").isdecimal()):
+        raise ValueError(
+            f"`class_weight` has the key {key!r}, but its keys must be class numbers, as in `y`"
+        )
+    return int(key)
 
 
 def _weighted_by_class(y: Any, weight: Any, class_weight: Any) -> np.ndarray:
     if len(flat(y)) != 1:
         raise ValueError("`class_weight` needs a model with one output, and its labels")
-    if not isinstance(class_weight, Mapping):
+    if not hasattr(class_weight, "items"):
         raise TypeError("`class_weight` is a dict from class numbers to weights")
     (y,) = flat(y)
     if y.ndim > 1:
         y = y.argmax(-1) if y.shape[-1] > 1 else y[..., 0]
     y, by_class = np.round(y), np.ones(y.shape, floatx())
-    for number, factor in class_weight.items():
-        by_class[y == int(number)] = factor
+    for key, factor in class_weight.items():
+        by_class[y == _class_number(key)] = factor
     return by_class if weight is None else by_class * flat(weight)[0].reshape(y.shape)
 
 
-def checked_arrays(data: Any, parts: tuple[int, int], class_weight: Any = None) -> Any:
-    """The data as arrays with equally many rows. `parts` counts the inputs and the outputs."""
-    given = unpack_x_y_sample_weight(data)
-    x, y, weight = arrays = list(map(_as_arrays, given, ARGUMENTS, (*parts, parts[1])))
+def checked_arrays(data: Any, expected: Expected, class_weight: Any = None) -> Any:
+    """The data as arrays with equally many rows."""
+    parts = expected.inputs, expected.outputs, expected.outputs
+    x, y, weight = arrays = [
+        _as_arrays(given, argument, expected.keeps_floats, count)
+        for given, argument, count in zip(unpack_x_y_sample_weight(data), ARGUMENTS, parts)
+    ]
     counts = [(name, a.shape[:1]) for name, part in zip(ARGUMENTS, arrays) for a in flat(part)]
     if x is None or len({rows for _, rows in counts}) != 1 or counts[0][1] in ((), (0,)):
         said = [f"`{name}` has {rows[0] if rows else 'no batch axis'}" for name, rows in counts]
@@ -132,31 +154,28 @@ def _shuffler() -> np.random.Generator:
 class Feed:
     """With a limit on its steps, an epoch goes on from where the last one stopped."""
 
-    layout: Layout
+    layout: Layout  # known once there has been a batch
     steps: int | None = None  # in one pass, if that is known
     is_endless = False
     _rest: Iterator[Batch] = iter(())
-    _ahead: Sequence[Batch] = ()  # taken from `_rest`, and not yet handed out
 
     def _one_pass(self) -> Iterator[Batch]:
         raise NotImplementedError
 
-    def sample(self) -> Batch:
-        """The first batch, without using it up."""
-        if not self._ahead:
-            self._rest = self._one_pass()
-            self._ahead = list(itertools.islice(self._rest, 1))
-        if not self._ahead:
-            raise ValueError("The data has no batches. Is it a generator that was used up before?")
-        return self._ahead[0]
-
     def epoch(self, limit: int | None) -> Iterator[Batch]:
+        """Nothing is read until a batch is asked for, since a callback may yet change the data."""
         if limit is None and self.is_endless:
             raise ValueError("The dataset repeats for ever, so give `steps_per_epoch` or `steps`")
-        ahead, self._ahead = self._ahead or list(itertools.islice(self._rest, 1)), []
-        if not ahead:
+        return itertools.islice(itertools.chain.from_iterable(self._stretches()), limit)
+
+    def _stretches(self) -> Iterator[Iterable[Batch]]:
+        if first := list(itertools.islice(self._rest, 1)):
+            yield first
+        else:
             self._rest = self._one_pass()
-        return itertools.islice(itertools.chain(ahead, self._rest), limit)
+        yield self._rest
+        if not hasattr(self, "layout"):
+            raise ValueError("The data has no batches. Is it a generator that was used up before?")
 
     def end_epoch(self) -> None:
         """For sources that want to be told."""
@@ -174,9 +193,6 @@ class ArrayFeed(Feed):
         self._size = min(positive(batch_size, "batch_size"), self._rows)
         self.steps = math.ceil(self._rows / self._size)
         self._shuffler = _shuffler() if shuffle else None
-
-    def sample(self) -> Batch:
-        return tuple([array[: self._size] for array in self._arrays])
 
     def _one_pass(self) -> Iterator[Batch]:
         if self._shuffler is None:
@@ -202,15 +218,15 @@ class ArrayFeed(Feed):
 class StreamFeed(Feed):
     """Anything that gives ready batches when it is iterated over."""
 
-    def __init__(self, source: Any, parts: tuple[int, int], class_weight: Any) -> None:
-        self._source, self._parts, self._class_weight = source, parts, class_weight
+    def __init__(self, source: Any, expected: Expected, class_weight: Any) -> None:
+        self._source, self._expected, self._class_weight = source, expected, class_weight
         if hasattr(source, "cardinality"):
+            self._expected = expected._replace(keeps_floats=True)  # a dataset's dtypes are chosen
             count = int(source.cardinality())
             self.steps, self.is_endless = count if count >= 0 else None, count == -1
         elif hasattr(source, "__len__"):
             self.steps = len(source)
         self._is_plain = False  # whether the elements are flat tuples of tensors
-        self.sample()
 
     def _elements(self) -> Iterable[Any]:
         return self._source
@@ -223,7 +239,7 @@ class StreamFeed(Feed):
             first = element[0].array.shape[:1]
             if first and all(x.array.shape[:1] == first for x in element):
                 return element
-        data = checked_arrays(element, self._parts, self._class_weight)
+        data = checked_arrays(element, self._expected, self._class_weight)
         if hasattr(self._source, "cardinality") and self._class_weight is None:
             is_tuple = type(element) is tuple and len(element) > 1
             self._is_plain = is_tuple and all(type(x) is Tensor for x in element)
@@ -236,9 +252,9 @@ class StreamFeed(Feed):
 class SequenceFeed(StreamFeed):
     """A `keras.utils.Sequence`: batches by number. Shuffling changes the order of the batches."""
 
-    def __init__(self, source: Any, parts: tuple[int, int], class_weight: Any, shuffle: Any):
+    def __init__(self, source: Any, expected: Expected, class_weight: Any, shuffle: Any) -> None:
         self._shuffler = _shuffler() if shuffle else None
-        super().__init__(source, parts, class_weight)
+        super().__init__(source, expected, class_weight)
 
     def _elements(self) -> Iterable[Any]:
         getattr(self._source, "on_epoch_begin", tuple)()
@@ -257,7 +273,7 @@ def positive(count: Any, argument: str) -> int:
 
 
 def is_stream(x: Any) -> bool:
-    if nest.is_nested(x) or any(hasattr(x, name) for name in ("__array__", "toarray")):
+    if isinstance(x, Mapping | list | tuple) or hasattr(x, "__array__") or hasattr(x, "toarray"):
         return False
     return hasattr(x, "on_epoch_end") or (
         isinstance(x, Iterable) and not isinstance(x, range | str)
@@ -266,7 +282,7 @@ def is_stream(x: Any) -> bool:
 
 def feed_of(
     data: tuple[Any, Any, Any],
-    parts: tuple[int, int],
+    expected: Expected,
     batch_size: int | None = None,
     limit: int | None = None,
     shuffle: Any = False,
@@ -274,19 +290,19 @@ def feed_of(
 ) -> Feed:
     x, y, weight = data
     if not is_stream(x):
-        return ArrayFeed(checked_arrays(data, parts, class_weight), batch_size, limit, shuffle)
+        return ArrayFeed(checked_arrays(data, expected, class_weight), batch_size, limit, shuffle)
     if y is not None or weight is not None:
         raise ValueError(f"With a {type(x).__name__} as `x`, `y` and weights come in its batches")
     if hasattr(x, "on_epoch_end"):
-        return SequenceFeed(x, parts, class_weight, shuffle)
-    return StreamFeed(x, parts, class_weight)
+        return SequenceFeed(x, expected, class_weight, shuffle)
+    return StreamFeed(x, expected, class_weight)
 
 
-def split_off(data: Any, parts: tuple[int, int], fraction: float) -> tuple[Any, Any]:
+def split_off(data: Any, expected: Expected, fraction: float) -> tuple[Any, Any]:
     """The rows to train on, and the last `fraction` of them to validate on."""
     if is_stream(data[0]):
         raise ValueError("`validation_split` needs arrays. For other data, give `validation_data`")
-    arrays = unpack_x_y_sample_weight(checked_arrays(data, parts))
+    arrays = unpack_x_y_sample_weight(checked_arrays(data, expected))
     rows, layout = len(flat(arrays)[0]), Layout(arrays)
     at = math.floor(rows * (1 - fraction))
     if not 0 < at < rows:

@@ -2,14 +2,29 @@
 
 import collections
 import warnings
+from collections.abc import Iterator
 from typing import Any
 
 from ..callbacks import CallbackList
+from ..callbacks.logs import Logs
 from .feeds import Batch, Feed
-from .logs import Logs
 from .progress import Progress
 
 STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
+
+
+def _announced(
+    batches: Iterator[Batch], promised: int, callbacks: CallbackList, mode: str
+) -> Iterator[Batch]:
+    """Callbacks hear of a batch before it is read, as long as there is known to be one."""
+    for number in range(promised):
+        callbacks.call(f"on_{mode}_batch_begin", number, Logs())
+        if (batch := next(batches, None)) is None:
+            return
+        yield batch
+    for number, batch in enumerate(batches, promised):
+        callbacks.call(f"on_{mode}_batch_begin", number, Logs())
+        yield batch
 
 
 def run_epoch(
@@ -27,17 +42,24 @@ def run_epoch(
         return Logs() if mode == "predict" else model._logs_after(results[-1])
 
     def watched(batch: Batch) -> Any:
-        callbacks.call(f"on_{mode}_batch_begin", count - 1, Logs())
         result = model._step(mode, feed.layout).run(batch)  # a callback may have frozen a layer
         told = Logs(outputs=result) if mode == "predict" else model._logs_after(result)
         callbacks.call(f"on_{mode}_batch_end", count - 1, told)
         return result
 
+    def first(batch: Batch) -> Any:
+        nonlocal run
+        run = model._step(mode, feed.layout).run
+        return run(batch)
+
     is_watched = callbacks._watches_batches(mode)
-    run, keep = watched if is_watched else model._step(mode, feed.layout).run, results.append
+    batches, run, keep = feed.epoch(limit), first, results.append
+    if is_watched:
+        promised = min(limit or feed.steps, feed.steps) if feed.steps else limit or 0
+        batches, run = _announced(batches, promised, callbacks, mode), watched
     count = next_look = next_draw = 0
     try:
-        for count, batch in enumerate(feed.epoch(limit), 1):
+        for count, batch in enumerate(batches, 1):
             keep(run(batch))
             if count >= next_look:
                 if count >= next_draw:

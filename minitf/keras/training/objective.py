@@ -7,29 +7,16 @@ import numpy as np
 
 from ...base import nest
 from ...base.errors import ShapeError
-from ...compiler.ir import Op
-from ...compiler.segment import Complaint
-from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from ...kernels import index
 from ...ops.joining import size_along
 from ...ops.logic import cast
+from ...ops.nn.label_check import check_class_numbers
 from .. import losses, metrics
 from ..config import floatx
 from ..losses.classes import LossFunctionWrapper
+from ..losses.functions import logits_behind
 from ..metrics.base import Mean, MeanMetricWrapper, Metric
-
-BAD_LABEL = "`y` has the label {{}}, outside the valid range of [0, {0}) for {1}, of {0} classes"
-
-
-def _lower_check(labels: Any, classes: int, output: str) -> Any:
-    return index.check_range(
-        labels, classes, Complaint(ShapeError, BAD_LABEL.format(classes, output))
-    )
-
-
-CHECK_LABELS = Op("CheckLabels", lambda labels, **attrs: (), lower=_lower_check, effect=True)
 
 
 class Outputs(NamedTuple):
@@ -39,7 +26,9 @@ class Outputs(NamedTuple):
     @classmethod
     def of(cls, model: Any, y_pred: Any) -> "Outputs":
         tensors = nest.flatten(y_pred)
-        names = sorted(y_pred) if isinstance(y_pred, dict) else getattr(model, "output_names", None)
+        names = (
+            sorted(y_pred) if isinstance(y_pred, Mapping) else getattr(model, "output_names", None)
+        )
         if names is None or len(names) != len(tensors):
             names = [f"output_{number + 1}" for number in range(len(tensors))]
         repeats = [names[:at].count(name) for at, name in enumerate(names)]  # of a nested model
@@ -119,29 +108,23 @@ class CompiledLoss:
             terms.append(value if factor is None else value * factor)
         return terms
 
-    def class_counts(self, outputs: Outputs) -> dict[str, int | None]:
-        """For each output, how many classes its labels may name, if they are class numbers."""
-
-        def count(loss: Any, y_pred: Tensor) -> int | None:
-            if getattr(loss, "fn", None) is not losses.sparse_categorical_crossentropy:
-                return None
-            is_plain = loss.options.get("ignore_class") is None
-            return y_pred.spec.shape[loss.options.get("axis", -1)] if is_plain else None
-
+    def _each(self, outputs: Outputs) -> list[tuple[Any, dict[str, Any]]]:
+        """The function and the options of each output's loss."""
         each = _per_output(self._losses, outputs.names, "loss")
-        return dict(zip(outputs.names, map(count, each, outputs.tensors)))
+        return [(getattr(loss, "fn", None), getattr(loss, "options", {})) for loss in each]
 
+    def are_logits(self, outputs: Outputs) -> list[bool]:
+        """For each output, whether its loss says that it is logits."""
+        return [bool(options.get("from_logits")) for _, options in self._each(outputs)]
 
-def check_labels(y: Any, class_counts: Mapping[str, int | None]) -> None:
-    if any(class_counts.values()):
-        for (name, classes), labels in zip(
-            class_counts.items(), _labels_per_output(y, [*class_counts])
-        ):
-            if classes:
-                output = f"the output {name!r}".replace("{", "{{").replace("}", "}}")
-                apply(
-                    CHECK_LABELS, cast(as_tensor(labels), "int64"), classes=classes, output=output
-                )
+    def check_labels(self, outputs: Outputs, y: Any) -> None:
+        """Refuse class numbers that the outputs, which may be symbolic, have no score for."""
+        labels = _labels_per_output(y, outputs.names)
+        for name, y_pred, y_true, (fn, options) in zip(*outputs, labels, self._each(outputs)):
+            is_sparse = fn is losses.sparse_categorical_crossentropy
+            is_checked = is_sparse and options.get("ignore_class") is None and y_true is not None
+            if is_checked and (classes := y_pred.shape[options.get("axis", -1)]):
+                check_class_numbers(as_tensor(y_true), classes, f"the output {name!r}")
 
 
 BY_SHAPE = {
@@ -152,7 +135,8 @@ BY_SHAPE = {
 }
 
 
-def _as_metric(identifier: Any, y_true: Tensor, y_pred: Tensor) -> Metric:
+def _as_metric(identifier: Any, y_true: Tensor, y_pred: Tensor, are_logits: bool) -> Metric:
+    """A metric that was given only by name suits itself to the labels, and to logits."""
     name = identifier if isinstance(identifier, str) else None
     if name in BY_SHAPE:
         is_sparse = y_true.ndim < y_pred.ndim or y_true.spec.shape[-1] == 1
@@ -162,6 +146,11 @@ def _as_metric(identifier: Any, y_true: Tensor, y_pred: Tensor) -> Metric:
     metric = metrics.get(identifier)
     metric = metric if isinstance(metric, Metric) else MeanMetricWrapper(metric)
     metric.name = name or metric.name
+    if name and are_logits and logits_behind(y_pred, "sigmoid") is None:
+        if identifier == "binary_accuracy":
+            metric.options["threshold"] = 0.0
+        elif BY_SHAPE.get(name) == "crossentropy":
+            metric.options["from_logits"] = True
     return metric
 
 
@@ -189,17 +178,23 @@ def _fresh(metric: Any) -> Any:
 class CompiledMetrics(Metric):
     """All the metrics given to `compile`, as one whose result is a dict."""
 
-    def __init__(self, model: Any, plain: Any, weighted: Any) -> None:
+    def __init__(self, model: Any, loss: CompiledLoss | None, plain: Any, weighted: Any) -> None:
         super().__init__("compile_metrics")
-        self._outputs_of = model._outputs_of
+        self._outputs_of, self._loss = model._outputs_of, loss
         self._given = [_mapped(_checked_metric, x or []) for x in (plain, weighted)]
         self._given = [x if nest.is_nested(x) else [x] for x in self._given]
         self.is_wanted = any(self._given)
         self._members: dict[str, tuple[int, bool, Metric]] = {}  # output, is weighted, metric
 
     @property
+    def by_name(self) -> dict[str, Metric]:
+        """Its members, by their names in the logs."""
+        return {name: metric for name, (_, _, metric) in self._members.items()}
+
+    @property
     def metrics(self) -> list[Metric]:
-        return [metric for _, _, metric in self._members.values()]
+        """Its members, which are known once it has seen a batch."""
+        return list(self.by_name.values())
 
     @property
     def variables(self) -> list[Any]:
@@ -207,12 +202,14 @@ class CompiledMetrics(Metric):
 
     def _build(self, outputs: Outputs, labels: list[Any]) -> None:
         names = outputs.names
+        are_logits = self._loss.are_logits(outputs) if self._loss else [False] * len(names)
         members: dict[str, tuple[int, bool, Metric]] = {}
         for is_weighted, argument in (False, "metrics"), (True, "weighted_metrics"):
             each = _metrics_per_output(self._given[is_weighted], names, argument)
             for number in sorted(range(len(names)), key=names.__getitem__):  # as Keras 3 lists them
                 for identifier in each[number] if labels[number] is not None else ():
-                    metric = _as_metric(identifier, labels[number], outputs.tensors[number])
+                    y_true, y_pred = labels[number], outputs.tensors[number]
+                    metric = _as_metric(identifier, y_true, y_pred, are_logits[number])
                     name = f"{names[number]}_{metric.name}" if len(names) > 1 else metric.name
                     if name in members:
                         name = f"weighted_{name}" if is_weighted else f"{name}_{len(members)}"
@@ -232,8 +229,9 @@ class CompiledMetrics(Metric):
             metric.update_state(labels[number], outputs.tensors[number], **options)
 
     def result(self) -> dict[str, Any]:
-        return {name: metric.result() for name, (_, _, metric) in self._members.items()}
+        return {name: metric.result() for name, metric in self.by_name.items()}
 
     def reset_state(self) -> None:
-        for metric in self.metrics:
-            metric.reset_state()
+        for metric in self.metrics or nest.flatten(self._given):  # they may have been used before
+            if isinstance(metric, Metric):
+                metric.reset_state()

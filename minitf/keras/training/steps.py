@@ -4,9 +4,8 @@ It is `tf.function` less what a training loop can do without: arrays go straight
 and arrays come straight out.
 """
 
-import itertools
+import functools
 import threading
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,15 +13,14 @@ import numpy as np
 
 from ...base import dtypes, nest
 from ...compiler.ir import Spec
-from ...core.context import context
 from ...core.convert import as_tensor, is_tensor
-from ...core.function import MAX_TRACES, Function
+from ...core.function import Function
 from ...core.tensor import Tensor
 from ...core.trace import Trace
-from ...ops.logic import cast
+from ...core.trace_cache import TraceCache
+from ...v2.module import parts_in
 from .. import masking
-from ..config import floatx
-from ..metrics.base import Metric, metrics_among
+from ..metrics.base import Metric
 from .feeds import Batch, Layout
 
 MAX_STATES = 16  # of frozenness, whose steps one model keeps
@@ -35,28 +33,20 @@ def spec_of(leaf: Any) -> Spec:
     return leaf.spec if isinstance(leaf, Tensor) else Spec(dtypes.as_dtype(leaf.dtype), leaf.shape)
 
 
-def as_data(layout: Layout, tensors: Any) -> Any:
-    """A batch as a model's step takes it."""
-    return layout.nested(cast(x, floatx()) if x.dtype.is_floating else x for x in tensors)
-
-
 def _as_numpy(results: Any) -> Any:
     return nest.map_structure(lambda x: np.asarray(as_tensor(x)) if is_tensor(x) else x, results)
 
 
 class Step:
-    """`prepare` is told of each new shape of batch before `body` meets it."""
-
     def __init__(
         self,
         body: Callable[[Any], Any],
         layout: Layout,
-        prepare: Callable[[Layout, Batch], Any],
         eagerly: bool,
         optimizer: Any = None,
     ) -> None:
-        self._body, self._layout, self._prepare, self._eagerly = body, layout, prepare, eagerly
-        self._traces: dict[tuple[Spec, ...], Trace] = {}
+        self._body, self._layout, self._eagerly = body, layout, eagerly
+        self._traces: TraceCache[Trace] = TraceCache()
         self._latest: Trace | None = None
         self._optimizer = optimizer
         self._revision = self._present_revision()
@@ -71,58 +61,33 @@ class Step:
 
     def run(self, batch: Batch) -> Any:
         """What the body returns, with arrays in place of its tensors."""
+        # The fast path: the latest plan checks its own operands, so their specs are not needed.
         trace = self._latest
         try:
             arrays = trace and trace.program.plans.latest(*(trace.captures + batch))
         except MemoryError:
             arrays = None
         if trace is None or arrays is None:
-            return self._run_new_shape(batch)
-        return self._results(trace, arrays) if arrays else None
-
-    @staticmethod
-    def _results(trace: Trace, arrays: Any) -> Any:
+            if self._eagerly:
+                return _as_numpy(self._on_tensors(*map(as_tensor, batch)))
+            trace = self._latest = self._trace_for(batch)
+            arrays = trace.program.run(*trace.captures, *batch)
+        if not arrays:
+            return trace.returned
         return arrays[0] if isinstance(trace.returned, Tensor) else trace.pack(list(arrays))
 
     def _on_tensors(self, *tensors: Tensor) -> Any:
-        return self._body(as_data(self._layout, tensors))
+        return self._body(self._layout.nested(tensors))
 
-    def _run_new_shape(self, batch: Batch) -> Any:
+    def _trace_for(self, batch: Batch) -> Trace:
         specs = tuple(map(spec_of, batch))
-        trace = self._traces.get(specs)
-        if trace is None:
+        if (trace := self._traces.get(specs)) is None:
+            tensors = list(map(as_tensor, batch))
             with tracing:
-                self._prepare(self._layout, batch)
-                trace = None if self._eagerly else self._trace(specs, batch)
+                make = functools.partial(Trace, self._on_tensors, specs, tensors)
+                trace = self._traces.trace(specs, make, "The model")
                 self._revision = self._present_revision()
-        if trace is None:
-            return _as_numpy(self._on_tensors(*map(as_tensor, batch)))
-        if trace.went_eager_for:
-            return _as_numpy(trace.returned)
-        self._latest = trace
-        return self._results(trace, trace.program.run(*trace.captures, *batch))
-
-    def _trace(self, specs: tuple[Spec, ...], batch: Batch) -> Trace:
-        if specs in self._traces:  # another thread got there first
-            return self._traces[specs]
-        tensors = list(map(as_tensor, batch))
-        for _ in range(2):  # a trace that made variables may hold code meant to run only once
-            made = context.variables_made
-            trace = Trace(self._on_tensors, specs, tensors)
-            if trace.went_eager_for:
-                self._eagerly = True
-                warnings.warn(
-                    f"The model uses a tensor's value for {trace.went_eager_for}, so minitf runs "
-                    "it eagerly. The results are the same; tf.cond would keep it compiled.",
-                    stacklevel=2,
-                )
-                return trace
-            if context.variables_made == made:
-                if len(self._traces) >= MAX_TRACES:
-                    del self._traces[next(iter(self._traces))]
-                self._traces[specs] = trace
-                return trace
-        raise ValueError("The model makes new weights on every call. Make layers in __init__.")
+        return trace
 
 
 class Steps:
@@ -146,10 +111,14 @@ class Steps:
                 self._seen_changes = changes
         return self._layers
 
+    def keeps_floats(self, model: Any) -> bool:
+        """Whether some layer can use more of a float than `floatx` holds."""
+        return any(layer.dtype == "float64" for layer in self.layers(model))
+
     def own_metrics(self, model: Any) -> list[Metric]:
         """Those that are attributes of the model or its layers."""
-        attributes = itertools.chain(*[vars(layer).values() for layer in self.layers(model)])
-        return list(dict.fromkeys(metrics_among(attributes)))
+        attributes = [value for layer in self.layers(model) for value in vars(layer).values()]
+        return list(nest.unique(parts_in(attributes, Metric)))
 
     def current(self, model: Any) -> dict[Any, Any]:
         state = (

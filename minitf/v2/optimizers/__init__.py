@@ -1,9 +1,10 @@
 """`tf.optimizers`, which is also `tf.keras.optimizers`.
 
-ops         how a formula becomes an op that updates in place
-rules       the formulas, for both eras
+The formulas, which both eras share, are in ops/optimizer_rules.py.
+
 updater     slots, and one step over all the variables
 optimizer   TensorFlow 2's base class
+keras2      what it offers to subclasses that were written for Keras 2
 classes     SGD, Adam and the rest
 schedules   learning rates that change with the step
 averages    ExponentialMovingAverage
@@ -25,6 +26,17 @@ _BY_NAME = {kind.__name__.lower(): kind for kind in _CLASSES}
 legacy = experimental = SimpleNamespace(
     Optimizer=Optimizer, **{kind.__name__: kind for kind in _CLASSES}
 )
+
+
+def LossScaleOptimizer(
+    inner_optimizer: Optimizer,
+    initial_scale: float | None = None,
+    dynamic_growth_steps: int | None = None,
+    dynamic: bool = True,
+    name: str | None = None,
+) -> Optimizer:
+    """The inner optimizer itself: mixed precision is computed in float32, which needs no scale."""
+    return inner_optimizer
 
 
 def serialize(optimizer: Optimizer) -> dict[str, Any]:

@@ -15,22 +15,24 @@ from ...base import dtypes
 from ...base.errors import UnimplementedError
 from ...core.context import context, init_scope
 from ...core.convert import as_tensor
+from ...core.tape import GradientTape
 from ...core.tensor import Tensor
 from ...core.variable import Variable
 from ...ops import optimizer_rules
 from ...ops.arithmetic import clip_by_value
 from ...ops.gathering import IndexedSlices
-from ...ops.logic import cast
+from ...ops.logic import cast, equal, select
 from ...ops.math.statistics import clip_by_global_norm, clip_by_norm
 from ...ops.updates import Adaptive, Update
 from ..module import snake_case
-from ..tape import GradientTape
 from . import schedules
+from .keras2 import Keras2Methods
 from .updater import Updater, beside, names_of, scalar, taped_gradients, updates_as_one
 
 # Keras's options that minitf lacks, each with the value that leaves it off.
-UNSUPPORTED = {"use_ema": False, "loss_scale_factor": None, "gradient_accumulation_steps": None}
-WITHOUT_EFFECT = ("ema_momentum", "ema_overwrite_frequency", "jit_compile")
+UNSUPPORTED = {"loss_scale_factor": None, "gradient_accumulation_steps": None}
+WITHOUT_EFFECT = ("jit_compile",)
+AVERAGE = "average"  # the slot that `use_ema` adds
 
 
 class Variables(list[Variable]):
@@ -40,10 +42,11 @@ class Variables(list[Variable]):
         return self
 
 
-class Optimizer(Updater):
+class Optimizer(Updater, Keras2Methods):
     """To write your own, override `build` and `update_step`."""
 
     _counts_steps = False  # whether `_scalars` does it
+    use_ema = False  # a default for optimizers that were pickled without it
 
     def __init__(
         self,
@@ -55,9 +58,18 @@ class Optimizer(Updater):
         name: str | None = None,
         lr: Any = None,
         decay: float | None = None,
+        use_ema: bool = False,
+        ema_momentum: float = 0.99,
+        ema_overwrite_frequency: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__()
+        if isinstance(learning_rate, str) and not self._is_traceable:  # Keras 2 took the name first
+            learning_rate, name = 0.001, learning_rate
+        if use_ema and not 0 <= ema_momentum <= 1:
+            raise ValueError(f"`ema_momentum` must be between 0 and 1, not {ema_momentum}")
+        self.use_ema, self.ema_momentum = use_ema, ema_momentum
+        self.ema_overwrite_frequency = ema_overwrite_frequency
         for option, value in options.items():
             if option not in (*UNSUPPORTED, *WITHOUT_EFFECT):
                 raise ValueError(f"{type(self).__name__} has no argument called {option!r}")
@@ -141,6 +153,31 @@ class Optimizer(Updater):
         for variable, value in zip(variables, weights):
             variable.assign(value)
 
+    def _state_by_place(self, places: dict[int, int]) -> tuple[Any, ...]:
+        """All that it has learned of a model's weights, which `places` numbers by their ids."""
+        trained, undecayed = (
+            [places[id(x)] for x in variables if id(x) in places]
+            for variables in (self._trainable_variables, self._undecayed[0])
+        )
+        slots = [
+            (places[id(x)], name, np.array(slot))
+            for x, name, slot in self._slots
+            if id(x) in places
+        ]
+        others = [np.array(x) for x in (self.iterations, *self._own_variables)]
+        return trained, undecayed, self._undecayed[1], slots, others
+
+    def _restore_by_place(self, weights: Sequence[Variable], state: tuple[Any, ...]) -> None:
+        """Carry on from `_state_by_place`, with the weights of a copy of that model."""
+        trained, undecayed, patterns, slots, others = state
+        self.exclude_from_weight_decay([weights[place] for place in undecayed], patterns)
+        self.build([weights[place] for place in trained])
+        for place, name, value in slots:
+            if (slot := self.get_slot(weights[place], name)) is not None:
+                slot.assign(value)
+        for variable, value in zip((self.iterations, *self._own_variables), others):
+            variable.assign(value)
+
     def _slot_groups(self) -> list[list[str]]:
         """Keras makes one group of slots for all the variables, then the next."""
         return [list(self._slot_values())]
@@ -151,20 +188,31 @@ class Optimizer(Updater):
         new = list({id(x): x for x in variables if id(x) not in known}.values())
         self._trainable_variables += new
         self.built = True
+        for variable in new if self.use_ema else ():
+            self.add_slot(variable, AVERAGE)
         self._add_missing_slots(new)
+        self._create_slots(new)
 
     def _add_missing_slots(self, variables: Sequence[Variable]) -> None:
         values = self._slot_values()
         for group in self._slot_groups():
             for variable in variables:
                 for name in group:
-                    if self.get_slot(variable, name) is None:
-                        self.add_variable_from_reference(variable, name, values[name])
+                    self.add_slot(variable, name, values[name])
 
     def add_variable_from_reference(
-        self, reference_variable: Variable, name: str | None = None, initializer: Any = "zeros"
+        self,
+        reference_variable: Any = None,
+        name: str | None = None,
+        initializer: Any = "zeros",
+        model_variable: Any = None,
+        variable_name: str | None = None,
+        initial_value: Any = None,
     ) -> Variable:
-        variable, name = reference_variable, name or "var"
+        """A slot of a variable's shape and dtype. The last three are Keras 2's names."""
+        variable = reference_variable if model_variable is None else model_variable
+        name = name or variable_name or "var"
+        initializer = initializer if initial_value is None else initial_value
         label = re.sub("[/:]", "_", getattr(variable, "path", variable.name))
         with beside(variable):
             value = _first_value(initializer, variable.shape, variable.dtype)
@@ -193,7 +241,7 @@ class Optimizer(Updater):
     ) -> Any:
         """Returns the count of steps; or in a session's graph, the operation that takes one."""
         gradients, variables = tuple(zip(*grads_and_vars)) or ((), ())
-        if self._repeat(gradients, variables):
+        if not self.use_ema and self._repeat(gradients, variables):
             return self.iterations
         update = functools.partial(self._apply, gradients, variables)
         return updates_as_one(update, variables, name or self.name) or self.iterations
@@ -204,7 +252,7 @@ class Optimizer(Updater):
         variables = (
             self._trainable_variables if trainable_variables is None else trainable_variables
         )
-        if not self._repeat(grads, variables):
+        if self.use_ema or not self._repeat(grads, variables):
             self._apply(grads, variables)
 
     def _apply(self, grads: Sequence[Any], variables: Sequence[Variable]) -> None:
@@ -221,6 +269,32 @@ class Optimizer(Updater):
             self.build([*{id(x): x for x in (*self._trainable_variables, *variables)}.values()])
         self._add_missing_slots(trained)  # a setting such as `momentum` may have been changed
         self._step(gradients, trained)
+        if self.use_ema:
+            with context.using(tapes=()):
+                self._follow(variables)
+
+    def _follow(self, variables: Sequence[Variable]) -> None:
+        """Move each weight's average towards it. An average starts from the first step's result."""
+        momentum = select(equal(self.iterations, 1), 0.0, float(self.ema_momentum))
+        every = self.ema_overwrite_frequency
+        is_due = equal(self.iterations % every, 0) if every else None
+        for x in variables:
+            average, kept = self.add_slot(x, AVERAGE), cast(momentum, x.dtype)
+            average.assign(kept * average + (1 - kept) * x)
+            if is_due is not None:
+                x.assign(select(is_due, average, x))
+
+    def finalize_variable_values(self, var_list: Iterable[Variable]) -> None:
+        """With `use_ema`, give each variable its moving average. `fit` ends by calling this."""
+        for x in var_list if self.use_ema and int(self.iterations) else ():
+            if (average := self.get_slot(x, AVERAGE)) is not None:
+                x.assign(average)
+
+    def scale_loss(self, loss: Any) -> Any:
+        """The loss as it is: only half precision needs it scaled."""
+        return loss
+
+    get_scaled_loss = get_unscaled_gradients = scale_loss
 
     def minimize(self, loss: Any, var_list: Any, tape: GradientTape | None = None) -> Any:
         """One step down `loss`: a function, or a tensor computed under `tape`."""
@@ -251,7 +325,10 @@ class Optimizer(Updater):
     def _decay_weights(self, variables: list[Variable], rate: Any) -> None:
         exempt, patterns = self._undecayed
         for x in variables:
-            if id(x) not in map(id, exempt) and not any(re.search(p, x.name) for p in patterns):
+            name = x.name.removesuffix(":0").rpartition("/")[2]  # Keras 3 leaves out the layer's
+            # A pattern with a slash or a colon was written for Keras 2's "dense/bias:0".
+            is_named = any(re.search(p, x.name if {*p} & {*"/:"} else name) for p in patterns)
+            if id(x) not in map(id, exempt) and not is_named:
                 optimizer_rules.WEIGHT_DECAY(
                     [x], [], [scalar(self.weight_decay, x.dtype), scalar(rate, x.dtype)]
                 )
@@ -266,14 +343,19 @@ class Optimizer(Updater):
         if self._is_traceable:
             super()._update_all(gradients, variables, rate)
         else:
+            takes_rate = len(inspect.signature(self.update_step).parameters) > 2
             for gradient, variable in zip(gradients, variables):
-                self.update_step(as_tensor(gradient), variable, rate)
+                if hasattr(self, "_resource_apply_dense"):
+                    self._resource_apply(gradient, variable)
+                else:
+                    self.update_step(as_tensor(gradient), variable, *[rate] * takes_rate)
         if not (self._counts_steps and self._is_traceable):
             optimizer_rules.count(self.iterations)
 
     @property
     def _is_traceable(self) -> bool:  # type: ignore[override]
-        return type(self).update_step is Optimizer.update_step
+        is_built_in = type(self).update_step is Optimizer.update_step
+        return is_built_in and not hasattr(self, "_resource_apply_dense")
 
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
         raise NotImplementedError(
@@ -296,6 +378,7 @@ class Optimizer(Updater):
         rate = schedules.serialize(rate) if is_schedule else float(self.learning_rate)
         names = ["weight_decay", "clipnorm", "global_clipnorm", "clipvalue"]
         names += ["decay"] * bool(self.decay)
+        names += ["use_ema", "ema_momentum", "ema_overwrite_frequency"] * self.use_ema
         names += [name for name in inspect.signature(type(self)).parameters if name in vars(self)]
         return {"name": self.name, **{n: vars(self)[n] for n in names}, "learning_rate": rate}
 
@@ -318,4 +401,4 @@ def _with_values(gradient: Any, values: Tensor) -> Any:
 def _first_value(initializer: Any, shape: Any, dtype: dtypes.DType) -> Any:
     if callable(initializer):
         return initializer(shape, dtype=dtype)
-    return {"zeros": 0, "ones": 1}.get(initializer, initializer)
+    return {"zeros": 0, "ones": 1}[initializer] if isinstance(initializer, str) else initializer

@@ -7,18 +7,17 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..base import nest
-from ..core.apply import MISTAKES
-from ..core.context import context
-from .callbacks import CallbackList, History
-from .tracebacks import shortened
-from .training import feeds
-from .training.compiled import Compilable
-from .training.feeds import Feed, Layout
-from .training.logs import Logs
-from .training.loop import run_epoch
-from .training.objective import check_labels
-from .training.progress import Progress
+from ...base import nest
+from ...core.apply import MISTAKES
+from ...core.context import context
+from ..callbacks import CallbackList, History
+from ..callbacks.logs import Logs
+from ..tracebacks import shortened
+from . import feeds
+from .compiled import Compilable
+from .feeds import Feed, Layout
+from .loop import run_epoch
+from .progress import Progress
 
 Method = TypeVar("Method", bound=Callable[..., Any])
 
@@ -67,23 +66,24 @@ class Trainer(Compilable):
     history: History | None = None
     stop_training = stop_evaluating = stop_predicting = False
 
-    def _parts_count(self) -> tuple[int, int]:
-        """How many inputs and outputs the model declares."""
+    def _expected(self) -> feeds.Expected:
         inputs, outputs = (
             getattr(self, name, None) or () for name in ("input_names", "output_names")
         )
-        return len(inputs), len(outputs)
+        return feeds.Expected(len(inputs), len(outputs), self._training.steps.keeps_floats(self))
 
     def _check_compiled(self, method: str) -> None:
         if not self.compiled:
             raise ValueError(f"You must call `compile()` before `{method}()`")
 
     def _checked_feed(self, mode: str, data: Any, *args: Any) -> Feed:
-        """A feed whose shapes fit the model, and whose labels do if they can all be seen now."""
-        feed = feeds.feed_of(data, self._parts_count(), *args)
-        class_counts = self._rehearse(mode, feed.layout, feed.sample())
-        if class_counts and isinstance(feed, feeds.ArrayFeed):
-            check_labels(feeds.unpack_x_y_sample_weight(feed.data)[1], class_counts)
+        """Arrays can all be seen now, so a mistake in them is refused before any step."""
+        feed = feeds.feed_of(data, self._expected(), *args)
+        if isinstance(feed, feeds.ArrayFeed) and self._is_standard(mode):
+            x, y, _ = feeds.unpack_x_y_sample_weight(feed.data)
+            if mode == "test" and self._declared_inputs() is not None:
+                self._prepare(nest.map_structure(lambda array: array[:1], x))
+            self._check_labels(y)
         return feed
 
     @_outside_graphs
@@ -116,7 +116,7 @@ class Trainer(Compilable):
             validation_freq = range(0, epochs + 1, every)
         data, held_out = (x, y, sample_weight), None
         if validation_split and validation_data is None:
-            data, validation_data = feeds.split_off(data, self._parts_count(), validation_split)
+            data, validation_data = feeds.split_off(data, self._expected(), validation_split)
         feed = self._checked_feed("train", data, batch_size, limit, shuffle, class_weight)
         if validation_data is not None:
             held_out = self._checked_feed(
@@ -148,6 +148,8 @@ class Trainer(Compilable):
             listeners.call("on_epoch_end", epoch, logs)
             if self.stop_training:
                 break
+        if getattr(self.optimizer, "use_ema", False) and history.epoch:
+            self.optimizer.finalize_variable_values(self.trainable_weights)
         listeners.call("on_train_end", logs)
         return history
 
@@ -192,7 +194,7 @@ class Trainer(Compilable):
         callbacks: Any = None,
     ) -> Any:
         limit = _limit(steps, "steps")
-        feed = feeds.feed_of((x, None, None), self._parts_count(), batch_size, limit)
+        feed = feeds.feed_of((x, None, None), self._expected(), batch_size, limit)
         params = {"verbose": verbose, "epochs": 1, "steps": limit or feed.steps}
         listeners = CallbackList(callbacks, model=self, **params)
         if self.stop_predicting:
@@ -209,7 +211,7 @@ class Trainer(Compilable):
         return nest.map_structure(_joined, *results)
 
     def _on_batch(self, mode: str, data: Any, class_weight: Any = None) -> Any:
-        data = feeds.checked_arrays(data, self._parts_count(), class_weight)
+        data = feeds.checked_arrays(data, self._expected(), class_weight)
         return self._step(mode, Layout(data)).run(feeds.flat(data))
 
     @_outside_graphs
