@@ -13,10 +13,10 @@ from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply
 from ..core.context import context
-from ..core.convert import as_tensor, is_tensor, shape_of, static, static_now
+from ..core.convert import as_tensor, is_tensor, static, static_now
+from ..core.primitives import BROADCAST_TO, CONST, shape_of
 from ..core.tensor import Tensor, wrap
 from .logic import cast
-from .shape import BROADCAST_TO, CONST
 
 
 def constant(

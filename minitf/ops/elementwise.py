@@ -12,10 +12,10 @@ from ..compiler.ir import Node, Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply
 from ..core.convert import alike, as_tensor
+from ..core.primitives import BROADCAST_TO, unbroadcast
 from ..core.tensor import Tensor
 from ..kernels.elementwise import Formula, elementwise
 from ..kernels.runtime.calls import Buffer, Call
-from .shape import BROADCAST_TO, unbroadcast
 
 # From the result's gradient, the result and the operands to one operand's gradient.
 Derivative = Callable[..., Tensor] | None

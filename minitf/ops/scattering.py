@@ -15,7 +15,8 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, shape_of
+from ..core.convert import as_tensor, static
+from ..core.primitives import shape_of
 from ..core.tensor import Tensor
 from ..core.variable import Variable, replace_array
 from ..kernels import functions, index, reduce
@@ -69,7 +70,9 @@ def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Te
     rows = creation.zeros(sizes_of(coordinates, user)[:-1], dtypes.int64)
     for axis in range(depth):
         length = size_along(x, first + axis)
-        coordinate = apply(IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=length)
+        coordinate = apply(
+            IN_RANGE, cast(coordinates[..., axis], dtypes.int64), limit=static(length)
+        )
         rows = rows * cast(length, dtypes.int64) + coordinate
     return rows, depth
 

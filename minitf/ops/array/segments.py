@@ -11,7 +11,8 @@ from ...base.help import documented
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
-from ...core.convert import alike, as_tensor, shape_of, static
+from ...core.convert import alike, as_tensor, static
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from .. import creation, scattering
 from ..arithmetic import clip_by_value, floor, maximum, minimum, sqrt

@@ -15,6 +15,7 @@ from ...compiler.ir import Node, Op, Spec
 from ...core import rules
 from ...core.apply import apply, per_input
 from ...core.convert import alike, as_tensor
+from ...core.primitives import unbroadcast
 from ...core.tensor import Tensor
 from ..arithmetic import divide_no_nan, log, maximum, sqrt, square
 from ..creation import zeros_like
@@ -22,7 +23,7 @@ from ..joining import concat, size_along
 from ..logic import cast
 from ..matmul import matmul
 from ..reductions import reduce_max, reduce_sum
-from ..shape import named, unbroadcast
+from ..shape import named
 from ..size_arithmetic import sizes_of
 from .matrices import band_part, diag, diag_part, eye, trace
 from .matrices import matrix_transpose as transposed

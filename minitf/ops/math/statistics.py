@@ -9,7 +9,8 @@ import numpy as np
 from ...base import dtypes
 from ...base.errors import ShapeError
 from ...core import rules
-from ...core.convert import as_tensor, shape_of, static_now
+from ...core.convert import as_tensor, static_now
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...kernels import functions
 from ..arithmetic import (

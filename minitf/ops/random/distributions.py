@@ -15,7 +15,8 @@ from ...base.errors import DTypeError, InvalidArgumentError, ShapeError, Unimple
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply, per_input
-from ...core.convert import as_tensor, convert_to_tensor, shape_of, static
+from ...core.convert import as_tensor, convert_to_tensor, static
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...kernels import random as kernels
 from ...kernels.random import BLOCKS_PER_VALUE
