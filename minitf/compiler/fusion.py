@@ -14,7 +14,8 @@ from ..kernels.runtime.calls import Call, Operand, Storage
 from ..kernels.runtime.table import Step
 
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
-PARALLEL = 8_000  # nanoseconds: less work does not repay waking a second core
+SERIAL = 2 * threads.SHARE_COST  # a call too short to share between threads
+LONG_SHARE = 200_000  # nanoseconds
 BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
 LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks
@@ -92,7 +93,7 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
         if call.error:
             ready = max(ready, last_update)
         # Weights that are only being rearranged are wanted whole, by every block of a later group.
-        prepares = call.cost < PARALLEL and all(s in variables for s, writes in uses if not writes)
+        prepares = call.cost < SERIAL and all(s in variables for s, writes in uses if not writes)
         if ready % 2 == 0 and groups[ready // 2].admits(call):
             time = ready
         elif call.cost < CHEAP or call.error or prepares:
@@ -123,18 +124,19 @@ def one_by_one(calls: Iterable[Call]) -> list[Step]:
 
 
 def in_blocks(calls: list[Call], items: int) -> list[Step]:
-    """Choose how many items make a block, and whether the threads share the blocks."""
-    cores = threads.count() if sum(call.cost for call in calls) > PARALLEL else 1
-    # A lone call has no use for small blocks, but a few to spare help if one thread is slower.
-    blocks = (
-        max(map(traffic, calls)) // BLOCK_BYTES
-        if len(calls) > 1
-        else (4 * cores if cores > 1 else 1)
-    )
-    blocks = max(min(blocks, items, int(1 / max(map(grain, calls)))) // cores, 1) * cores
+    """Choose how many threads share the items, and how many items make a block."""
+    cost = sum(call.cost for call in calls)
+    efficient = min(items, int(1 / max(map(grain, calls))))  # smaller blocks would repeat work
+    # That is still worth it for a second thread, and for any whose share remains long.
+    cores = min(threads.count_for(cost), max(efficient, 2, int(cost // LONG_SHARE)))
+    if len(calls) > 1:
+        blocks = max(map(traffic, calls)) // BLOCK_BYTES
+    else:  # a lone call has no use for small blocks, but a few to spare help if a thread is slow
+        blocks = 4 * cores if cores > 1 else 1
+    blocks = max(min(blocks, efficient) // cores, 1) * cores
     block = -(-items // blocks)
     if block > 128:
         block += -block % 16  # whole vectors, and no cache line written by two threads
     if block >= items:
-        return [Step([call], call.items, call.items, False) for call in calls]
-    return [Step(calls, items, block, cores > 1)]
+        return [Step([call], call.items, call.items, 0) for call in calls]
+    return [Step(calls, items, block, cores if cores > 1 else 0)]

@@ -129,9 +129,15 @@ def _describe(setting: Any) -> Any:
     captured = tuple(cell.cell_contents for cell in setting.__closure__ or ())
     if str(setting.__module__).startswith("minitf.kernels."):  # the environment covers its file
         return setting.__module__, setting.__qualname__, _describe((code, captured))
-    names = [line.argval for line in dis.get_instructions(code) if line.opname == "LOAD_GLOBAL"]
-    used = tuple(setting.__globals__.get(name) for name in names)
+    used = tuple(setting.__globals__.get(name) for name in _global_names(code))
     return _describe((code, captured, used, setting.__defaults__))
+
+
+def _global_names(code: CodeType) -> Iterator[str]:
+    yield from (line.argval for line in dis.get_instructions(code) if "LOAD_GLOBAL" in line.opname)
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):  # a function or a comprehension inside
+            yield from _global_names(constant)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

@@ -7,10 +7,10 @@ from typing import Any
 from llvmlite import ir
 
 from . import lanes
-from .host import IS_X86
+from .host import IS_ARM, IS_X86
 from .lanes import INT32, INT64, Number, Pointer, Vector, inlined, llvm_type, splat
 
-FLUSH_DENORMALS = 0x8040  # the flush-to-zero and denormals-are-zero bits of x86's MXCSR
+FLUSH_DENORMALS = 0x8040 if IS_X86 else 1 << 24  # its bits in x86's MXCSR, and in Arm's FPCR
 
 
 def _word(x: Number) -> ir.Value:
@@ -79,10 +79,14 @@ def pause() -> None:
     """Tell the core that this is a waiting loop."""
     if IS_X86:
         lanes.call("llvm.x86.sse2.pause", ir.VoidType())
+    elif IS_ARM:  # most cores ignore `yield`; this barrier idles for about as long as x86's pause
+        lanes.call("llvm.aarch64.isb", ir.VoidType(), llvm_type(INT32)(15))
 
 
 @inlined
 def float_mode() -> Number:
+    if IS_ARM:
+        return Vector(lanes.call("llvm.aarch64.get.fpcr", llvm_type(INT64)), INT64)
     if not IS_X86:
         return splat(0, INT32)
     mode = lanes.on_stack(INT32, 1)
@@ -97,6 +101,8 @@ def set_float_mode(bits: Number) -> None:
         mode = lanes.on_stack(INT32, 1)
         mode[0] = bits
         lanes.call("llvm.x86.sse.ldmxcsr", ir.VoidType(), mode.value)
+    elif IS_ARM:
+        lanes.call("llvm.aarch64.set.fpcr", ir.VoidType(), _word(bits))
 
 
 @inlined

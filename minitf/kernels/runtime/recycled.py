@@ -5,41 +5,51 @@ first touch. That costs more than most kernels do, and made an eager CNN step th
 """
 
 import math
-import sys
+import weakref
+from typing import NamedTuple
 
 import numpy as np
+
+from .interpreter import Block
 
 LARGE = 96 << 10  # bytes; anything smaller comes straight from NumPy
 MAX_BYTES = 192 << 20  # the blocks that are kept track of, whether in use or not
 MAX_BLOCKS = 128
 
-_blocks: list[tuple[int, np.ndarray, int]] = []  # size, memory, and where a cache line starts
+
+class _Loan(NamedTuple):
+    nbytes: int
+    block: Block
+    start: int  # where a cache line begins
+    user: weakref.ref[np.ndarray]  # views keep this array alive, so once it dies the block is free
 
 
-def _references(entry: tuple[int, np.ndarray, int]) -> int:
-    return sys.getrefcount(entry[1])
-
-
-_UNUSED = _references((0, np.empty(0), 0))
+_loans: dict[int, _Loan] = {}  # by the id of the block, oldest first
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """As `np.empty`. A result and its views refer to its block, so one with no users is free."""
+    """As `np.empty`, in the block of this size that was lent most recently, if one is free."""
     nbytes = math.prod(shape) * dtype.itemsize
     if nbytes > MAX_BYTES // 2:
         return np.empty(shape, dtype)
-    for entry in _blocks:
-        if entry[0] == nbytes:
-            block = entry[1]  # held while it is counted, so two threads cannot both find it free
-            if _references(entry) == _UNUSED + 1:
-                return np.ndarray(shape, dtype, block, entry[2])
-    block = np.empty(nbytes + 64, np.uint8)
-    entry = nbytes, block, -block.ctypes.data % 64
-    kept = [*_blocks[-MAX_BLOCKS:], entry]
-    while sum(size for size, _, _ in kept) > MAX_BYTES:
-        del kept[0]
-    _blocks[:] = kept
-    return np.ndarray(shape, dtype, block, entry[2])
+    loans = list(_loans.values())
+    for loan in reversed(loans):
+        # Of two threads that find it free, only one can pop it.
+        if loan.nbytes == nbytes and loan.user() is None and _pop(loan) is loan:
+            block, start = loan.block, loan.start
+            break
+    else:
+        block = Block(nbytes + 64, np.uint8)
+        start = -block.ctypes.data % 64
+        while len(loans) >= MAX_BLOCKS or nbytes + sum(x.nbytes for x in loans) > MAX_BYTES:
+            _pop(loans.pop(0))
+    array = np.ndarray(shape, dtype, block, start)
+    _loans[id(block)] = _Loan(nbytes, block, start, weakref.ref(array))
+    return array
+
+
+def _pop(loan: _Loan) -> _Loan | None:
+    return _loans.pop(id(loan.block), None)
 
 
 def copy(array: np.ndarray) -> np.ndarray:

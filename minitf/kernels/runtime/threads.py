@@ -22,6 +22,7 @@ from .machine import address_of, after, atomic_add, atomic_read, atomic_swap, wo
 from .table import BLOCK, ITEMS, run_block
 
 MAX_THREADS = 64
+SHARE_COST = 4_000  # nanoseconds: less work than this does not repay a thread of its own
 SCRATCH_BYTES = 2 << 20  # for each thread
 
 # The pool's state, in words. What different threads write is 128 bytes apart, in separate lines.
@@ -45,9 +46,9 @@ def _wait_a_moment(turn: int) -> None:
 @compiled
 def _take_blocks(pool: Any, thread: int) -> None:
     """Run blocks until no share has any left, starting with this thread's own."""
-    threads = pool[THREADS]
-    for turn in range(threads):
-        share = (thread + turn) % threads
+    shares = pool[SHARES]
+    for turn in range(shares):
+        share = (thread + turn) % shares
         seat = after(pool, SEATS + share * SEAT_WORDS)
         while atomic_read(seat, LEFT) > 0:
             left = atomic_add(seat, LEFT, -1)
@@ -60,10 +61,10 @@ def _take_blocks(pool: Any, thread: int) -> None:
 
 
 def _share_out() -> Callable[..., None]:
-    def kernel(parallel: int, arguments: Any) -> None:
+    def kernel(threads: int, arguments: Any) -> None:
         pool, step, bases = arguments[0]
         blocks = (step[ITEMS] + step[BLOCK] - 1) // step[BLOCK]
-        shares = min(pool[THREADS], blocks) if parallel else 1
+        shares = max(min(threads, pool[THREADS], blocks), 1)
         pool[STEP], pool[BASES] = address_of(step), address_of(bases)
         pool[BLOCKS], pool[SHARES], pool[DONE] = blocks, shares, 0
         for share in range(shares - 1, -1, -1):
@@ -116,27 +117,33 @@ STATE_WORDS = SEATS + MAX_THREADS * SEAT_WORDS
 STATE = permanent(8 * STATE_WORDS)
 _state = (ctypes.c_int64 * STATE_WORDS).from_address(STATE)
 _workers = 0
-_in_use = False
+_wanted = 1  # the most threads that any step has been planned for
 requested = 0  # tf.config.threading's setting; 0 means one thread for each usable core
 
 
 def count() -> int:
+    """The most threads that a step may have."""
     return min(requested or usable_cores(), MAX_THREADS)
+
+
+def count_for(cost: float) -> int:
+    """How many threads a step of so many nanoseconds repays."""
+    shares = int(cost // SHARE_COST)
+    return min(shares, count()) if shares > 1 else 1
 
 
 def set_count(threads: int) -> None:
     global requested
     requested = threads
-    if _in_use:
-        _hire()
+    _hire()
 
 
-def sharer(parallel: bool) -> int:
-    """The kernel that runs a step of several blocks. The first parallel step starts the pool."""
-    global _in_use
-    if parallel and not _in_use:
+def sharer(threads: int) -> int:
+    """The kernel that runs a step of several blocks. Workers start when a step first wants them."""
+    global _wanted
+    if threads > _wanted:
+        _wanted = threads
         _hire()
-        _in_use = True
     return cache.address(_share_out, (), ("int64", "int64", "int64"))
 
 
@@ -155,11 +162,12 @@ def _signals_blocked() -> Iterator[None]:
 
 def _hire() -> None:
     global _workers
+    threads = min(_wanted, count()) if _wanted > 1 else 1
     word = ctypes.c_int64
     new_lock = ctypes.PYFUNCTYPE(word)(("PyThread_allocate_lock", ctypes.pythonapi))
     take_lock = ctypes.PYFUNCTYPE(word, word, word)(("PyThread_acquire_lock", ctypes.pythonapi))
     start = ctypes.PYFUNCTYPE(word, word, word)(("PyThread_start_new_thread", ctypes.pythonapi))
-    while _workers + 1 < count():
+    while _workers + 1 < threads:
         work = cache.address(_worker, (), 1)
         _workers = number = _workers + 1
         seat = SEATS + number * SEAT_WORDS
@@ -167,7 +175,7 @@ def _hire() -> None:
         take_lock(_state[seat + LOCK], 1)
         with _signals_blocked():
             start(work, STATE + 8 * seat)  # should this fail, the others take the thread's share
-    _state[THREADS] = count()
+    _state[THREADS] = threads
 
 
 def _reset() -> None:
@@ -175,9 +183,7 @@ def _reset() -> None:
     global _workers
     _workers = 0
     ctypes.memset(STATE, 0, 8 * STATE_WORDS)
-    _state[THREADS] = 1
-    if _in_use:
-        _hire()
+    _hire()
 
 
 _reset()
