@@ -1,7 +1,7 @@
 """Running programs that say `import tensorflow`, unedited: `minitf run`.
 
 `era` reads from a program whether it is 1.x or 2.x, `imports` makes `tensorflow` mean that era's
-front door, and `script` or `notebook` runs it. In a live Jupyter kernel, call `install`.
+API, and `script` or `notebook` runs it. In a live Jupyter kernel, call `install`.
 """
 
 import sys
@@ -25,6 +25,7 @@ class UnreadableProgramError(Exception):
 
 
 def read_program(path: str) -> Script | Notebook:
+    """The script or notebook at `path`, ready for `run`."""
     try:
         return Notebook(path) if Path(path).suffix.lower() == ".ipynb" else Script(path)
     except (OSError, ValueError, ImportError) as error:
@@ -39,13 +40,17 @@ def _part_of_urllib(name: str) -> ModuleType:
     return import_module(f"urllib.{name}")
 
 
-def run(program: Script | Notebook, arguments: Sequence[str] = (), era: int | None = None) -> int:
-    """Make `program` this process's main program, and return its exit status."""
-    era = era or program.declared_era or detect_era(program.sources, program.folder)
+def stand_in(era: int) -> None:
+    """Be TensorFlow in this process, with what programs of the era expect to come with it."""
     install(era)
     vars(urllib).setdefault("__getattr__", _part_of_urllib)
     if era == 1:
         restore_old_numpy()
+
+
+def run(program: Script | Notebook, arguments: Sequence[str] = (), era: int | None = None) -> int:
+    """Make `program` this process's main program, and return its exit status."""
+    stand_in(era or program.declared_era or detect_era(program.sources, program.folder))
     sys.argv = [program.path, *arguments]
     if not sys.flags.safe_path:  # Python put the launcher's folder first; it is the program's.
         sys.path[0] = str(program.folder)

@@ -2,7 +2,7 @@
 
 The eras disagree silently (the second argument of `nn.dropout` is what to keep in one and what to
 drop in the other), so the choice is made before anything runs. The main evidence is a name that
-only one front door has, which needs no list here: the doors themselves are asked.
+only one API has, which needs no list here: the APIs themselves are asked.
 """
 
 import ast
@@ -13,7 +13,8 @@ from importlib import import_module
 from pathlib import Path
 
 from ..v2.missing import out_of_scope
-from .imports import DOORS, NAMESPACES
+from .imports import APIS, NAMESPACES
+from .reachable import reachable_part
 
 Name = tuple[str, ...]  # `tf.nn.relu` is ("nn", "relu"), whatever alias the program gave `tf`.
 
@@ -36,17 +37,20 @@ class _Usage:
 
 def detect_era(sources: Iterable[str | bytes], folder: Path) -> int:
     """1 or 2, for a program made of `sources` whose local imports are found in `folder`."""
+    sources = list(sources)
     trees = [_parse(source) for source in sources]
+    reachable = _usage([reachable_part([_parse(source) for source in sources])])
     own = _usage(trees)
     whole = _usage([*trees, *_local_imports(trees, folder)])
 
     enables_eager = whole.mentions("enable_eager_execution", "enable_v2_behavior")
     builds_graph = whole.mentions(*_GRAPH_WORDS)
-    runs_eagerly = own.calls_numpy or own.mentions("GradientTape")
-    if runs_eagerly and not enables_eager and not own.mentions(*_GRAPH_WORDS, "contrib"):
-        return 2  # Any 1.x name here is in code that never runs.
+    for usage in (reachable, own):
+        runs_eagerly = usage.calls_numpy or usage.mentions("GradientTape")
+        if runs_eagerly and not enables_eager and not usage.mentions(*_GRAPH_WORDS, "contrib"):
+            return 2  # Any 1.x name here is in code that never runs.
     # The program's own file speaks first: a shared utils.py often has parts that it never calls.
-    for usage in (own, whole):
+    for usage in (reachable, own, whole):
         if lead := _lead_of_1x(usage):
             return 1 if lead > 0 else 2
     # Only `compat.v1` is left to go by. On 2.x its graphs must be asked for.
@@ -59,11 +63,11 @@ def _lead_of_1x(usage: _Usage) -> int:
     names = [name for name in usage.names if name and name[0] not in _IN_BOTH_ERAS]
     # 1.x has a little of some parts that are left out of 2.x, though TensorFlow has them in both.
     names = [name for name in names if not out_of_scope(".".join(name))]
-    return usage.old_arguments + sum(_door_has(1, name) - _door_has(2, name) for name in names)
+    return usage.old_arguments + sum(_api_has(1, name) - _api_has(2, name) for name in names)
 
 
-def _door_has(era: int, name: Name) -> bool:
-    found = import_module(DOORS[era])
+def _api_has(era: int, name: Name) -> bool:
+    found = import_module(APIS[era])
     try:
         for attribute in name:
             if isinstance(found, NAMESPACES):  # Asking `flags.FLAGS` for more would have effects.

@@ -1,27 +1,33 @@
 """An import hook that makes `tensorflow` and `keras` mean minitf, in this process only.
 
-`import tensorflow.a.b` is answered by walking the attributes `a` and `b` from a front door. What
+`import tensorflow.a.b` is answered by walking the attributes `a` and `b` from an API's module. What
 the program receives is a view of what the walk finds, never the thing itself: the import system
 renames the modules it loads and programs assign to them, and minitf must feel neither.
 """
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
-DOORS = {1: "minitf.v1", 2: "minitf"}
+APIS = {1: "minitf.v1", 2: "minitf"}
 VERSIONS = {1: "1.15.5", 2: "2.22.1"}  # The releases whose answers the tests hold.
-ROOTS = ("tensorflow", "keras")
+ROOTS = ("tensorflow", "keras", "tf_keras")
 NAMESPACES = (ModuleType, SimpleNamespace)
+_FOR_CHILDREN = str(Path(__file__).resolve().with_name("children"))
 
 
 def install(era: int = 2) -> None:
-    """From now on, `import tensorflow` gives minitf as TensorFlow 1 or 2, and so for `keras`."""
-    if era not in DOORS:
+    """From now on, `import tensorflow` gives minitf as TensorFlow 1 or 2, and so for `keras`.
+
+    That also holds in the processes of this environment that are started from here on.
+    """
+    if era not in APIS:
         raise ValueError(f"era is 1 for TensorFlow 1.x or 2 for 2.x, not {era!r}.")
     uninstall()
     for root in ROOTS:
@@ -31,6 +37,8 @@ def install(era: int = 2) -> None:
                 "install() first."
             )
     sys.meta_path.insert(0, _Importer(era))
+    os.environ["MINITF_PARENT"] = f"{era} {sys.prefix}"
+    os.environ["PYTHONPATH"] = os.pathsep.join([_FOR_CHILDREN, *_python_path()])
 
 
 def uninstall() -> None:
@@ -39,6 +47,14 @@ def uninstall() -> None:
         sys.meta_path.remove(importer)
         for name in [name for name in sys.modules if name.partition(".")[0] in ROOTS]:
             del sys.modules[name]
+        os.environ.pop("MINITF_PARENT", None)
+        os.environ["PYTHONPATH"] = os.pathsep.join(_python_path())
+
+
+def _python_path() -> list[str]:
+    """The user's own entries."""
+    setting = os.environ.get("PYTHONPATH")
+    return [x for x in setting.split(os.pathsep) if x != _FOR_CHILDREN] if setting else []
 
 
 class _Importer(MetaPathFinder, Loader):
@@ -62,7 +78,9 @@ class _Importer(MetaPathFinder, Loader):
 
     def _find(self, name: str) -> Any:
         if name == "tensorflow":
-            return self._view(import_module(DOORS[self.era]), name)
+            return self._view(import_module(APIS[self.era]), name)
+        if name == "tf_keras":  # Keras 2's package; ours has the spellings of both.
+            return import_module("keras")
         parent, _, attribute = name.rpartition(".")
         if name == "tensorflow.python":  # 2.x has no such attribute, yet it can be imported.
             parent = "tensorflow.compat.v1"
@@ -93,10 +111,10 @@ class _Importer(MetaPathFinder, Loader):
             __package__=name,
             __spec__=ModuleSpec(name, None, is_package=True),
         )
-        door = getattr(target, "__name__", "").replace(".v1.compat", "")
-        if door in DOORS.values():  # Through `compat` too, the version is the era's.
+        api = getattr(target, "__name__", "").replace(".v1.compat", "")
+        if api in APIS.values():  # Through `compat` too, the version is the era's.
             version = VERSIONS[self.era]
             vars(view).update(__version__=version, version=SimpleNamespace(VERSION=version))
-            if door == DOORS[1]:
+            if api == APIS[1]:
                 vars(view).update(VERSION=version)
         return view

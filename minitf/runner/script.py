@@ -22,11 +22,13 @@ class Script:
         main = sys.modules["__main__"] = ModuleType("__main__")
         vars(main).update(
             __file__=filename,
-            __cached__=None,
-            __annotations__={},
             __builtins__=builtins,
             __loader__=SourceFileLoader("__main__", filename),
         )
+        if sys.version_info < (3, 14):
+            vars(main).update(__annotations__={})
+        if sys.version_info < (3, 15):
+            vars(main).update(__cached__=None)
         try:
             exec(compile(self.sources[0], filename, "exec", dont_inherit=True), vars(main))
         except BaseException as error:

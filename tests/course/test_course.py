@@ -3,8 +3,8 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
-from minitf.cli import main
 
+from minitf.__main__ import main
 from minitf.course import CheckFailedError, chapters, check, check_bounds
 
 ONLY_TEXT = ("basics", "basics_v1")

@@ -1,5 +1,6 @@
 """`import tensorflow` under the runner, and the choice of era."""
 
+import os
 import sys
 from importlib import import_module, reload
 from importlib.util import find_spec
@@ -27,10 +28,10 @@ def run(era, source):
     return names
 
 
-@pytest.mark.parametrize("era, door, version", [(1, minitf.v1, "1.15.5"), (2, minitf, "2.22.1")])
-def test_tensorflow_is_the_eras_door(era, door, version):
+@pytest.mark.parametrize("era, api, version", [(1, minitf.v1, "1.15.5"), (2, minitf, "2.22.1")])
+def test_tensorflow_is_the_eras_api(era, api, version):
     tf = run(era, "import tensorflow as tf")["tf"]
-    assert tf.Variable is door.Variable and tf.nn.dropout is door.nn.dropout
+    assert tf.Variable is api.Variable and tf.nn.dropout is api.nn.dropout
     assert tf.__version__ == tf.version.VERSION == tf.compat.v1.__version__ == version
     assert "matmul" in dir(tf) and find_spec("tensorflow").name == "tensorflow"
     assert reload(tf) is tf
@@ -39,14 +40,16 @@ def test_tensorflow_is_the_eras_door(era, door, version):
 def test_every_form_of_import_finds_the_same_thing():
     names = run(
         2,
-        "import keras, tensorflow.keras.layers\n"
+        "import keras, tf_keras, tensorflow.keras.layers\n"
+        "from tf_keras.layers import Dropout\n"
         "import tensorflow.compat.v1 as v1\n"
         "from tensorflow.keras import layers\n"
         "from keras.layers import *\n"
         "from tensorflow.python.keras import layers as private_layers\n"
         "from tensorflow.keras.datasets.mnist import load_data\n",
     )
-    assert names["keras"] is names["tensorflow"].keras
+    assert names["keras"] is names["tf_keras"] is names["tensorflow"].keras
+    assert names["Dropout"] is minitf.keras.layers.Dropout
     assert names["layers"] is names["keras"].layers is import_module("keras.layers")
     assert names["Dense"] is names["private_layers"].Dense is minitf.keras.layers.Dense
     assert names["v1"].placeholder is minitf.compat.v1.placeholder
@@ -87,7 +90,7 @@ def test_a_program_may_assign_and_minitf_does_not_feel_it():
         ("import tensorflow.placeholder", ImportError),
     ],
 )
-def test_a_missing_name_keeps_the_doors_message(source, error):
+def test_a_missing_name_keeps_the_apis_message(source, error):
     with pytest.raises(AttributeError) as direct:
         _ = minitf.placeholder
     with pytest.raises(error) as through_the_hook:
@@ -101,6 +104,7 @@ def test_uninstall_leaves_nothing():
     assert run(2, "import tensorflow as tf")["tf"].__version__ == "2.22.1"
     runner.uninstall()
     assert sys.meta_path == finders and "tensorflow" not in sys.modules
+    assert "children" not in os.environ["PYTHONPATH"]
 
 
 def test_the_real_tensorflow_is_not_displaced(monkeypatch):
@@ -130,6 +134,12 @@ V1 = "import tensorflow.compat.v1 as tf\n"
         (2, TF + "tf.log = tf.math.log\ntf.log(2.0)"),
         (2, "from tensorflow.python.keras import layers"),
         (2, "def broken(:"),
+        (2, TF + "eager = True\nif eager: tf.GradientTape()\nelse: tf.Session()"),
+        (1, TF + "eager = False\nif eager: tf.GradientTape()\nelse: tf.Session()"),
+        (1, TF + "old = False\nold = ask()\nif old: tf.Session()\nx.numpy()"),
+        (2, TF + "api = 2\nif api == 1: tf.log(tf.placeholder())\nelse: tf.random.set_seed(0)"),
+        (2, TF + "def a(): tf.Session()\ndef b(): a()\nif not 1: b()\ntf.GradientTape()"),
+        (1, TF + "def main(_): tf.Session()\nx.numpy()\ntf.app.run()"),
         (1, TF + "tf.Session()"),
         (1, TF + "tf.app.flags.FLAGS.never_defined"),
         (1, "import tensorflow\ntensorflow.train.AdamOptimizer()"),

@@ -1,11 +1,16 @@
 """`minitf run` as a user types it. For a script, plain Python is the judge."""
 
+import multiprocessing
+import os
 import subprocess
 import sys
 
 import pytest
-from minitf.cli import main
 from nbformat import v4, writes
+
+from minitf.__main__ import main
+
+from ..trust.processes import ROOT
 
 MINITF_RUN = ("-m", "minitf", "run")
 SHOW_VERSION = "import tensorflow as tf\nprint(tf.__version__)\n"
@@ -13,7 +18,8 @@ SHOW_VERSION = "import tensorflow as tf\nprint(tf.__version__)\n"
 
 def python(folder, *arguments):
     done = subprocess.run([sys.executable, *arguments], cwd=folder, capture_output=True)
-    return done.returncode, done.stdout.decode(), done.stderr.decode()
+    texts = (x.decode(errors="replace").replace("\r\n", "\n") for x in (done.stdout, done.stderr))
+    return done.returncode, *texts
 
 
 SURROUNDINGS = """
@@ -49,6 +55,30 @@ def test_a_script_runs_as_under_python(tmp_path, source):
 def test_a_flag_overrides_the_source(tmp_path, flags, version):
     (tmp_path / "old.py").write_text(SHOW_VERSION + "def unused(): tf.Session()")
     assert python(tmp_path, *MINITF_RUN, *flags, "old.py") == (0, version + "\n", "")
+
+
+CHILDREN = """
+import multiprocessing, subprocess, sys
+import numpy as np, tensorflow as tf
+def facts():
+    return tf.__version__, tf.square.__module__.split(".")[0], np.int.__name__
+if __name__ == "__main__":
+    for method in multiprocessing.get_all_start_methods():
+        with multiprocessing.get_context(method).Pool(1) as pool:
+            print(*pool.apply_async(facts).get(250), flush=True)
+    subprocess.run([sys.executable, "-c", "import sys; print('numpy' in sys.modules, hi)"])
+    subprocess.run([sys.executable, "-c", "import keras, parent; print(*parent.facts())"])
+"""
+
+
+def test_child_processes_import_the_same_tensorflow(tmp_path, monkeypatch):
+    (tmp_path / "parent.py").write_text(CHILDREN)
+    (tmp_path / "site").mkdir()
+    (tmp_path / "site/sitecustomize.py").write_text("import builtins; builtins.hi = 'own site'")
+    monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), str(ROOT)]))
+    facts, methods = "1.15.5 minitf int\n", len(multiprocessing.get_all_start_methods())
+    status, printed, errors = python(tmp_path, *MINITF_RUN, "--tf1", "parent.py")
+    assert (status, printed) == (0, facts * methods + "False own site\n" + facts), errors
 
 
 def test_a_1x_program_finds_the_numpy_of_its_day(tmp_path):
