@@ -48,7 +48,7 @@ check("b0, b1 at the end", found[-1], optimum, "least squares", within=0.04)
 intercept, slope = found[-1]
 plt.figure("cars_fitted_line")
 plt.plot(speed, distance, "o", label="cars")
-plt.plot(speed, intercept + slope * speed, label=f"{intercept:.2f} + {slope:.2f} × speed")
+plt.plot(speed, intercept + slope * speed, label=f"{intercept:.2f} + {slope:.2f} * speed")
 plt.gca().set(title="The fitted line", xlabel="speed (mph)", ylabel="stopping distance (ft)")
 plt.legend()
 

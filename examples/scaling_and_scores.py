@@ -1,4 +1,4 @@
-"""Min-max and z-score scaling; MSE, R² and AIC (2.x).
+"""Min-max and z-score scaling; MSE, R^2 and AIC (2.x).
 
 Scaling changes the units of a feature and not the best fit, but it decides how soon descent gets
 there: on raw speeds, cars_regression.py needs 30,000 steps.
@@ -54,7 +54,7 @@ log_likelihood = -n / 2 * (math.log(2 * math.pi * sse / n) + 1)
 parameters = 3  # Intercept, slope and the variance of the noise.
 check("SSE, min-max and z-score", [curves["min-max"][-1], sse], [11353.52] * 2, within=0.005)
 check("MSE", sse / n, 11353.52 / 50, within=1e-4)
-check("R²", 1 - sse / total, 0.6511, within=5e-5)
+check("R^2", 1 - sse / total, 0.6511, within=5e-5)
 check("AIC", 2 * parameters - 2 * log_likelihood, 419.157, within=5e-4)
 
 plt.figure("scaling")

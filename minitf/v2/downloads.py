@@ -14,12 +14,11 @@ from pathlib import Path
 from typing import BinaryIO, TypeVar, cast
 from urllib.parse import urlsplit
 
-from ..base.files import atomic_write
+from ..base.files import PathLike, atomic_write, replace
 
 ORIGIN = "https://storage.googleapis.com/tensorflow/tf-keras-datasets/"
 TIMEOUT_SECONDS = 30.0
 
-PathLike = str | os.PathLike[str]
 Contents = TypeVar("Contents")
 
 
@@ -187,4 +186,4 @@ def _unpack(archive: Path, folder: Path, archive_format: str | None) -> None:
         if folder.is_dir():  # Keep what the user has added to it.
             shutil.copytree(draft, folder, dirs_exist_ok=True)
         else:
-            draft.replace(folder)
+            replace(draft, folder)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from os.path import exists, isdir, join
 from typing import IO, Any
 
+from ..base import files
 from ..base.errors import AlreadyExistsError, NotFoundError
 
 __all__ = [
@@ -66,7 +67,7 @@ def mkdir(path: Any) -> None:
 
 @_found()
 def remove(path: Any) -> None:
-    os.remove(path)
+    files.remove(path)
 
 
 @_found()
@@ -88,4 +89,4 @@ def copy(src: Any, dst: Any, overwrite: bool = False) -> None:
 @_found()
 def rename(src: Any, dst: Any, overwrite: bool = False) -> None:
     _check_free(dst, overwrite)
-    os.replace(src, dst)
+    files.replace(src, dst)

@@ -14,7 +14,7 @@ from . import processes
 
 PROGRAM = """
 import minitf as tf
-from minitf.kernels import cache
+from minitf.kernels.runtime import cache
 print(tf.exp(tf.constant([0.0] * 17)).numpy().sum(), cache.compile_count)
 """
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and limits")
@@ -50,7 +50,7 @@ def test_several_first_runs_leave_whole_files_and_no_drafts(first_cache):
     assert compiles(first_cache) == 0
 
 
-def test_a_truncated_file_is_compiled_again_and_mended(root):
+def test_a_truncated_file_is_compiled_again_and_replaced(root):
     kernel_in(root).write_bytes(kernel_in(root).read_bytes()[:-100])
     assert [compiles(root), compiles(root)] == [1, 0]
 
@@ -116,7 +116,7 @@ def test_the_cache_is_private_to_its_user(root, monkeypatch):
 def test_every_kernel_is_found_again_and_runs_without_numba():
     program = """
         import random, sys
-        from minitf.kernels import cache
+        from minitf.kernels.runtime import cache
         from tests.trust.programs import Program
 
         for seed in range(100):
