@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from ..compiler import settings as _settings
 from ..core.function import Function as _Function
+from ..core.function import run_functions_eagerly
 from ..kernels.runtime import threads as _threads
 from . import missing as _missing
 
@@ -37,10 +38,6 @@ def set_visible_devices(devices: Any, device_type: str | None = None) -> None:
 
 def _set_memory_growth(device: PhysicalDevice, enable: bool) -> None:
     raise ValueError(f"Memory growth is for GPUs, and {device!r} is not one")
-
-
-def run_functions_eagerly(run_eagerly: bool) -> None:
-    _Function.run_eagerly = bool(run_eagerly)
 
 
 def functions_run_eagerly() -> bool:

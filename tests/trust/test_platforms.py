@@ -84,7 +84,7 @@ def test_the_number_of_cores_is_tensorflows_setting_or_else_the_physical_ones(mo
     "m, k, n, fewest, most", [(8, 8, 8, 0, 0), (32, 784, 256, 2, 16), (4096, 1024, 1024, 64, 64)]
 )
 def test_a_step_gets_only_the_threads_that_it_repays(monkeypatch, m, k, n, fewest, most):
-    monkeypatch.setattr(threads, "requested", 64)
+    monkeypatch.setattr(threads, "count", lambda: 64)
     c, a, b = (temporary(FLOAT32, (1, *shape)) for shape in [(m, n), (m, k), (k, n)])
     steps = fusion.one_by_one(matmul(c, a, b, False, False))
     assert fewest <= max(step.parallel for step in steps) <= most

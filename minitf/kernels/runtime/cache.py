@@ -12,6 +12,7 @@ import gc
 import hashlib
 import inspect
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -109,9 +110,30 @@ def _engine() -> tuple[Any, Any]:
 
 @functools.cache
 def _environment() -> str:
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    digest = hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
-    return repr((digest, cpu(), sys.platform, sys.version, llvmlite.__version__))
+    return repr((_digest("jit"), cpu(), sys.platform, sys.version, llvmlite.__version__))
+
+
+@functools.cache
+def _sources() -> list[tuple[bytes, bytes, set[bytes]]]:
+    """Each module of this package: its name, its text, and the words in its relative imports."""
+    found = []
+    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
+        text = path.read_bytes()
+        imports = b" ".join(re.findall(rb"from \.[^\n(]*(?:\([^)]*)?", text))
+        found.append((path.stem.encode(), text, set(re.findall(rb"\w+", imports))))
+    return found
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Of a module of this package, and of all those that it imports, directly or not."""
+    names: set[bytes] = set()
+    reached = {module.rpartition(".")[2].encode()}
+    while reached != names:
+        names = reached
+        reached = names.union(*(imported for name, _, imported in _sources() if name in names))
+    texts = (text for name, text, _ in _sources() if name in names)
+    return hashlib.sha256(b"".join(texts)).hexdigest()
 
 
 def _describe(setting: Any) -> Any:
@@ -121,14 +143,15 @@ def _describe(setting: Any) -> Any:
     if isinstance(setting, CodeType):
         return setting.co_code, setting.co_names, _describe(setting.co_consts)
     if isinstance(setting, ModuleType):
-        return setting.__name__
+        is_ours = setting.__name__.startswith("minitf.kernels.")
+        return setting.__name__, is_ours and _digest(setting.__name__)
     setting = inspect.unwrap(setting) if callable(setting) else setting
     if not isinstance(setting, FunctionType):
         return repr(setting)
     code = setting.__code__
     captured = tuple(cell.cell_contents for cell in setting.__closure__ or ())
-    if str(setting.__module__).startswith("minitf.kernels."):  # the environment covers its file
-        return setting.__module__, setting.__qualname__, _describe((code, captured))
+    if str(setting.__module__).startswith("minitf.kernels."):
+        return _digest(setting.__module__), setting.__qualname__, _describe((code, captured))
     used = tuple(setting.__globals__.get(name) for name in _global_names(code))
     return _describe((code, captured, used, setting.__defaults__))
 
