@@ -57,27 +57,33 @@ std, var, bias_add = tf.math.reduce_std, tf.math.reduce_variance, tf.nn.bias_add
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str | None = None) -> Tensor:
+    """`tf.constant`, in `floatx()` by default."""
     return tf.constant(np.asarray(value), dtype or floatx(), shape, name)
 
 
 def variable(value: Any, dtype: Any = None, name: str | None = None) -> tf.Variable:
+    """`tf.Variable`, in `floatx()` by default."""
     with eagerly():
         return tf.Variable(tf.cast(value, dtype or floatx()), name=name)
 
 
 def zeros(shape: Any, dtype: Any = None) -> Tensor:
+    """`tf.zeros`, in `floatx()` by default."""
     return tf.zeros(shape, dtype or floatx())
 
 
 def ones(shape: Any, dtype: Any = None) -> Tensor:
+    """`tf.ones`, in `floatx()` by default."""
     return tf.ones(shape, dtype or floatx())
 
 
 def eye(size: int, dtype: Any = None) -> Tensor:
+    """The identity matrix, (size, size)."""
     return tf.eye(size, dtype=dtype or floatx())
 
 
 def get_value(x: Any) -> Any:
+    """The value of a tensor or a variable, as a NumPy array."""
     if not tf.is_tensor(x):
         return x
     return x.numpy() if x.graph is None else x.eval()
@@ -87,93 +93,115 @@ eval = get_value
 
 
 def set_value(x: tf.Variable, value: Any) -> None:
+    """Give a variable a new value, at once."""
     with eagerly():
         x.assign(np.asarray(value, x.dtype.numpy))
 
 
 def cast_to_floatx(x: Any) -> Any:
+    """An array or a tensor in the dtype `floatx()`."""
     return tf.cast(x, floatx()) if tf.is_tensor(x) else np.asarray(x, floatx())
 
 
 def int_shape(x: Any) -> tuple[int | None, ...] | None:
+    """The shape as a tuple, with None for unknown sizes."""
     return tf.TensorShape(x.shape).sizes
 
 
 def ndim(x: Any) -> int:
+    """The number of axes."""
     return x.ndim
 
 
 def dtype(x: Any) -> str:
+    """The name of the dtype."""
     return x.dtype.name
 
 
 def image_dim_ordering() -> str:
+    """Keras 1's `image_data_format`: "tf" for channels last, and "th" for first."""
     return "tf" if image_data_format() == "channels_last" else "th"
 
 
 def count_params(x: Any) -> int:
+    """How many numbers a tensor or a variable holds."""
     return x.spec.size
 
 
 def sqrt(x: Any) -> Tensor:
+    """The square root, which is 0 for a negative number."""
     return tf.sqrt(tf.maximum(x, 0))
 
 
 def clip(x: Any, min_value: Any, max_value: Any) -> Tensor:
+    """The values held between two bounds, either of which may be None."""
     x = x if max_value is None else tf.minimum(x, max_value)
     return x if min_value is None else tf.maximum(x, min_value)
 
 
 def mean(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    """`tf.reduce_mean`, which here also takes booleans."""
     x = as_tensor(x)
     return tf.reduce_mean(tf.cast(x, floatx()) if x.dtype.is_bool else x, axis, keepdims)
 
 
 def any(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    """Whether any value along `axis` is not zero."""
     return tf.reduce_any(tf.cast(x, tf.bool), axis, keepdims)
 
 
 def all(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
+    """Whether no value along `axis` is zero."""
     return tf.reduce_all(tf.cast(x, tf.bool), axis, keepdims)
 
 
 def argmax(x: Any, axis: int = -1) -> Tensor:
+    """The index of the largest value along `axis`, by default the last."""
     return tf.argmax(x, axis)
 
 
 def argmin(x: Any, axis: int = -1) -> Tensor:
+    """The index of the smallest value along `axis`, by default the last."""
     return tf.argmin(x, axis)
 
 
 def expand_dims(x: Any, axis: int = -1) -> Tensor:
+    """With a new axis of size 1, by default the last."""
     return tf.expand_dims(x, axis)
 
 
 def concatenate(tensors: Any, axis: int = -1) -> Tensor:
+    """The tensors joined along `axis`, by default the last."""
     return tf.concat(tensors, axis)
 
 
 def flatten(x: Any) -> Tensor:
+    """All the values as one vector."""
     return tf.reshape(x, [-1])
 
 
 def batch_flatten(x: Any) -> Tensor:
+    """Each sample as one vector: (batch, ...) gives (batch, values)."""
     return tf.reshape(x, [size_along(as_tensor(x), 0), -1])
 
 
 def repeat(x: Any, n: int) -> Tensor:
+    """Each row `n` times: (batch, size) gives (batch, n, size)."""
     return tf.tile(tf.expand_dims(x, 1), [1, n, 1])
 
 
 def repeat_elements(x: Any, rep: int, axis: int) -> Tensor:
+    """Each slice along `axis`, `rep` times in a row."""
     return tf.repeat(x, rep, axis)
 
 
 def arange(start: Any, stop: Any = None, step: Any = 1, dtype: Any = "int32") -> Tensor:
+    """The numbers from `start` up to `stop`; or, given one number, from 0 up to that."""
     return tf.cast(tf.range(start, stop, step), dtype)
 
 
 def dot(x: Any, y: Any) -> Tensor:
+    """The sum of products over the last axis of `x` and the last but one of `y`."""
     y = as_tensor(y)
     return (
         tf.matmul(x, y)
@@ -198,16 +226,18 @@ def batch_dot(x: Any, y: Any, axes: Any = None) -> Tensor:
     return tf.reshape(products, [size_along(x, 0), *(kept or [1])])
 
 
-def _sampler(draw: Callable[..., Tensor], *names: str) -> Callable[..., Tensor]:
-    def sample(shape: Any, *args: Any, **kwargs: Any) -> Tensor:
-        given = dict(zip((*names, "dtype", "seed"), args)) | kwargs
-        return draw(shape, **given | {"dtype": given.get("dtype") or floatx()})
+def random_normal(
+    shape: Any, mean: Any = 0.0, stddev: Any = 1.0, dtype: Any = None, seed: int | None = None
+) -> Tensor:
+    """`tf.random.normal`, in `floatx()` by default."""
+    return tf.random.normal(shape, mean, stddev, dtype or floatx(), seed)
 
-    return sample
 
-
-random_normal = _sampler(tf.random.normal, "mean", "stddev")
-random_uniform = _sampler(tf.random.uniform, "minval", "maxval")
+def random_uniform(
+    shape: Any, minval: Any = 0.0, maxval: Any = 1.0, dtype: Any = None, seed: int | None = None
+) -> Tensor:
+    """`tf.random.uniform`, in `floatx()` by default."""
+    return tf.random.uniform(shape, minval, maxval, dtype or floatx(), seed)
 
 
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
@@ -217,10 +247,12 @@ def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> 
 
 
 def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+    """The loss of this name, for one-hot labels."""
     return tf.keras.losses.categorical_crossentropy(target, output, from_logits)
 
 
 def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
+    """The loss of this name, for class numbers."""
     return tf.keras.losses.sparse_categorical_crossentropy(target, output, from_logits)
 
 

@@ -168,6 +168,7 @@ class InputSpec:
         self.ndim, self.max_ndim, self.min_ndim = ndim, max_ndim, min_ndim
 
     def complaint(self, x: Tensor) -> str | None:
+        """The requirement that `x` breaks, if any."""
         shape = x.spec.shape
         if self.dtype is not None and x.dtype != self.dtype:
             return f"dtype={self.dtype}"

@@ -18,6 +18,7 @@ DATA_FORMATS = ("channels_last", "channels_first")
 
 
 def one_of(value: Any, choices: tuple[Any, ...], what: str) -> Any:
+    """The value, in lower case if it is text, or an error that names `what` it is."""
     value = value.lower() if isinstance(value, str) else value
     if value not in choices:
         raise ValueError(f"{what} must be one of {choices}, not {value!r}")
@@ -25,14 +26,17 @@ def one_of(value: Any, choices: tuple[Any, ...], what: str) -> Any:
 
 
 def backend() -> str:
+    """The name of Keras's back end, which is always "tensorflow"."""
     return "tensorflow"
 
 
 def floatx() -> str:
+    """The name of the dtype that layers, losses and metrics have by default."""
     return _settings["floatx"]
 
 
 def set_floatx(value: str) -> None:
+    """Set the default dtype: "float16", "float32" or "float64"."""
     _settings["floatx"] = one_of(value, ("float16", "float32", "float64"), "floatx")
 
 
@@ -71,18 +75,22 @@ def dtype_of(value: Any) -> DType:
 
 
 def epsilon() -> float:
+    """The small number that keeps losses away from log(0) and division by 0."""
     return _settings["epsilon"]
 
 
 def set_epsilon(value: float) -> None:
+    """Set the number that `epsilon` gives."""
     _settings["epsilon"] = value
 
 
 def image_data_format() -> str:
+    """Where layers expect an image's channels by default: "channels_last" at first."""
     return _settings["image_data_format"]
 
 
 def set_image_data_format(data_format: str) -> None:
+    """Set the default to "channels_last" or "channels_first"."""
     _settings["image_data_format"] = one_of(data_format, DATA_FORMATS, "data_format")
 
 
@@ -92,10 +100,12 @@ def learning_phase() -> Any:
 
 
 def set_learning_phase(value: Any) -> None:
+    """Set what `training` is when no caller says."""
     _settings["learning_phase"] = value
 
 
 def get_uid(prefix: str = "") -> int:
+    """The next number for this prefix, counting from 1."""
     _name_counts[prefix] += 1
     return _name_counts[prefix]
 

@@ -55,6 +55,18 @@ def _remembering(build: Callable[..., Any]) -> Callable[..., Any]:
 
 
 class Layer(WeightOwner):
+    """A function with weights. A subclass makes them in `build` and computes in `call`.
+
+    >>> class Scale(tf.keras.layers.Layer):
+    ...     def build(self, input_shape):
+    ...         self.factor = self.add_weight(shape=input_shape[-1:], initializer="ones")
+    ...
+    ...     def call(self, x):
+    ...         return 2 * self.factor * x
+    >>> Scale()(tf.constant([[1.0, 2.0]])).numpy().tolist()
+    [[2.0, 4.0]]
+    """
+
     supports_masking = False
     input_spec: Any = None
     activity_regularizer: Any = None
@@ -105,15 +117,21 @@ class Layer(WeightOwner):
     # Calling
 
     def build(self, input_shape: Any) -> None:
+        """Make the weights, with `add_weight`. The first call does this, given its input's
+        shape."""
         self.built = True
 
     def call(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+        """Compute the outputs. It may also take `training` and `mask`, which are handed down to
+        it."""
         raise NotImplementedError(f"{type(self).__name__} must define call(self, inputs)")
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+        """The mask of the outputs, given that of the inputs: True for the steps that count."""
         return mask if self.supports_masking else None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """Build the layer if need be, and run `call`."""
         if (
             len(args) == 1
             and type(args[0]) is Tensor
@@ -140,6 +158,7 @@ class Layer(WeightOwner):
             raise shortened(error) from error.__cause__
 
     def apply(self, *args: Any, **kwargs: Any) -> Any:
+        """TensorFlow 1's spelling of calling the layer."""
         return self(*args, **kwargs)
 
     def _prepare(self, inputs: Any) -> Any:
@@ -249,6 +268,8 @@ class Layer(WeightOwner):
 
     @property
     def losses(self) -> list[Tensor]:
+        """The extra losses of this layer and those within it: regularizers, and the latest
+        call's `add_loss`."""
         layers, turn = self._flatten_layers(), self._record.turn
         records = [layer._record for layer in layers]
         added = [x for record in records if record.turn >= turn for x in record.losses]
@@ -264,7 +285,8 @@ class Layer(WeightOwner):
     def add_metric(
         self, value: Any, aggregation: str | None = None, name: str | None = None
     ) -> None:
-        """Keras 2's way for `call` to have the mean of a value logged."""
+        """Keras 2's way for `call` to have the mean of a value logged under `name`. The result
+        of calling a metric needs no name: that metric is logged."""
         config.one_of(aggregation, ("mean", None), "aggregation")
         added = vars(self).setdefault("added_metrics", {})
         if (metric := sources.get(id(value))) is not None:
@@ -289,13 +311,16 @@ class Layer(WeightOwner):
 
     @property
     def updates(self) -> list[Any]:
+        """The assignments that a 1.x session must fetch, such as those of batch statistics."""
         return [update for layer in self._flatten_layers() for update in layer._record.updates]
 
     def reset_states(self) -> None:
+        """Set the state of every stateful recurrent layer within this one to zero."""
         for layer in self._sublayers():
             layer.reset_states()
 
     def reset_state(self) -> None:
+        """Keras 3's spelling of `reset_states`."""
         self.reset_states()
 
     # Shapes
@@ -315,6 +340,7 @@ class Layer(WeightOwner):
         return self._record.calls[index]
 
     def get_input_at(self, node_index: int) -> Any:
+        """The symbolic input of the layer's call with this number."""
         specs = self._record.input_specs
         if isinstance(specs, Spec) and specs.shape and not self._symbolic_calls():
             return stand_in(Spec(specs.dtype, (None, *specs.shape[1:])))  # it has only met data
@@ -322,22 +348,27 @@ class Layer(WeightOwner):
         return call.args[0] if call.args else call.returned
 
     def get_output_at(self, node_index: int) -> Any:
+        """The symbolic output of the layer's call with this number."""
         return self._symbolic_call(node_index).returned
 
     @property
     def input(self) -> Any:
+        """The symbolic input of the layer's first call."""
         return self.get_input_at(0)
 
     @property
     def output(self) -> Any:
+        """The symbolic output of the layer's first call, from which a model can be made."""
         return self.get_output_at(0)
 
     @property
     def input_shape(self) -> Any:
+        """The shape of `input`, with None for the batch."""
         return nest.map_structure(lambda x: x.spec.shape, self.input)
 
     @property
     def output_shape(self) -> Any:
+        """The shape of `output`, with None for the batch."""
         return nest.map_structure(lambda x: x.spec.shape, self.output)
 
     def _try_on(self, input_shape: Any) -> Any:
@@ -350,6 +381,7 @@ class Layer(WeightOwner):
             return self(inputs)
 
     def compute_output_shape(self, input_shape: Any) -> Any:
+        """The shape of the outputs for inputs of this shape. It builds the layer."""
         return shapes_of(self._try_on(input_shape))
 
     # Configs
@@ -370,4 +402,5 @@ class Layer(WeightOwner):
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """A new layer, with new weights, from what `get_config` gave."""
         return cls(**config)

@@ -1,5 +1,6 @@
 """`keras.utils.plot_model`: a box for each layer, one row below the layers that feed it."""
 
+import io
 import os
 from collections import Counter
 from typing import Any
@@ -28,6 +29,16 @@ def _layout(model: Any) -> tuple[dict[Any, tuple[int, float]], list[tuple[Any, A
     return places, arrows
 
 
+class Picture:
+    """A PNG image, which a notebook shows when it is the value of a cell."""
+
+    def __init__(self, data: bytes) -> None:
+        self.data = data
+
+    def _repr_png_(self) -> bytes:
+        return self.data
+
+
 def plot_model(
     model: Any,
     to_file: Any = "model.png",
@@ -36,7 +47,13 @@ def plot_model(
     show_layer_names: bool = True,
     rankdir: str = "TB",
     dpi: int = 96,
-) -> None:
+    show_layer_activations: bool = False,
+    show_trainable: bool = False,
+) -> Picture:
+    """Draw a functional or a built Sequential model into `to_file`, and return the picture.
+
+    `rankdir` is "TB" for top to bottom, or "LR" for left to right.
+    """
     from matplotlib.figure import Figure
 
     goes_down = one_of(rankdir, ("tb", "lr"), "rankdir") == "tb"
@@ -55,6 +72,10 @@ def plot_model(
         lines = [f"{layer.name} ({kind})" if layer and show_layer_names else kind]
         lines += [str(output.spec.shape) for output in node.outputs if show_shapes]
         lines += [output.dtype.name for output in node.outputs if show_dtype]
+        if show_layer_activations and (activation := getattr(layer, "activation", None)):
+            lines += [getattr(activation, "__name__", type(activation).__name__)]
+        if show_trainable and layer and layer.weights:
+            lines += ["trainable" if layer.trainable else "frozen"]
         boxes[node] = axes.text(x, y, "\n".join(lines), bbox={"facecolor": "white"}, **style)
     for source, target in arrows:
         bend = 0.4 * (places[target][0] - places[source][0] > 1)  # around the boxes between
@@ -62,4 +83,7 @@ def plot_model(
         arrow = {"arrowstyle": "->", "connectionstyle": f"arc3,rad={bend}"}
         ends = {"patchA": boxes[source].get_bbox_patch(), "patchB": boxes[target].get_bbox_patch()}
         axes.annotate("", points[target], points[source], arrowprops=arrow | ends, zorder=1)
-    figure.savefig(os.fspath(to_file), dpi=dpi)
+    if to_file is not None:
+        figure.savefig(os.fspath(to_file), dpi=dpi)
+    figure.savefig(png := io.BytesIO(), format="png", dpi=dpi)
+    return Picture(png.getvalue())

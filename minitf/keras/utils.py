@@ -30,7 +30,11 @@ __getattr__ = missing.refuser("keras.utils")
 def to_categorical(
     x: Any = None, num_classes: int | None = None, dtype: Any = None, y: Any = None
 ) -> np.ndarray:
-    """Class numbers as one-hot rows. Keras 2 calls the first argument `y`."""
+    """Class numbers as one-hot rows. Keras 2 calls the first argument `y`.
+
+    >>> tf.keras.utils.to_categorical([0, 2], 3).tolist()
+    [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
+    """
     labels = np.asarray(y if x is None else x).astype(np.int64)
     if labels.ndim > 1 and labels.shape[-1] == 1:
         labels = labels[..., 0]
@@ -45,6 +49,7 @@ def to_categorical(
 
 
 def normalize(x: Any, axis: int = -1, order: int = 2) -> np.ndarray:
+    """An array scaled to a norm of 1 along `axis`."""
     x = np.asarray(x)
     norms = np.linalg.norm(x, order, axis, keepdims=True)
     return x / np.where(norms == 0, 1, norms)
@@ -78,6 +83,7 @@ class Progbar:
         return {name: total / count for name, (total, count) in self._sums.items()}
 
     def update(self, current: int, values: Any = None, finalize: bool | None = None) -> None:
+        """Move the bar to step `current`. `values` are pairs of a name and a number."""
         steps, self._progress.count = max(current - self._progress.count, 1), current
         for name, value in values or ():
             total, count = (0, 0) if name in self.stateful_metrics else self._sums.get(name, (0, 0))
@@ -88,4 +94,5 @@ class Progbar:
             self._progress.update(current, self._means)
 
     def add(self, n: int, values: Any = None) -> None:
+        """Move the bar on by `n` steps."""
         self.update(self._progress.count + n, values)

@@ -75,6 +75,7 @@ class WeightOwner(Module):
 
     @property
     def name(self) -> str:
+        """Its name, which is unique within a model."""
         return self._record.name
 
     @name.setter
@@ -85,6 +86,7 @@ class WeightOwner(Module):
 
     @property
     def dtype(self) -> str:
+        """The name of the dtype of its weights and its arithmetic."""
         return self._record.dtype.name
 
     compute_dtype = variable_dtype = dtype
@@ -105,6 +107,8 @@ class WeightOwner(Module):
         constraint: Any = None,
         aggregation: Any = None,  # how replicas combine it, of which there is one
     ) -> Variable:
+        """A new variable that is one of this layer's weights. Floats start from "glorot_uniform"
+        by default."""
         if not isinstance(name, str | None):  # Keras 3's order
             name, shape, initializer = None, name, initializer or shape
         name = name or f"variable_{len(self._own_weights)}"
@@ -209,16 +213,19 @@ class WeightOwner(Module):
 
     @property
     def weights(self) -> list[Variable]:
+        """The variables of this layer and of those within it, each once."""
         return [weight for weight, _ in self._all_weights()]
 
     @property
     def trainable_weights(self) -> list[Variable]:
+        """The weights that training changes. A frozen layer has none."""
         if not self._record.trainable:
             return []
         return [weight for weight, learns in self._all_weights() if learns]
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
+        """The other weights: frozen ones, and state such as batch statistics."""
         trainable = set(map(id, self.trainable_weights))
         return [weight for weight in self.weights if id(weight) not in trainable]
 
@@ -228,6 +235,7 @@ class WeightOwner(Module):
 
     @property
     def trainable(self) -> bool:
+        """Whether its weights learn. Setting this also sets it for every layer within."""
         return self._record.trainable
 
     @trainable.setter
@@ -242,12 +250,15 @@ class WeightOwner(Module):
             weight.trainable = value and weight.is_learned
 
     def get_weights(self) -> list[np.ndarray]:
+        """The values of `weights`, as NumPy arrays."""
         return [np.array(w if w.graph is None else w.eval()) for w in self.weights]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
+        """Give `weights` the values of a list of arrays, such as `get_weights` returns."""
         assign_all(self.weights, weights, f"Layer {self.name!r}")
 
     def count_params(self) -> int:
+        """How many numbers its weights hold."""
         if not self.built:
             raise ValueError(f"Layer {self.name!r} is not built yet: call it, or its build method")
         return sum(weight.spec.size for weight in self.weights)

@@ -398,7 +398,9 @@ def test_a_swapped_layer_is_used_at_once():
 def test_plot_model_draws_a_row_for_each_layer(tmp_path):
     from matplotlib.image import imread
 
-    keras.utils.plot_model(regressor(), tmp_path / "model.png", show_shapes=True, dpi=10)
+    shown = dict.fromkeys(["show_shapes", "show_layer_activations", "show_trainable"], True)
+    picture = keras.utils.plot_model(regressor(), tmp_path / "model.png", dpi=10, **shown)
+    assert picture._repr_png_() == (tmp_path / "model.png").read_bytes()  # what a notebook shows
     assert imread(tmp_path / "model.png").shape[:2] == (33, 32)
 
 

@@ -1,5 +1,6 @@
 """A callback is told when training, an epoch or a batch begins and ends."""
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,33 +9,71 @@ from .logs import Logs
 
 
 class Callback:
+    """The base of callbacks. Override the hooks that you need; `self.model` is the model.
+
+    `logs` is a dict of the metrics so far, and epochs and batches are numbered from 0.
+    """
+
     model: Any = None
     params: dict[str, Any] | None = None
 
     def set_model(self, model: Any) -> None:
+        """Told the model, before any hook."""
         self.model = model
 
     def set_params(self, params: dict[str, Any]) -> None:
+        """Told the run's "epochs", "steps" and "verbose", before any hook."""
         self.params = params
 
-    def _at_end_or_beginning(self, logs: Any = None) -> None:
-        """Does nothing, until a subclass overrides it under one of the names below."""
+    def on_train_begin(self, logs: Any = None) -> None:
+        """Called when `fit` starts."""
 
-    def _at_count(self, count: int, logs: Any = None, /, **named: Any) -> None:
-        """The same, for the hooks that are given the number of the epoch or batch."""
+    def on_train_end(self, logs: Any = None) -> None:
+        """Called when `fit` ends, with the last epoch's logs."""
 
-    on_train_begin: Callable[..., Any] = _at_end_or_beginning
-    on_train_end = on_test_begin = on_test_end = on_predict_begin = on_predict_end = on_train_begin
-    on_epoch_begin: Callable[..., Any] = _at_count
-    on_epoch_end = on_batch_begin = on_batch_end = on_epoch_begin
-    on_test_batch_begin = on_test_batch_end = on_epoch_begin
-    on_predict_batch_begin = on_predict_batch_end = on_epoch_begin
+    def on_test_begin(self, logs: Any = None) -> None:
+        """Called when `evaluate` or a validation starts."""
+
+    def on_test_end(self, logs: Any = None) -> None:
+        """Called when `evaluate` or a validation ends."""
+
+    def on_predict_begin(self, logs: Any = None) -> None:
+        """Called when `predict` starts."""
+
+    def on_predict_end(self, logs: Any = None) -> None:
+        """Called when `predict` ends."""
+
+    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+        """Called before an epoch of `fit` reads its first batch."""
+
+    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+        """Called after an epoch and its validation, whose entries start with "val_"."""
+
+    def on_batch_begin(self, batch: int, logs: Any = None) -> None:
+        """The older name of `on_train_batch_begin`."""
+
+    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+        """The older name of `on_train_batch_end`."""
 
     def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+        """Called before each step of `fit`."""
         self.on_batch_begin(batch, logs)
 
     def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+        """Called after each step of `fit`."""
         self.on_batch_end(batch, logs)
+
+    def on_test_batch_begin(self, batch: int, logs: Any = None) -> None:
+        """Called before each step of `evaluate` or a validation."""
+
+    def on_test_batch_end(self, batch: int, logs: Any = None) -> None:
+        """Called after each step of `evaluate` or a validation."""
+
+    def on_predict_batch_begin(self, batch: int, logs: Any = None) -> None:
+        """Called before each step of `predict`."""
+
+    def on_predict_batch_end(self, batch: int, logs: Any = None) -> None:
+        """Called after each step of `predict`, whose results are `logs["outputs"]`."""
 
     def _watches_batches(self, mode: str) -> bool:
         """Whether it has a hook for batches. If no callback has, their logs are never read."""
@@ -50,6 +89,8 @@ HOOKS = [name for name in vars(Callback) if name.startswith("on_")]
 
 
 class History(Callback):
+    """What `fit` returns. `history` maps each metric's name to its values, one for each epoch."""
+
     def __init__(self) -> None:
         self.history = Logs()
         self.epoch: list[int] = []
@@ -81,6 +122,7 @@ class CallbackList(Callback):
             self.append(callback)
 
     def append(self, callback: Callback) -> None:
+        """Add a callback at the end."""
         if not isinstance(callback, Callback):
             raise TypeError(f"`callbacks` must be Callback objects, not {callback!r:.60}")
         self.callbacks.append(callback)
@@ -98,6 +140,7 @@ class CallbackList(Callback):
         self.call("set_params", params)
 
     def call(self, hook: str, *arguments: Any) -> None:
+        """Call the hook of this name on each callback."""
         for callback in self.callbacks:
             getattr(callback, hook)(*arguments)
 
@@ -110,6 +153,7 @@ class CallbackList(Callback):
 def _passing_on(hook: str) -> Callable[..., None]:
     counts = "epoch" in hook or "batch" in hook
 
+    @functools.wraps(getattr(Callback, hook))
     def pass_on(self: CallbackList, *args: Any, logs: Any = None) -> None:
         self.call(hook, *(*args, logs or Logs())[: 1 + counts])
 

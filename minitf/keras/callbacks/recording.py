@@ -13,7 +13,8 @@ from .base import Callback
 
 
 class CSVLogger(Callback):
-    """Each epoch's row is on disk before the next epoch starts."""
+    """Writes each epoch's logs as a row of a CSV file, which is on disk before the next epoch
+    starts."""
 
     def __init__(self, filename: Any, separator: str = ",", append: bool = False) -> None:
         self.filename, self.separator, self.append = os.fspath(filename), separator, append

@@ -65,6 +65,11 @@ class Monitoring(Callback):
 
 
 class EarlyStopping(Monitoring):
+    """Stops training once `monitor` has not improved by `min_delta` for `patience` epochs.
+
+    `mode` is "min" or "max". It may stay "auto" for a loss or a built-in metric.
+    """
+
     def __init__(
         self,
         monitor: str = "val_loss",
@@ -108,7 +113,11 @@ class EarlyStopping(Monitoring):
 
 
 class ModelCheckpoint(Monitoring):
-    """`filepath` may name the epoch and entries of the logs: "{epoch:02d}-{val_loss:.2f}.keras"."""
+    """Saves the model after each epoch; with `save_best_only`, only when `monitor` has improved.
+
+    `filepath` may name the epoch and entries of the logs: "{epoch:02d}-{val_loss:.2f}.keras".
+    `mode` is "min" or "max". It may stay "auto" for a loss or a built-in metric.
+    """
 
     def __init__(
         self,
@@ -162,6 +171,8 @@ class ModelCheckpoint(Monitoring):
 
 
 class TerminateOnNaN(Callback):
+    """Stops training at the first batch whose loss is not finite."""
+
     def on_batch_end(self, batch: int, logs: Any = None) -> None:
         if not math.isfinite((logs or {}).get("loss", 0)):
             print(f"Batch {batch}: Invalid loss, terminating training")
@@ -169,7 +180,7 @@ class TerminateOnNaN(Callback):
 
 
 class LearningRateScheduler(Callback):
-    """`schedule` takes the epoch, and the present rate if it has a second parameter."""
+    """Sets each epoch's learning rate to `schedule(epoch)`, or `schedule(epoch, present_rate)`."""
 
     def __init__(self, schedule: Callable[..., Any], verbose: int = 0) -> None:
         self.schedule, self.verbose = schedule, verbose
@@ -190,6 +201,9 @@ class LearningRateScheduler(Callback):
 
 
 class ReduceLROnPlateau(Monitoring):
+    """Multiplies the learning rate by `factor` once `monitor` has not improved for `patience`
+    epochs."""
+
     def __init__(
         self,
         monitor: str = "val_loss",

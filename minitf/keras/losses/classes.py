@@ -17,6 +17,8 @@ from .weighing import converted, count_of, leading_axes_matched, masked, same_ra
 
 
 class Reduction:
+    """How a loss object makes one number from the samples' losses. The default is their mean."""
+
     AUTO = "auto"
     NONE = "none"
     SUM = "sum"
@@ -28,7 +30,8 @@ REDUCTIONS = (MEAN, "mean", "mean_with_sample_weight", Reduction.SUM, Reduction.
 
 
 class Loss(Settings):
-    """Subclasses write `call(y_true, y_pred)`, which gives a loss for each sample."""
+    """The base of loss objects. Subclasses write `call`, and calling the object weighs and
+    reduces that."""
 
     def __init__(
         self, name: str | None = None, reduction: str | None = MEAN, dtype: Any = None
@@ -40,9 +43,11 @@ class Loss(Settings):
         self.dtype = tf.as_dtype(dtype or floatx()).name
 
     def call(self, y_true: Any, y_pred: Any) -> Tensor:
+        """A loss for each sample."""
         raise NotImplementedError(f"{type(self).__name__} must define call(y_true, y_pred)")
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        """The loss of a batch: by default the mean of the samples' losses times their weights."""
         given = self.call(self._labels(y_true), self._converted(y_pred))
         each = tf.cast(given, self.dtype)
         masks = [x for x in map(masking.mask_of, (y_pred, given)) if x is not None]
@@ -74,10 +79,13 @@ class Loss(Settings):
         return y if y is None else converted(y, self.dtype)
 
     def get_config(self) -> dict[str, Any]:
+        """The arguments that make it again."""
         return {"name": self.name, "reduction": self.reduction}
 
 
 class LossFunctionWrapper(Loss):
+    """A loss object around `fn(y_true, y_pred, **options)`."""
+
     def __init__(
         self,
         fn: Callable[..., Any],
@@ -106,46 +114,68 @@ class _BuiltIn(LossFunctionWrapper):
 
 
 class MeanSquaredError(_BuiltIn):
+    """`mean_squared_error`, reduced over the batch."""
+
     function = functions.mean_squared_error
 
 
 class MeanAbsoluteError(_BuiltIn):
+    """`mean_absolute_error`, reduced over the batch."""
+
     function = functions.mean_absolute_error
 
 
 class MeanAbsolutePercentageError(_BuiltIn):
+    """`mean_absolute_percentage_error`, reduced over the batch."""
+
     function = functions.mean_absolute_percentage_error
 
 
 class MeanSquaredLogarithmicError(_BuiltIn):
+    """`mean_squared_logarithmic_error`, reduced over the batch."""
+
     function = functions.mean_squared_logarithmic_error
 
 
 class LogCosh(_BuiltIn):
+    """`log_cosh`, reduced over the batch."""
+
     function = functions.log_cosh
 
 
 class Poisson(_BuiltIn):
+    """`poisson`, reduced over the batch."""
+
     function = functions.poisson
 
 
 class KLDivergence(_BuiltIn):
+    """`kl_divergence`, reduced over the batch."""
+
     function = functions.kl_divergence
 
 
 class Hinge(_BuiltIn):
+    """`hinge`, reduced over the batch."""
+
     function = functions.hinge
 
 
 class SquaredHinge(_BuiltIn):
+    """`squared_hinge`, reduced over the batch."""
+
     function = functions.squared_hinge
 
 
 class CategoricalHinge(_BuiltIn):
+    """`categorical_hinge`, reduced over the batch."""
+
     function = functions.categorical_hinge
 
 
 class Huber(LossFunctionWrapper):
+    """`huber`, reduced over the batch: squared for errors up to `delta`, and linear beyond."""
+
     def __init__(
         self,
         delta: float = 1.0,
@@ -157,6 +187,8 @@ class Huber(LossFunctionWrapper):
 
 
 class CosineSimilarity(LossFunctionWrapper):
+    """`cosine_similarity`, reduced over the batch. It is -1 for vectors of the same direction."""
+
     def __init__(
         self,
         axis: int = -1,
@@ -185,10 +217,15 @@ class _Crossentropy(LossFunctionWrapper):
 
 
 class BinaryCrossentropy(_Crossentropy):
+    """`binary_crossentropy`, reduced over the batch: for labels of 0 or 1, in the predictions'
+    shape."""
+
     function = functions.binary_crossentropy
 
 
 class CategoricalCrossentropy(_Crossentropy):
+    """`categorical_crossentropy`, reduced over the batch: for one-hot labels, (batch, classes)."""
+
     function = functions.categorical_crossentropy
 
 
@@ -234,6 +271,9 @@ class CategoricalFocalCrossentropy(_Crossentropy):
 
 
 class SparseCategoricalCrossentropy(_Crossentropy):
+    """`sparse_categorical_crossentropy`, reduced over the batch: for class numbers, (batch,),
+    and scores, (batch, classes)."""
+
     function = functions.sparse_categorical_crossentropy
 
     def __init__(

@@ -15,26 +15,32 @@ from .weighing import as_floats, class_numbers, converted, paired
 
 
 def mean_squared_error(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of (y_pred - y_true)² over the last axis."""
     y_true, y_pred = paired(y_true, y_pred)
     return tf.reduce_mean(tf.square(y_pred - y_true), -1)
 
 
 def mean_absolute_error(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of |y_pred - y_true| over the last axis."""
     y_true, y_pred = paired(y_true, y_pred)
     return tf.reduce_mean(tf.abs(y_pred - y_true), -1)
 
 
 def mean_absolute_percentage_error(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of 100 * |y_pred - y_true| / |y_true| over the last axis."""
     y_true, y_pred = paired(y_true, y_pred)
     return 100 * tf.reduce_mean(tf.abs(y_pred - y_true) / tf.maximum(tf.abs(y_true), epsilon()), -1)
 
 
 def mean_squared_logarithmic_error(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of (log(1 + y_pred) - log(1 + y_true))² over the last axis."""
     logs = [tf.math.log(tf.maximum(y, epsilon()) + 1) for y in paired(y_true, y_pred)]
     return mean_squared_error(*logs)
 
 
 def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Tensor:
+    """The mean, over the last axis, of half the squared error, continued by a line beyond
+    `delta`."""
     y_true, y_pred = paired(y_true, y_pred)
     error = tf.abs(y_pred - y_true)
     each = tf.where(error <= delta, 0.5 * tf.square(error), delta * (error - 0.5 * delta))
@@ -42,23 +48,26 @@ def huber(y_true: Any, y_pred: Any, delta: float = 1.0) -> Tensor:
 
 
 def log_cosh(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of log(cosh(y_pred - y_true)) over the last axis."""
     y_true, y_pred = paired(y_true, y_pred)
     error = y_pred - y_true
     return tf.reduce_mean(error + tf.nn.softplus(-2 * error) - math.log(2), -1)
 
 
 def poisson(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of y_pred - y_true * log(y_pred) over the last axis, for counts."""
     y_true, y_pred = as_floats(y_true, y_pred)
     return tf.reduce_mean(y_pred - y_true * tf.math.log(y_pred + epsilon()), -1)
 
 
 def kl_divergence(y_true: Any, y_pred: Any) -> Tensor:
+    """The sum of y_true * log(y_true / y_pred) over the last axis, for two distributions."""
     y_true, y_pred = (tf.clip_by_value(y, epsilon(), 1) for y in as_floats(y_true, y_pred))
     return tf.reduce_sum(y_true * tf.math.log(y_true / y_pred), -1)
 
 
 def cosine_similarity(y_true: Any, y_pred: Any, axis: int = -1) -> Tensor:
-    """Negated, so that less is better."""
+    """The cosine of the angle between the vectors along `axis`, negated so that less is better."""
     y_true, y_pred = (tf.nn.l2_normalize(y, axis) for y in paired(y_true, y_pred))
     return -tf.reduce_sum(y_true * y_pred, axis)
 
@@ -71,14 +80,18 @@ def _margin_shortfall(y_true: Any, y_pred: Any) -> Tensor:
 
 
 def hinge(y_true: Any, y_pred: Any) -> Tensor:
+    """The mean of max(1 - y_true * y_pred, 0) over the last axis. Labels are -1 and 1, or 0 and
+    1."""
     return tf.reduce_mean(_margin_shortfall(y_true, y_pred), -1)
 
 
 def squared_hinge(y_true: Any, y_pred: Any) -> Tensor:
+    """As `hinge`, with each term squared."""
     return tf.reduce_mean(tf.square(_margin_shortfall(y_true, y_pred)), -1)
 
 
 def categorical_hinge(y_true: Any, y_pred: Any) -> Tensor:
+    """By how much the true class, given one-hot, fails to lead the best other one by 1."""
     y_true, y_pred = as_floats(y_true, y_pred)
     right, best_wrong = tf.reduce_sum(y_true * y_pred, -1), tf.reduce_max((1 - y_true) * y_pred, -1)
     return tf.maximum(best_wrong - right + 1, 0)
@@ -141,6 +154,8 @@ def _binary_terms(
 def binary_crossentropy(
     y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
 ) -> Tensor:
+    """The mean, over `axis`, of -log(the probability given to the label), for labels of 0 or 1.
+    With `from_logits`, `y_pred` has not been through a sigmoid."""
     return tf.reduce_mean(_binary_terms(y_true, y_pred, from_logits, label_smoothing)[2], axis)
 
 
@@ -192,6 +207,8 @@ def categorical_focal_crossentropy(
 def categorical_crossentropy(
     y_true: Any, y_pred: Any, from_logits: bool = False, label_smoothing: float = 0, axis: int = -1
 ) -> Tensor:
+    """-log(the probability given to the true class). `y_true` is one-hot, and both are (...,
+    classes). With `from_logits`, `y_pred` has not been through a softmax."""
     y_true, y_pred = _one_hot_pair(y_true, y_pred, label_smoothing, axis)
     if (logits := _logits(y_pred, "softmax", from_logits)) is not None:
         return tf.nn.softmax_cross_entropy_with_logits(y_true, logits, axis)
@@ -207,6 +224,13 @@ def sparse_categorical_crossentropy(
     axis: int = -1,
     label_smoothing: float = 0,
 ) -> Tensor:
+    """-log(the probability given to the true class). `y_true` is class numbers, (...), and
+    `y_pred` is (..., classes). With `from_logits`, it has not been through a softmax.
+
+    >>> loss = tf.keras.losses.sparse_categorical_crossentropy([1], [[0.5, 0.5]])
+    >>> round(float(loss[0]), 3)
+    0.693
+    """
     y_pred = as_tensor(y_pred)
     logits = _logits(y_pred, "softmax", from_logits)
     logits = tf.math.log(_clipped(y_pred)) if logits is None else logits

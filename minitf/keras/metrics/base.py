@@ -26,7 +26,8 @@ sources: dict[int, "Metric"] = {}
 
 
 class Metric(Settings, Trackable):
-    """Subclasses make state with `add_weight`, and write `update_state` and `result`."""
+    """A score that is kept up to date batch by batch. Subclasses make state with `add_weight`,
+    and write `update_state` and `result`."""
 
     is_metric = True  # so that a model does not count its state as weights
     default_name: str | None = None
@@ -44,16 +45,16 @@ class Metric(Settings, Trackable):
 
     def add_weight(
         self,
-        *args: Any,
-        name: str | None = None,
-        shape: Any = (),
-        initializer: Any = "zeros",
+        name: Any = None,
+        shape: Any = None,
+        initializer: Any = None,
         dtype: Any = None,
+        aggregation: Any = None,  # how replicas combine it, of which there is one
     ) -> Variable:
-        """By position, Keras 2 takes (name, shape, initializer) and Keras 3 leaves out the name."""
-        if args and isinstance(args[0], str):
-            name, args = args[0], args[1:]
-        shape, initializer, dtype = (*args, *(shape, initializer, dtype)[len(args) :])
+        """A new variable of its state: by default a scalar zero."""
+        if not isinstance(name, str | None):  # Keras 3's order leaves out the name
+            name, shape, initializer = None, name, initializer or shape
+        shape = () if shape is None else shape
         with context.using(graph=None, tapes=()):
             start = initializers.get(initializer or "zeros")(shape, dtype=dtype or self.dtype)
             self._state.append(Variable.hidden(start, name or "variable"))
@@ -68,6 +69,7 @@ class Metric(Settings, Trackable):
 
     @property
     def variables(self) -> list[Variable]:
+        """The variables of its state, and of the metrics among its attributes."""
         inner = parts_in(vars(self).values(), Metric)
         return [*self._state, *(variable for metric in inner for variable in metric.variables)]
 
@@ -78,12 +80,15 @@ class Metric(Settings, Trackable):
         return children | {"weights": by_name(self._state)}
 
     def update_state(self, *args: Any, **kwargs: Any) -> Any:
+        """Take a batch into account: usually `(y_true, y_pred, sample_weight=None)`."""
         raise NotImplementedError(f"{type(self).__name__} must define update_state")
 
     def result(self) -> Any:
+        """The score of all the batches since the last reset."""
         raise NotImplementedError(f"{type(self).__name__} must define result")
 
     def reset_state(self) -> None:
+        """Forget all batches, by setting the state to zero."""
         for variable in self.variables:
             shape = variable.spec.shape
             variable.assign(np.zeros(shape, variable.dtype.numpy) if shape else 0)
@@ -91,6 +96,7 @@ class Metric(Settings, Trackable):
     reset_states = reset_state
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        """`update_state`, and then `result`."""
         graph = context.graph
         before = len(graph.nodes) if graph else 0
         self.update_state(*args, **kwargs)
@@ -136,7 +142,7 @@ class Metric(Settings, Trackable):
             return list(map(tf.identity, self.variables))
 
     def get_config(self) -> dict[str, Any]:
-        """A built-in metric keeps each argument of its constructor as an attribute."""
+        """The arguments that make it again. A subclass adds its own."""
         ours = next(kind for kind in type(self).__mro__ if kind.__module__.startswith(__package__))
         names = {*inspect.signature(ours).parameters} & {*vars(self)} - {"fn", "options"}
         return {name: vars(self)[name] for name in sorted({"name", "dtype", *names})}
@@ -163,6 +169,8 @@ def _by_sample(values: Tensor, weight: Tensor | None, reduce: Any) -> tuple[Tens
 
 
 class Sum(Metric):
+    """The weighted sum of all the values so far."""
+
     default_name = "sum"
 
     def __init__(self, name: str | None = None, dtype: Any = None) -> None:
@@ -179,6 +187,8 @@ class Sum(Metric):
 
 
 class Mean(Metric):
+    """The weighted mean of all the values so far."""
+
     default_name: str | None = "mean"
 
     def __init__(self, name: str | None = None, dtype: Any = None) -> None:

@@ -122,16 +122,22 @@ class _AtThresholds(_Counts):
 
 
 class TruePositives(_AtThresholds):
+    """How many true labels had a score above the threshold: 0.5, or each of `thresholds`."""
+
     def _by_threshold(self) -> Any:
         return self.true_positives
 
 
 class TrueNegatives(_AtThresholds):
+    """How many false labels had a score of at most the threshold."""
+
     def _by_threshold(self) -> Any:
         return self.true_negatives
 
 
 class FalsePositives(_AtThresholds):
+    """How many false labels had a score above the threshold."""
+
     higher_is_better = False
 
     def _by_threshold(self) -> Any:
@@ -139,6 +145,8 @@ class FalsePositives(_AtThresholds):
 
 
 class FalseNegatives(_AtThresholds):
+    """How many true labels had a score of at most the threshold."""
+
     higher_is_better = False
 
     def _by_threshold(self) -> Any:
@@ -161,10 +169,16 @@ class _Rate(_AtThresholds):
 
 
 class Precision(_Rate):
+    """Of the scores above the threshold, or among a row's `top_k`, the share whose label is
+    true."""
+
     _by_threshold = _Counts._precision
 
 
 class Recall(_Rate):
+    """Of the true labels, the share whose score is above the threshold, or among its row's
+    `top_k`."""
+
     _by_threshold = _Counts._recall
 
 

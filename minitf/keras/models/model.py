@@ -28,7 +28,7 @@ class _overridable:
     """A property that gives way if a subclass uses its name for an attribute."""
 
     def __init__(self, method: Callable[[Any], Any]) -> None:
-        self.method = method
+        self.method, self.__doc__ = method, method.__doc__
 
     def __get__(self, model: Any, owner: Any = None) -> Any:
         return self if model is None else self.method(model)
@@ -43,6 +43,15 @@ class AddMetric(Layer):
 
 
 class Model(Trainer, Layer):
+    """A layer that can be trained, summarised and saved. Give it the symbolic `inputs` and
+    `outputs` of some layers, or subclass it and write `call`.
+
+    >>> x = tf.keras.Input((3,))
+    >>> model = tf.keras.Model(x, tf.keras.layers.Dense(2)(x))
+    >>> model.predict(np.ones((5, 3)), verbose=0).shape
+    (5, 2)
+    """
+
     _wiring: Network | None = None
     _layers_attribute = "_connected_layers"
 
@@ -151,6 +160,7 @@ class Model(Trainer, Layer):
 
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Any:
+        """A new model, with new weights, from what `get_config` gave."""
         with custom_object_scope(custom_objects):
             is_functional = cls is Model and "input_layers" in config
             return Functional.from_config(config) if is_functional else cls(**config)
@@ -159,9 +169,11 @@ class Model(Trainer, Layer):
 
     @property
     def layers(self) -> list[Layer]:
+        """The layers directly within it."""
         return self._sublayers()
 
     def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        """One of `layers`, by its name or its index."""
         layers = self.layers
         if (name is None) == (index is None):
             raise ValueError("get_layer takes either a name or an index")
@@ -181,26 +193,32 @@ class Model(Trainer, Layer):
 
     @_overridable
     def inputs(self) -> list[Tensor]:
+        """The symbolic inputs, as a flat list."""
         return self._required_network().flat_inputs
 
     @_overridable
     def outputs(self) -> list[Tensor]:
+        """The symbolic outputs, as a flat list."""
         return self._required_network().flat_outputs
 
     @property
     def input(self) -> Any:
+        """The symbolic input, or the structure of them."""
         return self.inputs[0] if len(self.inputs) == 1 else self._required_network().inputs
 
     @property
     def output(self) -> Any:
+        """The symbolic output, or the structure of them."""
         return self.outputs[0] if len(self.outputs) == 1 else self._required_network().outputs
 
     @_overridable
     def input_names(self) -> list[str] | None:
+        """The names by which a dict gives the inputs."""
         return list(map(source_name, self._wiring.flat_inputs)) if self._wiring else None
 
     @_overridable
     def output_names(self) -> list[str] | None:
+        """The names by which a dict gives the outputs their labels, losses and metrics."""
         return list(map(source_name, self._wiring.flat_outputs)) if self._wiring else None
 
     def summary(
@@ -211,13 +229,15 @@ class Model(Trainer, Layer):
         expand_nested: bool = False,
         show_trainable: bool = False,
     ) -> None:
-        """Each column is as wide as it needs, whatever `line_length` and `positions` say."""
+        """Print a table of the layers, with their output shapes and counts of weights. Each
+        column is as wide as it needs, whatever `line_length` and `positions` say."""
         for line in summary.lines(self, expand_nested, show_trainable):
             (print_fn or print)(line)
 
     # Files
 
     def to_json(self, **kwargs: Any) -> str:
+        """The structure, without weights, as text that `model_from_json` reads."""
         return json.dumps(saving.described(self), **kwargs)
 
     def save(
@@ -227,16 +247,20 @@ class Model(Trainer, Layer):
         include_optimizer: bool = True,
         save_format: str | None = None,
     ) -> None:
+        """Write the structure, the weights and the optimizer to a `.keras` or `.h5` file."""
         saving.save_model(self, filepath, overwrite, include_optimizer, save_format)
 
     def save_weights(
         self, filepath: Any, overwrite: bool = True, save_format: str | None = None
     ) -> None:
+        """Write the weights to a `.weights.h5` or `.h5` file; under any other name, to a
+        checkpoint."""
         saving.save_weights(self, filepath, overwrite, save_format)
 
     def load_weights(
         self, filepath: Any, by_name: bool = False, skip_mismatch: bool = False
     ) -> Any:
+        """Read the weights from a file that `save` or `save_weights` wrote."""
         return saving.load_weights(self, filepath, by_name, skip_mismatch)
 
 
@@ -276,6 +300,8 @@ def _revive(
 
 
 class Functional(Copied):
+    """The model that `Model(inputs, outputs)` makes."""
+
     def get_config(self) -> dict[str, Any]:
         shared = {"name": self.name, "trainable": self.trainable}
         return shared | wiring.describe(self._required_network())
@@ -290,6 +316,7 @@ class Functional(Copied):
 
 
 def model_from_json(json_string: str, custom_objects: Any = None) -> Model:
+    """A new model, with new weights, from the text of `to_json`."""
     return layer_from(json.loads(json_string), custom_objects)
 
 

@@ -20,7 +20,14 @@ from .wiring import describe_layer
 
 
 class Sequential(Copied):
-    """Once the input's shape is known, each layer is built as it is added."""
+    """A stack of layers, each of which takes the output of the one before. Once the input's
+    shape is known, each layer is built as it is added.
+
+    >>> model = tf.keras.Sequential([tf.keras.Input((3,)), tf.keras.layers.Dense(4, "relu")])
+    >>> model.add(tf.keras.layers.Dense(1))
+    >>> model.count_params()
+    21
+    """
 
     _layers_attribute = "_stack"
     autocast = False  # its first layer knows the dtype that it wants
@@ -37,6 +44,7 @@ class Sequential(Copied):
             self.trainable = False
 
     def add(self, layer: Any) -> None:
+        """Put a layer at the end. The first may be an `Input`."""
         if is_symbolic(layer) and (call := call_of(layer.node)):
             layer = call.layer
         if not isinstance(layer, Layer):
@@ -75,6 +83,7 @@ class Sequential(Copied):
         self._is_declared, self._record.input_shapes = is_declared, shapes_of(inputs)
 
     def pop(self) -> Layer:
+        """Take off the last layer, and return it."""
         if not self._stack:
             raise TypeError("There are no layers in the model")
         layer = self._stack.pop()

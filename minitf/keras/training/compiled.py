@@ -83,6 +83,12 @@ class Compilable:
         run_eagerly: bool | None = False,
         **hints: Any,
     ) -> None:
+        """Choose how the model is trained. Each choice is an object, a function or a name such
+        as "adam", "mse" or "accuracy".
+
+        With several outputs, `loss`, `loss_weights` and `metrics` may be lists, or dicts by the
+        outputs' names. `run_eagerly=True` runs each step as plain Python, for debugging.
+        """
         if unknown := hints.keys() - HINTS:
             raise TypeError(f"compile() has no argument {unknown.pop()!r}")
         if _kinds(metrics) == {"numbers"} or "others" in _kinds(loss_weights):
@@ -101,7 +107,9 @@ class Compilable:
             "metrics": metrics,
             "weighted_metrics": weighted_metrics,
         }
-        self._training, self.optimizer, self.loss = training, optimizer, loss
+        if loss is not None or not hasattr(self, "loss") or self._training.loss:
+            self.loss = loss  # but a subclass may keep a loss of its own under this name
+        self._training, self.optimizer = training, optimizer
         self.run_eagerly = bool(run_eagerly)
         training.frozen = [not layer.trainable for layer in self._flatten_layers()]
         for part in self._flatten_layers()[1:]:
@@ -125,15 +133,18 @@ class Compilable:
 
     @property
     def compiled(self) -> bool:
+        """Whether `compile` has been called."""
         return self._training.arguments is not None
 
     def get_compile_config(self) -> dict[str, Any] | None:
+        """The arguments of `compile`, in a form that JSON can hold."""
         if self._training.arguments is None:
             return None
         others = {"optimizer": self.optimizer, "run_eagerly": self.run_eagerly}
         return serialize(others | self._training.arguments)
 
     def compile_from_config(self, config: dict[str, Any]) -> None:
+        """Compile with what `get_compile_config` gave."""
         Compilable.compile(self, **config)
         if isinstance(self.loss, dict) and "class_name" in self.loss:
             self.loss = losses.get(self.loss)
@@ -153,10 +164,12 @@ class Compilable:
         return list(self.get_metrics_result())
 
     def reset_metrics(self) -> None:
+        """Make every metric forget what it has seen, as each epoch does."""
         for metric in self.metrics:
             metric.reset_state()
 
     def get_metrics_result(self) -> dict[str, Any]:
+        """The metrics' present values, by name."""
         results = {metric.name: metric.result() for metric in self.metrics}
         return results if context.graph and context.graph.is_function else as_logs(results)
 
@@ -179,9 +192,12 @@ class Compilable:
         sample_weight: Any = None,
         training: bool = True,
     ) -> Tensor:
+        """The number that training lowers: the compiled loss plus `losses`. A subclass may
+        override it."""
         return self._summed_loss(y, y_pred, sample_weight, self.losses)
 
     def compute_metrics(self, x: Any, y: Any, y_pred: Any, sample_weight: Any = None) -> Any:
+        """Update the compiled metrics with a batch, and return all the metrics' values."""
         self.compiled_metrics.update_state(y, y_pred, sample_weight)
         return self.get_metrics_result()
 
@@ -195,6 +211,7 @@ class Compilable:
 
     @property
     def compiled_metrics(self) -> Any:
+        """The metrics that `compile` was given, as one metric."""
         return self._training.metrics
 
     def _track(self, loss: Tensor, batch: Any) -> None:
@@ -213,6 +230,8 @@ class Compilable:
         return loss, (x, y, y_pred, weight)
 
     def train_step(self, data: Any) -> Any:
+        """One step of `fit` on a batch `(x, y)`; returns the logs. Override it to train in
+        another way."""
         with GradientTape() as tape:
             loss, seen = self._forward(data, training=True)
         if weights := self.trainable_variables:
@@ -222,9 +241,11 @@ class Compilable:
         return self.compute_metrics(*seen)
 
     def test_step(self, data: Any) -> Any:
+        """One step of `evaluate` on a batch `(x, y)`; returns the logs."""
         return self.compute_metrics(*self._forward(data, training=False)[1])
 
     def predict_step(self, data: Any) -> Any:
+        """One step of `predict`; returns the outputs for a batch."""
         return self(unpack_x_y_sample_weight(data)[0], training=False)
 
     def _overrides(self, *methods: str) -> bool:

@@ -34,6 +34,7 @@ class Expected(NamedTuple):
 
 
 def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
+    """A batch as `(x, y, sample_weight)`, with None for what it lacks."""
     parts = tuple(data) if isinstance(data, tuple | list) else (data,)
     if not 1 <= len(parts) <= 3:
         raise ValueError(
@@ -43,6 +44,7 @@ def unpack_x_y_sample_weight(data: Any) -> tuple[Any, Any, Any]:
 
 
 def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> Any:
+    """A batch in its shortest form: `x`, `(x, y)` or `(x, y, sample_weight)`."""
     if sample_weight is not None:
         return x, y, sample_weight
     if y is not None:

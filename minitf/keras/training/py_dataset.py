@@ -22,7 +22,7 @@ class PyDataset:
         return map(self.__getitem__, range(len(self)))
 
     def on_epoch_begin(self) -> None:
-        pass
+        """Called before each pass over the batches."""
 
     def on_epoch_end(self) -> None:
-        pass
+        """Called after each epoch: the place to shuffle."""

@@ -107,6 +107,18 @@ class Trainer(Compilable):
         validation_freq: int | Container[int] = 1,
         nb_epoch: int | None = None,
     ) -> History:
+        """Train for some passes over the data, and return a `History` of the metrics by epoch.
+
+        `x` and `y` are arrays with a row for each sample, which are shuffled and cut into batches
+        of 32 by default. Or `x` alone is a dataset, generator or `Sequence` of batches `(x, y)`.
+        `validation_data` takes the same forms; `validation_split` holds out that share from the end
+        of the arrays.
+
+        >>> model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_initializer="zeros")])
+        >>> model.compile(tf.keras.optimizers.SGD(0.125), "mse")
+        >>> model.fit(np.ones((1, 1)), np.ones(1), epochs=3, verbose=0).history
+        {'loss': [1.0, 0.25, 0.0625]}
+        """
         self._check_compiled("fit")
         epochs = epochs if nb_epoch is None else nb_epoch
         limit = _limit(steps_per_epoch, "steps_per_epoch")
@@ -177,6 +189,8 @@ class Trainer(Compilable):
         callbacks: Any = None,
         return_dict: bool = False,
     ) -> Any:
+        """The loss on data in any form that `fit` takes; with metrics, a list of the loss and
+        those."""
         self._check_compiled("evaluate")
         limit = _limit(steps, "steps")
         feed = self._checked_feed("test", (x, y, sample_weight), batch_size, limit)
@@ -193,6 +207,7 @@ class Trainer(Compilable):
         steps: int | None = None,
         callbacks: Any = None,
     ) -> Any:
+        """The outputs for all the samples of `x`, as NumPy arrays. They are computed in batches."""
         limit = _limit(steps, "steps")
         feed = feeds.feed_of((x, None, None), self._expected(), batch_size, limit)
         params = {"verbose": verbose, "epochs": 1, "steps": limit or feed.steps}
@@ -224,6 +239,7 @@ class Trainer(Compilable):
         return_dict: bool = False,
         reset_metrics: bool = True,
     ) -> Any:
+        """One training step on this batch. Returns its loss and metrics, as `evaluate` does."""
         self._check_compiled("train_on_batch")
         if reset_metrics:
             self.reset_metrics()
@@ -239,6 +255,7 @@ class Trainer(Compilable):
         return_dict: bool = False,
         reset_metrics: bool = True,
     ) -> Any:
+        """The loss and the metrics of one batch."""
         self._check_compiled("test_on_batch")
         if reset_metrics:
             self.reset_metrics()
@@ -246,26 +263,33 @@ class Trainer(Compilable):
 
     @_outside_graphs
     def predict_on_batch(self, x: Any) -> Any:
+        """The outputs for one batch, as NumPy arrays."""
         return self._on_batch("predict", (x,))
 
     # What Keras 2 had besides.
 
     def predict_proba(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
+        """Keras 2's other name for `predict`."""
         return self.predict(x, batch_size, verbose)
 
     def predict_classes(self, x: Any, batch_size: int | None = None, verbose: Any = 0) -> Any:
+        """The class with the highest score for each sample; for one output, whether it exceeds
+        0.5."""
         scores = self.predict(x, batch_size, verbose)
         return scores.argmax(-1) if scores.shape[-1] > 1 else (scores > 0.5).astype(np.int32)
 
     def fit_generator(
         self, generator: Any, steps_per_epoch: int | None = None, epochs: int = 1, **options: Any
     ) -> History:
+        """Keras 2's `fit` for generators."""
         return self.fit(generator, steps_per_epoch=steps_per_epoch, epochs=epochs, **options)
 
     def evaluate_generator(self, generator: Any, steps: int | None = None, **options: Any) -> Any:
+        """Keras 2's `evaluate` for generators."""
         return self.evaluate(generator, steps=steps, **{"verbose": 0, **options})
 
     def predict_generator(self, generator: Any, steps: int | None = None, **options: Any) -> Any:
+        """Keras 2's `predict` for generators."""
         return self.predict(generator, steps=steps, **{"verbose": 0, **options})
 
 

@@ -40,10 +40,12 @@ def LossScaleOptimizer(
 
 
 def serialize(optimizer: Optimizer) -> dict[str, Any]:
+    """An optimizer's class and settings, as a dict that JSON can hold."""
     return schedules.described(optimizer, "keras.optimizers")
 
 
 def deserialize(config: dict[str, Any], custom_objects: dict[str, Any] | None = None) -> Optimizer:
+    """A new optimizer, from what `serialize` gave."""
     name = config["class_name"]
     kind = (custom_objects or {}).get(name) or _BY_NAME.get(name.lower())
     if kind is None:

@@ -13,6 +13,8 @@ from .updater import beside, scalar, updates_as_one
 
 
 class ExponentialMovingAverage:
+    """A copy of each of some variables, which keeps the share `decay` of itself at each `apply`."""
+
     def __init__(
         self,
         decay: Any,
@@ -63,9 +65,11 @@ class ExponentialMovingAverage:
         raise ValueError("Name the variables to average: apply(var_list)")
 
     def average(self, var: Any) -> Variable | None:
+        """The variable that holds the average of `var`, or None before the first `apply`."""
         return self._averages.get(id(var), (None, None))[1]
 
     def average_name(self, var: Any) -> str:
+        """The name that the average of `var` has, or will have."""
         average = self.average(var)
         name = f"{var.name.partition(':')[0]}/{self.name}" if average is None else average.name
         return name.partition(":")[0]

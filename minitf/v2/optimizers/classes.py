@@ -34,6 +34,15 @@ def _is_on(setting: Any) -> bool:
 
 
 class SGD(Optimizer):
+    """Gradient descent: w -= learning_rate * gradient. With `momentum`, that share of the last
+    step is repeated.
+
+    >>> w = tf.Variable(1.0)
+    >>> _ = tf.keras.optimizers.SGD(0.25).apply_gradients([(tf.constant(2.0), w)])
+    >>> float(w)
+    0.5
+    """
+
     def __init__(
         self, learning_rate: Any = 0.01, momentum: Any = 0.0, nesterov: bool = False, **options: Any
     ) -> None:
@@ -79,6 +88,15 @@ class _WithMoments(Optimizer):
 
 
 class Adam(_WithMoments):
+    """Steps along the gradient's running mean, divided by the root of its running mean square.
+    `beta_1` and `beta_2` are the shares of those that each step keeps.
+
+    >>> w = tf.Variable(1.0)
+    >>> _ = tf.keras.optimizers.Adam(0.1).apply_gradients([(tf.constant(50.0), w)])
+    >>> round(float(w), 3)
+    0.9
+    """
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -107,6 +125,8 @@ class Adam(_WithMoments):
 
 
 class AdamW(Adam):
+    """Adam, after each weight has shrunk by the share `weight_decay * learning_rate`."""
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -124,6 +144,8 @@ class AdamW(Adam):
 
 
 class Adamax(_WithMoments):
+    """Adam with a fading maximum of the gradient's size in place of its root mean square."""
+
     def _rule(self) -> Update:
         return optimizer_rules.ADAMAX
 
@@ -136,6 +158,8 @@ class Adamax(_WithMoments):
 
 
 class Nadam(_WithMoments):
+    """Adam with Nesterov's momentum, which looks one step ahead."""
+
     def _rule(self) -> Update:
         return optimizer_rules.NADAM
 
@@ -153,6 +177,9 @@ class Nadam(_WithMoments):
 
 
 class RMSprop(Optimizer):
+    """Steps along the gradient, divided by the root of its running mean square, of which each
+    step keeps `rho`."""
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -181,6 +208,8 @@ class RMSprop(Optimizer):
 
 
 class Adagrad(Optimizer):
+    """Steps along the gradient, divided by the root of the sum of all its squares so far."""
+
     _by_rows = True
 
     def __init__(
@@ -205,6 +234,8 @@ class Adagrad(Optimizer):
 
 
 class Adadelta(Optimizer):
+    """Like RMSprop, with each step also scaled by the running size of the earlier steps."""
+
     def __init__(
         self,
         learning_rate: Any = 0.001,
@@ -226,6 +257,8 @@ class Adadelta(Optimizer):
 
 
 class Ftrl(Optimizer):
+    """Follow the regularized leader: like Adagrad, with an L1 penalty that gives exact zeros."""
+
     def __init__(
         self,
         learning_rate: Any = 0.001,

@@ -43,7 +43,12 @@ class Variables(list[Variable]):
 
 
 class Optimizer(Updater, Keras2Methods):
-    """To write your own, override `build` and `update_step`."""
+    """The base of the optimizers. To write your own, override `build` and `update_step`.
+
+    `learning_rate` is a number, a schedule or a function. Each step first clips the gradients, by
+    one of `clipnorm`, `clipvalue` and `global_clipnorm`, and shrinks the weights by `weight_decay`
+    times the rate. `use_ema` keeps a moving average of each weight, with which `fit` ends.
+    """
 
     _counts_steps = False  # whether `_scalars` does it
     use_ema = False  # a default for optimizers that were pickled without it
@@ -91,6 +96,8 @@ class Optimizer(Updater, Keras2Methods):
 
     @property
     def learning_rate(self) -> Any:
+        """The present rate. Assign a number to change it, even for a step that is already
+        traced."""
         rate = self._learning_rate
         if isinstance(rate, schedules.LearningRateSchedule):
             return rate(self.iterations)
@@ -129,7 +136,7 @@ class Optimizer(Updater, Keras2Methods):
 
     @property
     def variables(self) -> Variables:
-        """In Keras's order, which is that of its files."""
+        """Its state: the count of steps, the rate and the slots, in the order of Keras's files."""
         rate = [self._learning_rate] if isinstance(self._learning_rate, Variable) else []
         slots = [slot for _, _, slot in self._slots]
         return Variables([self.iterations, *rate, *slots, *self._own_variables])
@@ -141,9 +148,11 @@ class Optimizer(Updater, Keras2Methods):
         return {**own, "state": self._own_variables}
 
     def get_weights(self) -> list[np.ndarray]:
+        """The values of `variables`, as NumPy arrays."""
         return [variable.numpy() for variable in self.variables]
 
     def set_weights(self, weights: Sequence[Any]) -> None:
+        """Give `variables` the values of a list of arrays, such as `get_weights` returns."""
         variables = self.variables
         if [np.shape(x) for x in weights] != [x.spec.shape for x in variables]:
             raise ValueError(
@@ -221,6 +230,7 @@ class Optimizer(Updater, Keras2Methods):
     def add_variable(
         self, shape: Any, initializer: Any = "zeros", dtype: Any = None, name: str | None = None
     ) -> Variable:
+        """A new variable of the optimizer's state that belongs to no one weight."""
         dtype = dtypes.as_dtype(dtype or dtypes.float32)
         with init_scope():
             first = np.full(tuple(shape), _first_value(initializer, shape, dtype), dtype.numpy)
@@ -234,12 +244,17 @@ class Optimizer(Updater, Keras2Methods):
     def exclude_from_weight_decay(
         self, var_list: Iterable[Variable] | None = None, var_names: Iterable[str] | None = None
     ) -> None:
+        """Spare these variables, and those whose name, such as "bias", matches one of these
+        patterns."""
         self._undecayed = list(var_list or ()), list(var_names or ())
 
     def apply_gradients(
         self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
     ) -> Any:
-        """Returns the count of steps; or in a session's graph, the operation that takes one."""
+        """Take one step, given pairs of a gradient and its variable.
+
+        Returns the count of steps; or in a session's graph, the operation that takes one.
+        """
         gradients, variables = tuple(zip(*grads_and_vars)) or ((), ())
         if not self.use_ema and self._repeat(gradients, variables):
             return self.iterations
@@ -249,6 +264,7 @@ class Optimizer(Updater, Keras2Methods):
     def apply(
         self, grads: Sequence[Any], trainable_variables: Sequence[Variable] | None = None
     ) -> None:
+        """Take one step, given the gradients and their variables as two lists."""
         variables = (
             self._trainable_variables if trainable_variables is None else trainable_variables
         )
@@ -303,6 +319,7 @@ class Optimizer(Updater, Keras2Methods):
     def compute_gradients(
         self, loss: Any, var_list: Any, tape: GradientTape | None = None
     ) -> list[tuple[Any, Variable]]:
+        """The pairs that `apply_gradients` takes, for a `loss` as `minimize` takes it."""
         if not callable(loss) and tape is None:
             raise ValueError("Pass the loss as a function, or pass the tape that recorded it")
         return taped_gradients(loss, var_list, tape)
@@ -358,21 +375,26 @@ class Optimizer(Updater, Keras2Methods):
         return is_built_in and not hasattr(self, "_resource_apply_dense")
 
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
+        """In a subclass, change one variable by its gradient."""
         raise NotImplementedError(
             "A built-in optimizer updates all its variables at once, so a subclass that overrides "
             "update_step must do the whole update itself"
         )
 
     def assign(self, variable: Variable, value: Any) -> None:
+        """Set a variable, within `update_step`."""
         variable.assign(value)
 
     def assign_add(self, variable: Variable, value: Any) -> None:
+        """Add to a variable, within `update_step`."""
         variable.assign_add(value)
 
     def assign_sub(self, variable: Variable, value: Any) -> None:
+        """Subtract from a variable, within `update_step`."""
         variable.assign_sub(value)
 
     def get_config(self) -> dict[str, Any]:
+        """The arguments that make it again, without its state."""
         rate = self._learning_rate
         is_schedule = isinstance(rate, schedules.LearningRateSchedule)
         rate = schedules.serialize(rate) if is_schedule else float(self.learning_rate)
@@ -386,6 +408,7 @@ class Optimizer(Updater, Keras2Methods):
     def from_config(
         cls, config: dict[str, Any], custom_objects: dict[str, Any] | None = None
     ) -> Self:
+        """A new optimizer, from what `get_config` gave."""
         if isinstance(rate := config.get("learning_rate"), dict):
             config = {**config, "learning_rate": schedules.deserialize(rate, custom_objects)}
         return cls(**config)

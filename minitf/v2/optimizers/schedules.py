@@ -20,14 +20,18 @@ edits = 0  # counts changes to the schedules below, which put a traced step out 
 
 
 class LearningRateSchedule:
+    """The base of schedules. A subclass writes `__call__(step)`, which gives that step's rate."""
+
     def __call__(self, step: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define __call__(self, step)")
 
     def get_config(self) -> dict[str, Any]:
+        """The arguments that make it again."""
         raise NotImplementedError(f"{type(self).__name__} must define get_config to be saved")
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
+        """A new schedule, from what `get_config` gave."""
         return cls(**config)
 
 
@@ -75,12 +79,18 @@ class _ByPeriods(_BuiltIn):
 
 
 class ExponentialDecay(_ByPeriods):
+    """initial_learning_rate * decay_rate ** (step / decay_steps). `staircase` rounds that power
+    down."""
+
     def __call__(self, step: Any) -> Tensor:
         rate, decay, periods = self._terms(step)
         return rate * pow(decay, periods)
 
 
 class InverseTimeDecay(_ByPeriods):
+    """initial_learning_rate / (1 + decay_rate * step / decay_steps). `staircase` rounds the
+    quotient of steps down."""
+
     def __call__(self, step: Any) -> Tensor:
         rate, decay, periods = self._terms(step)
         return rate / (1 + decay * periods)
@@ -88,6 +98,8 @@ class InverseTimeDecay(_ByPeriods):
 
 @dataclasses.dataclass(eq=False)
 class PiecewiseConstantDecay(_BuiltIn):
+    """`values[0]` up to the step `boundaries[0]`, then `values[1]`, and so on."""
+
     boundaries: Sequence[Any]
     values: Sequence[Any]
     name: str | None = None
@@ -108,6 +120,8 @@ class PiecewiseConstantDecay(_BuiltIn):
 
 @dataclasses.dataclass(eq=False)
 class PolynomialDecay(_BuiltIn):
+    """From the first rate to the last over `decay_steps`: along a line if `power` is 1."""
+
     initial_learning_rate: Any
     decay_steps: Any
     end_learning_rate: Any = 0.0001
@@ -126,6 +140,9 @@ class PolynomialDecay(_BuiltIn):
 
 @dataclasses.dataclass(eq=False)
 class CosineDecay(_BuiltIn):
+    """Down half a cosine wave, to the share `alpha` of the first rate. With a `warmup_target`,
+    it first rises to that along a line."""
+
     initial_learning_rate: Any
     decay_steps: Any
     alpha: Any = 0.0
@@ -149,6 +166,8 @@ class CosineDecay(_BuiltIn):
 
 @dataclasses.dataclass(eq=False)
 class CosineDecayRestarts(_BuiltIn):
+    """Cosine decays, one after another: each `t_mul` times as long and `m_mul` times as high."""
+
     initial_learning_rate: Any
     first_decay_steps: Any
     t_mul: Any = 2.0
@@ -196,12 +215,14 @@ def described(thing: Any, module: str) -> dict[str, Any]:
 
 
 def serialize(learning_rate_schedule: LearningRateSchedule) -> dict[str, Any]:
+    """A schedule's class and settings, as a dict that JSON can hold."""
     return described(learning_rate_schedule, "keras.optimizers.schedules")
 
 
 def deserialize(
     config: dict[str, Any], custom_objects: dict[str, Any] | None = None
 ) -> LearningRateSchedule:
+    """A new schedule, from what `serialize` gave."""
     known = {**{kind.__name__: kind for kind in _CLASSES}, **(custom_objects or {})}
     if config["class_name"] not in known:
         raise ValueError(f"No schedule is called {config['class_name']!r}: pass custom_objects")
