@@ -5,9 +5,12 @@ its arguments. Each family's module holds the kernel, and a function that descri
 
     elementwise, functions    any formula in a loop that broadcasts; exp, log and their kin
     reduce, softmax           sums and extremes along axes
+    cumulative, sorting       running sums; the order of a row's values
     copy, index               slices and transposes; gather and scatter
     matmul, products          a matrix product by tiles, and how it is cut up among threads
-    convolution, pooling      windows that slide over images
+    windows                   where a sliding window's values lie, for the next line
+    convolution, depthwise, pooling
+    resampling                resizing and warping images
     random, gates             Philox's numbers; the arithmetic of recurrent cells
     runtime/                  what every family stands on: vectors (lanes), calls, their table,
                               threads, the entry from Python, and the compiler with its disk cache

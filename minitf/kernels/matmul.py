@@ -51,6 +51,11 @@ class Walk(NamedTuple):
     inner_size: int = 1
     inner_stride: int = 0
 
+    def offsets(self) -> np.ndarray:
+        """Those of one turn of the outer loop."""
+        middle = np.arange(self.middle_size, dtype=np.int64)[:, None] * self.middle_stride
+        return (middle + np.arange(self.inner_size) * self.inner_stride).ravel()
+
 
 def straight(stride: int) -> Walk:
     return Walk(0, 1, 0, 2**62, stride)
@@ -72,15 +77,19 @@ def list_offsets(offsets: Any, walk: Any, start: int, count: int) -> None:
                 middle, outer = 0, outer + 1
 
 
-def _tile(height: int, vectors: int, lanes: int) -> Callable[..., None]:
-    """The function that computes one tile of this size."""
-    spans = range(0, vectors * lanes, lanes)
-
+def rows_of_tile(height: int) -> Callable[..., Any]:
     @inlined
     def rows_from(matrix: Any, offsets: Any, top: Any, rows: Any) -> Any:
         """A tile that hangs over the bottom edge repeats the last row, which does no harm."""
         picks = [where(top + row < rows, top + row, rows - 1) for row in range(height)]
         return tuple(matrix + offsets[pick] for pick in picks)
+
+    return rows_from
+
+
+def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None]:
+    """The function that computes one tile of this size."""
+    spans, rows_from = range(0, vectors * lanes, lanes), rows_of_tile(height)
 
     @inlined
     def empty_tile(c: Any) -> Any:
@@ -129,7 +138,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     spans = range(0, width, lanes)
     short = -(-CHAINS // vectors)  # the height of a tile for the last few rows
     has_short = short < height  # as a plain constant, so that Numba drops the branch unseen
-    tall_tile, short_tile = _tile(height, vectors, lanes), _tile(short, vectors, lanes)
+    tall_tile, short_tile = (tile_multiplier(rows, vectors, lanes) for rows in (height, short))
 
     @inlined
     def pack_row(panel_row: Any, b_row: Any, columns: Any) -> None:
@@ -193,7 +202,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     return kernel
 
 
-def _choose_tile(n: int, lanes: int) -> tuple[int, int]:
+def choose_tile(n: int, lanes: int) -> tuple[int, int]:
     """Rows and vectors: as many totals as the registers hold, and few wasted columns."""
     needed = -(-n // lanes)
     if needed == 1:
@@ -227,7 +236,7 @@ def product(
     """
     (c, a, b), (m, n, k), (split, items, steps) = operands, sizes, cut
     lanes = lanes_of(c.dtype)
-    height, vectors = _choose_tile(n * items if split == BY_COLUMNS else n, lanes)
+    height, vectors = choose_tile(n * items if split == BY_COLUMNS else n, lanes)
     width = vectors * lanes
     depth_block = min(depth_block or depth_block_for(k, vectors), k)
     tables = [scratch(np.int64, size) for size in (ROW_BLOCK, ROW_BLOCK, depth_block, depth_block)]

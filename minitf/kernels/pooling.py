@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from .convolution import Window
 from .copy import fill, lanes_in
 from .functions import maximum
 from .runtime.calls import Buffer, Call, constant, temporary
 from .runtime.lanes import INT32, inlined, lanes_of, load, splat, store, where
 from .runtime.machine import after
+from .windows import Window
 
 # What is done with each window. The TO modes spread a gradient back over it.
 MAX, AVERAGE, POSITION, AT_MAX, TO_MAX, TO_AVERAGE = range(6)

@@ -64,7 +64,8 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
         return calls_for(c, Cut(BY_MATRICES, matrices, steps))
     parts = k // depth_block
     # A few parts are added in the same order either way, so the threads may decide.
-    can_share = parts >= MANY_PARTS or (threads.count() > 1 and parts % threads.count() == 0)
+    cores = threads.count_for(m * k * n / lanes / 6)
+    can_share = parts >= MANY_PARTS or (cores > 1 and parts % cores == 0)
     # A weight's update goes by its rows, so the depth also keeps each row with one thread.
     shared = k * m if transpose_a else k * n if m <= 4 * n else 0
     if can_share and k % depth_block == 0 and parts * m * n + SMALL_B < shared:

@@ -47,6 +47,8 @@ def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spe
 
 
 def _multiply_arrays(a: np.ndarray, b: np.ndarray, transpose_a: bool, transpose_b: bool) -> Any:
+    if a.dtype == np.float16:  # its sums are taken in float32
+        a, b = a.astype(np.float32), b.astype(np.float32)
     return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
 
 
@@ -136,7 +138,13 @@ def matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The `is_sparse` arguments are hints about speed."""
+    """The matrix product of (..., m, k) and (..., k, n), which is (..., m, n). Also `a @ b`.
+
+    Axes before the last two broadcast. The `is_sparse` arguments are only hints about speed.
+
+    >>> tf.matmul([[1, 2], [3, 4]], [[10], [1]]).numpy().tolist()
+    [[12], [34]]
+    """
     a, b = pair(a, b)
     if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
         raise ValueError("matmul takes transpose or adjoint for an operand, not both")

@@ -2,33 +2,37 @@
 
 import math
 import operator
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from ..base import dtypes
-from ..base.errors import DTypeError, ShapeError, UnimplementedError
-from ..compiler.ir import Op, Spec
+from ..base.errors import DTypeError, ShapeError
+from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of, static
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
 from ..kernels.elementwise import elementwise
-from ..kernels.runtime.calls import Buffer, constant, temporary
+from ..kernels.runtime.calls import Buffer, Call, constant, temporary
+from ..kernels.tuned import broadcast_reduction
+from ..kernels.tuned.broadcast_reduction import Expression
 from .arithmetic import truncatediv
 from .logic import cast, equal, select
 from .shape import BROADCAST_TO, EXPAND_DIMS, named, shape
 
-ALL = "all"  # the axes attribute that None stands for; in a shape rule, None means late
+ALL = "all"  # the axes attribute that None stands for; in a shape rule, None means dynamic
+Axes = int | tuple[int, ...] | str | Tensor | None
+KERNEL_FLOATS = dtypes.float32, dtypes.float64
 
 
 def _axes(axes: Any, rank: int) -> list[int]:
     return list(range(rank)) if axes == ALL else rules.some_axes(axes, rank)
 
 
-def _reduced(x: Spec, axes: Any, keepdims: bool) -> Any:
+def _reduced(x: Spec, axes: Axes, keepdims: bool) -> Any:
     if axes == ALL and not keepdims:
         return ()
     if x.shape is None or rules.is_dynamic(axes):
@@ -38,12 +42,12 @@ def _reduced(x: Spec, axes: Any, keepdims: bool) -> Any:
     return tuple(size for axis, size in enumerate(sizes) if keepdims or axis not in gone)
 
 
-def _with_axes_kept(y: Tensor, axes: Any, keepdims: bool) -> Tensor:
+def _with_axes_kept(y: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     """A reduced tensor in a shape that broadcasts against the original."""
     return y if keepdims or isinstance(axes, str) else apply(EXPAND_DIMS, y, axes=axes)
 
 
-def _sum_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+def _sum_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     return apply(BROADCAST_TO, _with_axes_kept(g, axes, keepdims), shape=shape_of(x))
 
 
@@ -61,139 +65,236 @@ def _count(x: Tensor, y: Tensor) -> Any:
     return apply(REDUCED_COUNT, whole=shape_of(x), reduced=shape_of(y), dtype=y.dtype)
 
 
-def _mean_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+def _mean_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     return _sum_gradient(g / _count(x, y), y, x, axes, keepdims)
 
 
-def _extreme_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
+def _extreme_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     """Values that tie share the gradient equally."""
     winners = cast(equal(x, _with_axes_kept(y, axes, keepdims)), g.dtype)
-    ties = apply(reduce_sum.op, winners, axes=axes, keepdims=True)
+    ties = apply(SUM, winners, axes=axes, keepdims=True)
     return winners / ties * _with_axes_kept(g, axes, keepdims)
 
 
-def _product_of_others(x: np.ndarray, axes: Any) -> np.ndarray:
-    """What comes before each value times what comes after. A division would fail on 0 and inf."""
-    gone = _axes(axes, x.ndim)
-    last = range(-len(gone), 0)
-    moved = np.moveaxis(x, gone, last)
-    rows = moved.reshape(-1, math.prod(x.shape[axis] for axis in gone)) if x.size else moved
-    others = np.ones_like(rows)
-    others[..., 1:] = np.cumprod(rows[..., :-1], -1)
-    others[..., :-1] *= np.cumprod(rows[..., :0:-1], -1)[..., ::-1]
-    return np.moveaxis(others.reshape(moved.shape), last, gone)
+def _carry(*operands: np.ndarray, axes: Axes, reverse: bool) -> np.ndarray:
+    """Along the axes, what reaches each place from those before it. Each place multiplies what
+    passes by its factor and adds its term. Without terms, a 1 sets out from the start."""
+    gone = _axes(axes, operands[0].ndim)
+    first, direction = range(len(gone)), slice(None, None, -1 if reverse else 1)
+    moved = [np.moveaxis(x, gone, first) for x in operands]
+    length = math.prod(moved[0].shape[: len(gone)])
+    rows = length, *moved[0].shape[len(gone) :]
+    factors, *terms = (x.reshape(rows)[direction].astype(np.result_type(x, float)) for x in moved)
+    totals = terms[0] if terms else np.cumprod(factors, 0)
+    for doubling in range(length.bit_length() if terms else 0):
+        reach = 2**doubling
+        totals[reach:] += factors[reach:] * totals[:-reach]
+        factors[reach:] *= factors[:-reach]
+    totals = np.roll(totals, 1, 0)
+    totals[:1] = not terms
+    return np.moveaxis(totals[direction].reshape(moved[0].shape), first, gone)
 
 
-def _change_of_others(x: np.ndarray, direction: np.ndarray, axes: Any) -> np.ndarray:
-    """A step along the imaginary axis gives a polynomial's derivative with no cancellation."""
-    return (
-        _product_of_others(x.astype(complex) + 1e-100j * direction.astype(float), axes).imag * 1e100
-    )
+def _carry_back(g: Tensor, factors: Tensor, axes: Axes, reverse: bool) -> Tensor:
+    return apply(CARRY, factors, g, axes=axes, reverse=not reverse)
 
 
-def _no_third_derivative(*arguments: Any) -> Any:
-    raise UnimplementedError("minitf has no third derivative of reduce_prod")
-
-
-CHANGE_OF_OTHERS = Op(
-    "ProdGradGrad", lambda x, direction, axes: x, _change_of_others, gradient=_no_third_derivative
+# Products are differentiated with this, to any order. A division would fail on zeros.
+CARRY = Op(
+    "Carry",
+    infer=lambda factors, *terms, axes, reverse: factors,
+    python=_carry,
+    gradient=per_input(
+        lambda g, y, factors, *terms, **attrs: y * _carry_back(g, factors, **attrs),
+        lambda g, y, factors, terms, **attrs: _carry_back(g, factors, **attrs),
+    ),
 )
-PRODUCT_OF_OTHERS = Op(
-    "ProdGrad",
-    infer=lambda x, axes: x,
-    python=_product_of_others,
-    gradient=per_input(lambda h, y, x, axes: apply(CHANGE_OF_OTHERS, x, h, axes=axes)),
+
+
+def _product_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
+    before, after = (apply(CARRY, x, axes=axes, reverse=reverse) for reverse in (False, True))
+    return before * after * _with_axes_kept(g, axes, keepdims)
+
+
+def _expression(x: Value, operands: list[Value], size: int, depth: int = 4) -> Expression:
+    """The elementwise ops that spread some operands out to `size`. The operands join the list."""
+    node = x.node if depth and x.spec.size == size else None
+    if node and node.op is BROADCAST_TO:
+        return _expression(node.inputs[0], operands, size, depth)
+    if node and node.op.formula and all(each.spec.dtype is x.spec.dtype for each in node.inputs):
+        parts = [_expression(each, operands, size, depth - 1) for each in node.inputs]
+        return node.op.formula, *parts
+    operands.append(x)
+    return len(operands) - 1
+
+
+BROADCAST_REDUCTION = Op(
+    "BroadcastReduction",
+    infer=lambda *operands, result, lower: result,
+    lower=lambda out, *operands, result, lower: lower(out, operands),
 )
-
-
-def _product_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Any, keepdims: bool) -> Tensor:
-    return apply(PRODUCT_OF_OTHERS, x, axes=axes) * _with_axes_kept(g, axes, keepdims)
-
-
-class Reduction(Protocol):
-    op: Op
-
-    def __call__(
-        self, input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None
-    ) -> Tensor: ...
 
 
 def _reduction(
     name: str,
     kinds: str,
-    python: Callable[..., Any],
-    lower: Callable[..., Any],
-    gradient: Any = None,
-) -> Reduction:
-    op = Op(
-        name,
-        infer=lambda x, **attrs: Spec(rules.common_dtype([x], kinds), _reduced(x, **attrs)),
-        python=lambda x, axes, keepdims: python(x, tuple(_axes(axes, x.ndim)), keepdims=keepdims),
-        lower=lambda out, x, axes, keepdims: lower(out, x, _axes(axes, len(x.shape))),
-        gradient=gradient and per_input(gradient),
-    )
+    python: Callable[..., np.ndarray],
+    combine: reduce.Combine,
+    identity: Callable[[np.dtype], float],
+    gradient: Callable[..., Tensor] | None = None,
+) -> Op:
+    def infer(x: Spec, axes: Axes, keepdims: bool) -> Spec:
+        return Spec(rules.common_dtype([x], kinds), _reduced(x, axes, keepdims))
 
-    def function(
-        input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None
-    ) -> Tensor:
-        axes = ALL if axis is None else static(axis)
-        return apply(op, as_tensor(input_tensor), axes=axes, keepdims=bool(keepdims), name=name)
+    def in_numpy(x: np.ndarray, axes: Axes, keepdims: bool) -> np.ndarray:
+        return python(x, tuple(_axes(axes, x.ndim)), keepdims=keepdims)
 
-    function.op = op  # type: ignore[attr-defined]
-    return function  # type: ignore[return-value]
+    def finished(out: Buffer, size: int, reduce_into: Callable[[Buffer], list[Call]]) -> list[Call]:
+        if python is not np.mean:
+            return reduce_into(out)
+        total, count = temporary(out.dtype, out.shape), constant(size // out.size, out.dtype)
+        return reduce_into(total) + elementwise(operator.truediv, [out], [total, count])
 
+    def lower(out: Buffer, x: Buffer, axes: Axes, keepdims: bool) -> list[Call]:
+        how = combine, identity(x.dtype)
+        return finished(
+            out, x.size, lambda to: reduce.reduce(*how, to, x, _axes(axes, len(x.shape)))
+        )
 
-def _by(combine: Any, identity: Any) -> Callable[..., Any]:
-    return lambda out, x, axes: reduce.reduce(combine, identity, out, x, axes)
+    def fuse(emit: Callable[..., Value], x: Value, axes: Axes, keepdims: bool) -> Value | None:
+        """Reduce a large broadcast as it is computed."""
+        spec, operands = x.spec, list[Value]()
+        if spec.size < broadcast_reduction.LEAST_SIZE or spec.dtype not in KERNEL_FLOATS:
+            return None
+        how = combine, identity(spec.dtype.numpy), _expression(x, operands, spec.size)
+        shapes, gone = [each.spec.shape for each in operands], _axes(axes, len(spec.shape))
+        if not (loops := broadcast_reduction.loops_for(shapes, spec.shape, gone)):
+            return None
 
+        def lower(out: Buffer, buffers: Sequence[Buffer]) -> list[Call]:
+            return finished(
+                out, spec.size, lambda to: broadcast_reduction.reduce(*how, to, buffers, loops)
+            )
 
-def _extreme(name: str, python: Any, combine: Any, largest: bool) -> Reduction:
-    return _reduction(
-        name,
-        rules.REALS,
-        lambda x, axes, keepdims: python(
-            x, axes, keepdims=keepdims, initial=reduce.extreme(x.dtype, not largest)
-        ),
-        lambda out, x, axes: reduce.reduce(
-            combine, reduce.extreme(x.dtype, not largest), out, x, axes
-        ),
-        _extreme_gradient,
-    )
+        return emit(BROADCAST_REDUCTION, *operands, result=infer(spec, axes, keepdims), lower=lower)
 
-
-def _lower_mean(out: Buffer, x: Buffer, axes: list[int]) -> Any:
-    total, count = temporary(out.dtype, out.shape), constant(x.size // out.size, out.dtype)
-    calls = reduce.reduce(reduce.add, 0, total, x, axes)
-    return calls + elementwise(operator.truediv, [out], [total, count])
+    return Op(name, infer, in_numpy, lower, gradient and per_input(gradient), fuse)
 
 
-reduce_sum = _reduction("Sum", rules.NUMBERS, np.sum, _by(reduce.add, 0), _sum_gradient)
-reduce_prod = _reduction("Prod", rules.NUMBERS, np.prod, _by(operator.mul, 1), _product_gradient)
-reduce_max = _extreme("Max", np.max, functions.maximum, largest=True)
-reduce_min = _extreme("Min", np.min, functions.minimum, largest=False)
-reduce_all = _reduction("All", rules.BOOLS, np.all, _by(operator.and_, True))
-reduce_any = _reduction("Any", rules.BOOLS, np.any, _by(operator.or_, False))
-_mean = _reduction("Mean", rules.FLOATS, np.mean, _lower_mean, _mean_gradient)
+def _extreme(name: str, python: Callable[..., np.ndarray], largest: bool) -> Op:
+    def identity(dtype: np.dtype) -> float:
+        return reduce.extreme(dtype, not largest)
+
+    def in_numpy(x: np.ndarray, axes: Sequence[int], keepdims: bool) -> np.ndarray:
+        return python(x, axes, keepdims=keepdims, initial=identity(x.dtype))
+
+    combine = functions.maximum if largest else functions.minimum
+    return _reduction(name, rules.REALS, in_numpy, combine, identity, _extreme_gradient)
+
+
+SUM = _reduction("Sum", rules.NUMBERS, np.sum, reduce.add, lambda _: 0, _sum_gradient)
+MEAN = _reduction("Mean", rules.FLOATS, np.mean, reduce.add, lambda _: 0, _mean_gradient)
+PROD = _reduction("Prod", rules.NUMBERS, np.prod, operator.mul, lambda _: 1, _product_gradient)
+MAX, MIN = _extreme("Max", np.max, largest=True), _extreme("Min", np.min, largest=False)
+EVERY = _reduction("All", rules.BOOLS, np.all, operator.and_, lambda _: True)
+SOME = _reduction("Any", rules.BOOLS, np.any, operator.or_, lambda _: False)
+
+
+def summing(op: Op, x: Tensor, name: str | None, **attrs: Any) -> Tensor:
+    """`apply`, with float16 taken through float32: a float16 sum of ones stops at 2,048."""
+    if x.spec.dtype is not dtypes.float16:
+        return apply(op, x, name=name, **attrs)
+    return named(cast(apply(op, cast(x, dtypes.float32), **attrs), dtypes.float16), name)
+
+
+def _reduce(op: Op, x: Any, axis: Any, keepdims: bool, name: str | None) -> Tensor:
+    axes = ALL if axis is None else static(axis)
+    return summing(op, as_tensor(x), name, axes=axes, keepdims=bool(keepdims))
+
+
+def reduce_sum(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The sum of all the values, or along an axis or a list of axes.
+
+    Those axes vanish from the shape, or with `keepdims` stay with a size of 1.
+
+    >>> tf.reduce_sum([[1, 2], [3, 4]], axis=0).numpy().tolist()
+    [4, 6]
+    """
+    return _reduce(SUM, input_tensor, axis, keepdims, name)
 
 
 def reduce_mean(
-    input_tensor: Any, axis: Any = None, keepdims: Any = False, name: str | None = None
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
 ) -> Tensor:
+    """The mean of all the values, or along axes as in `reduce_sum`. That of integers is cut short.
+
+    >>> tf.reduce_mean([[1.0, 2.0], [3.0, 4.0]], axis=1).numpy().tolist()
+    [1.5, 3.5]
+    """
     x = as_tensor(input_tensor)
     if not x.spec.dtype.is_integer:
-        return _mean(x, axis, keepdims, name)
+        return _reduce(MEAN, x, axis, keepdims, name)
     total = reduce_sum(cast(x, dtypes.int64), axis, keepdims)  # wide, so that it cannot overflow
     count = as_tensor(_count(x, total), dtypes.int64)
     return named(cast(truncatediv(total, select(count > 0, count, 1)), x.dtype), name)
 
 
+def reduce_prod(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The product of all the values, or along axes as in `reduce_sum`."""
+    return _reduce(PROD, input_tensor, axis, keepdims, name)
+
+
+def reduce_max(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The largest of all the values, or along axes as in `reduce_sum`.
+
+    >>> tf.reduce_max([[1, 5], [3, 4]], axis=1).numpy().tolist()
+    [5, 4]
+    """
+    return _reduce(MAX, input_tensor, axis, keepdims, name)
+
+
+def reduce_min(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The smallest of all the values, or along axes as in `reduce_sum`.
+
+    >>> int(tf.reduce_min([[2, 5], [3, 4]]))
+    2
+    """
+    return _reduce(MIN, input_tensor, axis, keepdims, name)
+
+
+def reduce_all(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Whether every value is true, in all or along axes as in `reduce_sum`."""
+    return _reduce(EVERY, input_tensor, axis, keepdims, name)
+
+
+def reduce_any(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """Whether some value is true, in all or along axes as in `reduce_sum`."""
+    return _reduce(SOME, input_tensor, axis, keepdims, name)
+
+
+reduce_sum.op, reduce_all.op = SUM, EVERY  # type: ignore[attr-defined]
+
+
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """How many values the tensor holds."""
     input = as_tensor(input)
     rules.check_countable(input.spec.size, dtypes.as_dtype(out_type or dtypes.int32))
     return reduce_prod(shape(input, out_type), name=name or "Size")
 
 
-def _position_op(name: str, largest: bool) -> Callable[..., Tensor]:
+def _position_op(name: str, largest: bool) -> Op:
     def infer(x: Spec, axis: Any, dtype: dtypes.DType) -> Spec:
         rules.common_dtype([x], rules.REALS)
         if not dtype.is_integer:
@@ -209,17 +310,31 @@ def _position_op(name: str, largest: bool) -> Callable[..., Tensor]:
         return reduce.find_best(out, x, axis % len(x.shape), largest) if fits else None
 
     python = np.argmax if largest else np.argmin
-    op = Op(name, infer, lambda x, axis, dtype: python(x, axis), lower)
-
-    def function(
-        input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
-    ) -> Tensor:
-        x = as_tensor(input)
-        x = cast(x, dtypes.uint8) if x.dtype.is_bool else x
-        axis, dtype = 0 if axis is None else static(axis), dtypes.as_dtype(output_type)
-        return apply(op, x, axis=axis, dtype=dtype, name=name)
-
-    return function
+    return Op(name, infer, lambda x, axis, dtype: python(x, axis), lower)
 
 
-argmax, argmin = _position_op("ArgMax", largest=True), _position_op("ArgMin", largest=False)
+ARG_MAX, ARG_MIN = _position_op("ArgMax", largest=True), _position_op("ArgMin", largest=False)
+
+
+def _position(op: Op, x: Tensor, axis: Any, dtype: Any, name: str | None) -> Tensor:
+    x = cast(x, dtypes.uint8) if x.dtype.is_bool else x
+    axis = 0 if axis is None else static(axis)
+    return apply(op, x, axis=axis, dtype=dtypes.as_dtype(dtype), name=name)
+
+
+def argmax(
+    input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    """Where the largest value is along an axis, axis 0 by default. The first wins a tie.
+
+    >>> tf.argmax([[0.1, 0.7, 0.2], [0.6, 0.3, 0.1]], axis=1).numpy().tolist()
+    [1, 0]
+    """
+    return _position(ARG_MAX, as_tensor(input), axis, output_type, name)
+
+
+def argmin(
+    input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+) -> Tensor:
+    """Where the smallest value is along an axis, axis 0 by default. The first wins a tie."""
+    return _position(ARG_MIN, as_tensor(input), axis, output_type, name)

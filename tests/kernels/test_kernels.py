@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import pkgutil
 import subprocess
 import sys
 
@@ -9,7 +10,8 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.kernels import products
+from minitf.compiler import settings
+from minitf.kernels import tuned
 from minitf.kernels.runtime import host, threads
 
 
@@ -46,7 +48,9 @@ def test_functions_are_within_three_ulp_over_the_whole_range(function, dtype):
         exact = FUNCTIONS[function](x.astype(np.longdouble))
         rounded = exact.astype(dtype)
         normal = np.isfinite(rounded) & (np.abs(rounded) > 4 * info.tiny)
-        assert (np.abs(got - exact) / np.spacing(np.abs(rounded)))[normal].max() < 3
+        # On Windows and Apple a long double is a float64, so the reference is rounded too.
+        allowed = 3 + (np.finfo(np.longdouble).nmant == info.nmant)
+        assert (np.abs(got - exact) / np.spacing(np.abs(rounded)))[normal].max() < allowed
     np.testing.assert_allclose(got[~normal], rounded[~normal], rtol=0, atol=4 * info.tiny)
 
 
@@ -166,7 +170,7 @@ WITH_ZEROS = [(130, 784, 100), (33, 300, 257), (784, 50, 300), (300, 1031, 70), 
 
 
 @pytest.mark.parametrize(("m", "k", "n"), WITH_ZEROS)
-def test_passing_over_zeros_changes_no_bit_of_a_product(m, k, n, monkeypatch):
+def test_passing_over_zeros_changes_no_bit_of_a_product(m, k, n):
     a, b = mostly_zero(m, k), noise(k, n)
     a[-3:] = 1  # and some rows have none
     for flip_a, flip_b in itertools.product([False, True], repeat=2):
@@ -174,8 +178,8 @@ def test_passing_over_zeros_changes_no_bit_of_a_product(m, k, n, monkeypatch):
         assert "sparse_matmul" in kernels_of(tf.matmul, *arguments)
         got = tf.function(tf.matmul)(*arguments)
         assert_close(got, a.astype(float) @ b, np.abs(a) @ np.abs(b))
-        with monkeypatch.context() as patch:
-            patch.setattr(products, "WORTH_A_LOOK", 2**60)
+        with settings.switched_off("zero_skipping"):
+            assert "sparse_matmul" not in kernels_of(tf.matmul, *arguments)
             assert tf.function(tf.matmul)(*arguments).numpy().tobytes() == got.numpy().tobytes()
 
 
@@ -211,6 +215,69 @@ def test_an_infinity_in_an_image_of_few_channels_reaches_only_its_own_windows():
     got = tf.nn.conv2d(x, w, 1, "SAME").numpy()
     assert np.isinf(got[5, 6:9, 7:10]).all()
     assert np.isfinite(got).sum() == got.size - 18
+
+
+def convolved_with_gradients(x, w, seed):
+    with tf.GradientTape() as tape:
+        tape.watch([x, w])
+        y = tf.nn.conv2d(x, w, 1, "SAME")
+    return y, *tape.gradient(y, [x, w], seed)
+
+
+def convolution_case(images, count, make_seed=noise):
+    arrays = noise(*images), noise(3, 3, images[3], count), make_seed(*images[:3], count)
+    return convolved_with_gradients, arrays
+
+
+def distances(a, b):
+    return [tf.reduce_mean(tf.square(a[:, None] - b), -1)]
+
+
+TUNED = {  # a kernel of each module, and work that it takes
+    "broadcast_reduction": ("reduce_broadcast", distances, (noise(50, 9), noise(90, 9))),
+    "few_channels": ("has_no_nan", *convolution_case((40, 16, 16, 3), 2)),
+    "winograd": ("winograd", *convolution_case((12, 16, 15, 48), 64)),
+    "zero_skipping": ("sparse", lambda a, b: [a @ b], (mostly_zero(130, 300), noise(300, 100))),
+    "zero_skipping_convolution": ("sparse", *convolution_case((6, 9, 9, 16), 16, mostly_zero)),
+}
+
+
+@pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(tuned.__path__)])
+def test_results_agree_without_a_tuned_kernel(name):
+    kernel, function, arrays = TUNED[name]
+    assert kernel in kernels_of(function, *arrays)
+    results = tf.function(function)(*arrays)
+    with settings.switched_off(name):
+        assert kernel not in kernels_of(function, *arrays)
+        for result, plain in zip(results, tf.function(function)(*arrays), strict=True):
+            np.testing.assert_allclose(result, plain, rtol=0, atol=4e-6 * np.abs(plain).max())
+
+
+def test_fewer_multiplications_keep_a_bad_pixel_to_its_windows_on_any_number_of_threads():
+    _, function, (x, w, seed) = TUNED["winograd"]
+    spoilt, seed, results = x.copy(), seed.copy(), set()
+    spoilt[1, 7, 8, 1], spoilt[5, 4, 4, 2], spoilt[9, 4, 5, 3] = np.inf, np.nan, 1e30
+    seed[11, 8, 8, 0] = np.inf
+    try:
+        for count in (1, 2, 3):
+            threads.set_count(count)
+            y, to_x, to_w = map(np.asarray, tf.function(function)(spoilt, w, seed))
+            results.add(b"".join(np.nan_to_num(each).tobytes() for each in (y, to_x, to_w)))
+    finally:
+        threads.set_count(0)
+    assert len(results) == 1
+    assert np.isinf(y[1, 6:9, 7:10]).all() and np.isnan(y[5, 3:6, 3:6]).all()
+    assert np.isclose(y, convolution(x, w), atol=1e-3).sum() == y.size - 3 * 9 * 64
+    assert np.isinf(to_x[11, 7:10, 7:10]).all() and np.isfinite(to_x).sum() == to_x.size - 9 * 48
+    assert np.isfinite(to_w[:, :, 4:, 1:]).all() and np.isinf(to_w[:, :, 4:, 0]).all()
+
+
+def test_nan_is_last_in_either_order_and_zeros_are_equal():
+    for copies in (1, 20):
+        x = np.repeat(np.float32([np.nan, 0, -np.inf, -0.0, np.inf, -np.nan]), copies)
+        assert (tf.argsort(x).numpy()[::copies] // copies).tolist() == [2, 1, 3, 4, 0, 5]
+        order = tf.argsort(x, direction="DESCENDING").numpy()
+        assert (order[::copies] // copies).tolist() == [4, 1, 3, 2, 0, 5]
 
 
 CPUS = {"generic": "", "haswell": "+avx,+avx2,+fma"}

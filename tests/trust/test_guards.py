@@ -1,8 +1,9 @@
 """No kernel touches memory that is not its own, at any remainder of its tiles and vectors.
 
-Each sweep runs between guard bytes, and its values are judged by the reference as well.
+Each test runs between guard bytes, and its values are judged by the reference as well.
 """
 
+import functools
 import itertools
 import os
 import subprocess
@@ -18,7 +19,9 @@ from minitf.compiler import ir
 from minitf.kernels import copy
 from minitf.kernels.runtime.calls import temporary
 from minitf.kernels.runtime.lanes import lanes_of
-from minitf.kernels.tuned import few_channels
+from minitf.kernels.tuned import few_channels, winograd
+from minitf.ops.image.resizing import Resampling
+from minitf.ops.image.warping import warp
 
 from . import doors, guards
 from . import reference as ref
@@ -193,6 +196,140 @@ def test_a_convolution_of_few_channels(size, strides, dilations, padding):
         for width, (channels, count) in zip(range(8, 14), itertools.product([1, 3], [1, 2, 5])):
             filters = noise(*size, channels, count)
             check_convolution(noise(2, 6, width, channels), filters, strides, dilations, padding)
+
+
+@pytest.mark.parametrize(
+    ("size", "strides", "padding"),
+    [
+        ((3, 3), (1, 1), "SAME"),
+        ((5, 5), (1, 1), "VALID"),
+        ((1, 7), (1, 1), "SAME"),
+        ((4, 4), (2, 2), "SAME"),
+    ],
+)
+def test_a_convolution_with_fewer_multiplications(size, strides, padding, checked):
+    shapes = [((3, 9, 12, 20), 13), ((2, 13, 11, 67), 70), ((4, 6, 7, 16), 16)]
+    with mock.patch.multiple(winograd, LEAST_WORK=0, LEAST_GAIN=0.1):
+        for images, count in shapes[: 3 if size == (3, 3) else 1]:
+            x = noise(*images)
+            x[0, 1:6, 2:9] = 0  # where the reference allows no error at all
+            check_convolution(x, noise(*size, images[3], count), strides, (1, 1), padding)
+    assert "winograd" in {call.name for call in checked}
+
+
+@pytest.mark.parametrize(("size", "strides", "dilations", "padding"), WINDOWS)
+def test_depthwise_convolution(size, strides, dilations, padding):
+    def reference(x, filters):
+        patches = ref.take(x, ref.windows(x, size, strides, dilations, padding))
+        weights = ref.reshape(filters, (size[0] * size[1], *filters.shape[2:]))
+        sums = ref.total(ref.reshape(patches, (*patches.shape, 1)) * weights, (3,), keepdims=False)
+        return ref.reshape(sums, (*sums.shape[:3], sums.shape[3] * sums.shape[4]))
+
+    for number, channels in enumerate(EDGES):
+        check(
+            lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, *strides, 1], padding, None, dilations),
+            reference,
+            noise(1 + number % 3, 5 + number % 2, 4 + number, channels),
+            noise(*size, channels, 2 if number % 4 == 1 else 1),
+        )
+
+
+@pytest.mark.parametrize("strides", [1, 2])
+@pytest.mark.parametrize(("convolve", "count"), [(tf.nn.conv2d, 5), (tf.nn.depthwise_conv2d, 1)])
+def test_an_infinite_filter_spoils_only_the_gradients_that_it_reaches(convolve, count, strides):
+    x, filters = tf.Variable(noise(2, 7, 7, 3)), noise(3, 3, 3, count)
+
+    def gradient_with(weight):
+        filters[0, 0, 1, 0] = weight
+        with tf.GradientTape() as tape:
+            y = convolve(x, filters, [1, strides, strides, 1], "VALID")
+        return tape.gradient(y, x).numpy()
+
+    expected = gradient_with(0)
+    expected[:, :5:strides, :5:strides, 1] = np.inf
+    np.testing.assert_allclose(gradient_with(np.inf), expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int32, np.uint8])
+def test_order_and_running_sums_of_every_length(dtype):
+    for length in [*EDGES, 300, 17_000]:
+        x = abs(noise(3, length) * 20).astype(dtype) - dtype(9)  # with ties
+        np.testing.assert_array_equal(tf.argsort(x), np.argsort(x, kind="stable"))
+        descending = np.argsort(-x.astype(float), kind="stable")
+        for k in {1, min(5, length), min(100, length), length}:
+            np.testing.assert_array_equal(tf.math.top_k(x, k).indices, descending[:, :k])
+        for axis, exclusive in itertools.product([0, 1], [False, True]):
+            for values in (np.round(x), np.round(x).T):
+                forward = np.cumsum(values, axis, dtype) - values * exclusive
+                np.testing.assert_array_equal(tf.cumsum(values, axis, exclusive), forward)
+                backward = tf.cumsum(np.flip(values, axis), axis, exclusive, reverse=True)
+                np.testing.assert_array_equal(np.flip(backward, axis), forward)
+
+
+def test_a_broadcast_that_is_reduced_as_it_is_computed(checked):
+    for a, b, axis in [
+        ((37, 1, 16), (70, 16), 2),
+        ((4 * LANES + 5, 1, 131), (5, 131), 2),
+        ((3, 9, 1, 20), (3, 1, 67, 20), 3),
+        ((70, 33, 1), (70, 1, 19), 0),
+    ]:
+        check(
+            lambda a, b, axis=axis: (
+                tf.reduce_sum(abs(a - b), axis, True) + tf.reduce_max(a * b, axis, True)
+            ),
+            lambda a, b, axis=axis: (
+                ref.total(ref.absolute(a - b), (axis,)) + ref.extreme(a * b, (axis,), True)
+            ),
+            noise(*a),
+            noise(*b),
+        )
+    assert sum("reduce_broadcast" in call.name for call in checked) >= 8
+
+
+def assert_gradient_is_the_transpose(linear, x):
+    x = tf.Variable(x)
+    with tf.GradientTape() as tape:
+        y = linear(x)
+    seed = noise(*y.shape)
+    assert np.vdot(tape.gradient(y, x, seed), x) == pytest.approx(np.vdot(seed, y), abs=1e-3)
+
+
+@pytest.mark.parametrize("channels", [1, 3, LANES + 1])
+def test_resizing(channels):
+    x = abs(noise(2, 9, 20, channels) * 50).astype(np.uint8)
+    for size, method in itertools.product([(4, 33), (21, 7)], ["bilinear", "lanczos3"]):
+        exact = x
+        for axis, new in zip((1, 2), size):
+            sources, weights = Resampling(method).table(x.shape[axis], new)
+            taken = np.moveaxis(exact, axis, -1)[..., sources.astype(int)]
+            exact = np.moveaxis((taken * weights).sum(-1), -1, axis)
+        np.testing.assert_allclose(tf.image.resize(x, size, method), exact, atol=1e-4)
+        resize = functools.partial(tf.image.resize, size=size, method=method)
+        assert_gradient_is_the_transpose(resize, noise(*x.shape))
+
+
+@pytest.mark.parametrize(
+    ("fill_mode", "interpolation", "padding"),
+    [
+        ("reflect", "bilinear", "symmetric"),
+        ("constant", "bilinear", "constant"),
+        ("nearest", "nearest", "edge"),
+    ],
+)
+def test_warping(fill_mode, interpolation, padding):
+    matrices = tf.constant([[[1, 0, -2], [0, 1, 3.25]], [[-1, 0, 0], [0, -1, 0]]])
+    how = {"fill_mode": fill_mode, "interpolation": interpolation}
+    for width, channels in [(5, 1), (LANES + 3, 3), (7, LANES + 1)]:
+        x = noise(2, 6, width, channels)
+        warped = warp(tf.constant(x), matrices, **how)
+        padded = np.pad(x[0], [(2, 0), (0, 4), (0, 0)], padding)[:6]
+        share = 0.25 if interpolation == "bilinear" else 0
+        moved = (1 - share) * padded[:, 3:-1] + share * padded[:, 4:]
+        np.testing.assert_allclose(warped, [moved, x[1, ::-1, ::-1]], atol=1e-6)
+        turned = functools.partial(warp, matrices=tf.constant(noise(2, 2, 3)), **how)
+        assert_gradient_is_the_transpose(turned, x)
+        for wild in (np.nan, np.inf, -1e30):  # no place can lead outside the image
+            warp(tf.constant(x), matrices * wild, **how)
 
 
 def test_zeros_in_a_gradient_do_not_hide_an_infinity():

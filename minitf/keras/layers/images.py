@@ -6,6 +6,7 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
+from ...ops.image import warping
 from ...ops.joining import size_along
 from ...ops.random import distributions
 from .. import config
@@ -13,8 +14,12 @@ from ..calling import InputSpec
 from .builtin import Builtin
 from .noise import Noise
 
+Matrix = list[list[Tensor]]  # each entry has a value for each image
+
 
 class OnImages(Builtin):
+    """A layer for images of (height, width, channels), or for batches of them."""
+
     data_format: str | None = None
     input_spec = InputSpec(min_ndim=3, max_ndim=4)
 
@@ -38,11 +43,12 @@ class Resizing(OnImages):
 
 
 class Augmenting(Noise, OnImages):
+    """A layer that changes each image at random while training."""
+
     def draw(self, images: Tensor, factor: Any) -> Tensor:
         """For each image, a number between the factor's two ends, or within it of zero."""
-        low, high = factor if isinstance(factor, list | tuple) else (-abs(factor), abs(factor))
-        shape = [size_along(images, 0), 1, 1]
-        return distributions.uniform(self.stream, shape, low, high, images.dtype)
+        low, high = sorted(factor if isinstance(factor, list | tuple) else (-factor, factor))
+        return distributions.uniform(self.stream, [size_along(images, 0)], low, high, images.dtype)
 
     def augment(self, images: Tensor) -> Tensor:
         raise NotImplementedError
@@ -56,6 +62,8 @@ class Augmenting(Noise, OnImages):
 
 
 class RandomFlip(Augmenting):
+    """Mirrors each image with a chance of a half, along each axis that `mode` names."""
+
     mode: str = "horizontal_and_vertical"
 
     def setup(self) -> None:
@@ -65,7 +73,7 @@ class RandomFlip(Augmenting):
     def augment(self, images: Tensor) -> Tensor:
         for axis, direction in (2, "horizontal"), (1, "vertical"):
             if direction in self.mode:
-                flips = self.draw(images, 1.0)[..., None] > 0
+                flips = self.draw(images, 1.0)[:, None, None, None] <= 0
                 images = tf.where(flips, tf.reverse(images, [axis]), images)
         return images
 
@@ -80,72 +88,54 @@ class Warping(Augmenting):
 
     def setup(self) -> None:
         super().setup()
-        config.one_of(self.fill_mode, ("reflect", "wrap", "constant", "nearest"), "fill_mode")
-        config.one_of(self.interpolation, ("bilinear", "nearest"), "interpolation")
+        config.one_of(self.fill_mode, warping.FILL_MODES, "fill_mode")
+        config.one_of(self.interpolation, warping.INTERPOLATIONS, "interpolation")
 
-    def source(self, images: Tensor, y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-        """Where to read the pixels (y, x). Both are measured from the centre."""
+    def matrix(self, images: Tensor) -> Matrix:
+        """What takes a pixel's (y, x, 1) to the place to read, both measured from the centre."""
         raise NotImplementedError
 
-    def _taps(self, place: Tensor, size: Any) -> list[tuple[Tensor, Tensor]]:
-        """The pixels to read along one axis, each with its share."""
-        if self.fill_mode == "wrap":  # as in Keras, the seam repeats a pixel and blends none
-            period = tf.cast(size, place.dtype)
-            place = tf.where(place < 0, place % period, (place + 1) % period - 1)
-        below = tf.floor(place + 0.5 if self.interpolation == "nearest" else place)
-        shares = [1 - (place - below), place - below]
-        taps = []
-        for step, share in enumerate(
-            [place * 0 + 1] if self.interpolation == "nearest" else shares
-        ):
-            index = tf.cast(below, tf.int32) + step
-            if self.fill_mode == "constant":
-                share = tf.where((index >= 0) & (index < size), share, 0)
-            elif self.fill_mode == "reflect":
-                index = tf.minimum(index % (2 * size), (-1 - index) % (2 * size))
-            taps.append((tf.clip_by_value(index, 0, size - 1), share))
-        return taps
-
     def augment(self, images: Tensor) -> Tensor:
-        count, height, width, channels = (size_along(images, axis) for axis in range(4))
-        ys, xs = (tf.cast(tf.range(size), images.dtype) for size in (height, width))
-        middle_y, middle_x = ys[-1] / 2, xs[-1] / 2
-        y, x = self.source(images, ys[:, None] - middle_y, xs - middle_x)
-        pixels = tf.reshape(images - self.fill_value, [-1, channels])
-        first_rows = tf.range(count)[:, None, None] * height
-        columns = self._taps(x + middle_x, width)
-        return self.fill_value + tf.add_n(
-            [
-                tf.gather(pixels, (first_rows + row) * width + column) * (down * across)[..., None]
-                for row, down in self._taps(y + middle_y, height)
-                for column, across in columns
-            ]
-        )
+        matrices = tf.stack([tf.stack(row, -1) for row in self.matrix(images)], -2)
+        how = self.fill_mode, self.interpolation, self.fill_value
+        return warping.warp(images, matrices, *how)
 
 
 class RandomRotation(Warping):
-    factor: Any  # in whole turns
+    """Turns each image by up to `factor` of a whole turn, or by an amount between two factors."""
 
-    def source(self, images: Tensor, y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    factor: Any
+
+    def matrix(self, images: Tensor) -> Matrix:
         angle = self.draw(images, self.factor) * (2 * math.pi)
-        return x * tf.sin(angle) + y * tf.cos(angle), x * tf.cos(angle) - y * tf.sin(angle)
+        sine, cosine, zero = tf.sin(angle), tf.cos(angle), tf.zeros_like(angle)
+        return [[cosine, sine, zero], [-sine, cosine, zero]]
 
 
 class RandomZoom(Warping):
+    """Zooms each image by up to a factor. A positive amount zooms out.
+
+    Without `width_factor`, images keep their proportions.
+    """
+
     height_factor: Any
     width_factor: Any = None
 
-    def source(self, images: Tensor, y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
+    def matrix(self, images: Tensor) -> Matrix:
         down = self.draw(images, self.height_factor)
         across = down if self.width_factor is None else self.draw(images, self.width_factor)
-        return y * (1 + down), x * (1 + across)
+        zero = tf.zeros_like(down)
+        return [[1 + down, zero, zero], [zero, 1 + across, zero]]
 
 
 class RandomTranslation(Warping):
+    """Moves each image by up to these fractions of its height and its width."""
+
     height_factor: Any
     width_factor: Any
 
-    def source(self, images: Tensor, y: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
-        height, width = (tf.cast(size_along(images, axis), y.dtype) for axis in (1, 2))
+    def matrix(self, images: Tensor) -> Matrix:
+        height, width = (tf.cast(size_along(images, axis), images.dtype) for axis in (1, 2))
         down, across = self.draw(images, self.height_factor), self.draw(images, self.width_factor)
-        return y - down * height, x - across * width
+        zero, one = tf.zeros_like(down), tf.ones_like(down)
+        return [[one, zero, -down * height], [zero, one, -across * width]]

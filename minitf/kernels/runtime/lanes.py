@@ -18,6 +18,8 @@ from .host import cpu
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Number = Any  # a Vector while instructions are emitted, a plain number to Numba
+Arguments = Any  # points to a call's nested tuples of pointers and integers, which only Numba types
+Kernel = Callable[[int, Arguments], int | None]  # does so many items
 
 # jit.py tells Numba of these when it compiles; merely defining a kernel must not import Numba.
 unregistered: list[tuple[str, Callable[..., Any]]] = []

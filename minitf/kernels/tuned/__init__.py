@@ -3,6 +3,12 @@
 `minitf.compiler.settings.switched_off` takes the name of any module here.
 """
 
-NAMES = ("few_channels", "zero_skipping", "zero_skipping_convolution")
+NAMES = (
+    "broadcast_reduction",
+    "few_channels",
+    "winograd",
+    "zero_skipping",
+    "zero_skipping_convolution",
+)
 
 switched_off: frozenset[str] = frozenset()

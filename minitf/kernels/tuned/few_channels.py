@@ -15,16 +15,17 @@ from ..reduce import add, reduce
 from ..runtime.calls import Buffer, Call, constant, temporary
 from ..runtime.lanes import as_word, inlined, lanes_of, load
 from ..runtime.machine import after
+from ..windows import Window
 
 LEAST_WORK = 200_000  # multiply-adds; for fewer, spreading the filters does not pay
 
 
-def how_many(pixels: int, width: int, filters: Buffer, stride: int, dilation: int) -> int:
+def how_many(pixels: int, width: int, filters: Buffer, window: Window) -> int:
     """The number to take together, in rows of `width` of the `pixels` that there are in all."""
-    _, taps, _, channels = filters.shape
+    (_, taps), (_, stride), (_, dilation), _ = window
     if dilation > 1 or pixels * filters.size < LEAST_WORK or "few_channels" in tuned.switched_off:
         return 1
-    most = lanes_of(filters.dtype) // channels
+    most = lanes_of(filters.dtype) // filters.shape[3]
     counts = [count for count in range(1, most + 1) if width % count == 0]
     return min(counts, key=lambda count: (taps + (count - 1) * stride) / count, default=1)
 

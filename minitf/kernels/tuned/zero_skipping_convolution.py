@@ -21,6 +21,7 @@ from ..reduce import add
 from ..runtime.calls import Buffer, Call, Operand, constant, scratch, temporary
 from ..runtime.lanes import compiled, fold, inlined, lanes_of, load, lowest_bit, splat, where
 from ..runtime.machine import after
+from ..windows import Window
 from .zero_skipping import WORD, add_multiple, find_non_zeros, spans_of
 
 MAX_SPAN = 12  # vectors of a patch at a time
@@ -153,7 +154,7 @@ def _offsets(sizes: Sequence[int], strides: Sequence[int]) -> Operand:
 
 
 def _layout(
-    padded: Buffer, grid: Sequence[int], filters: Buffer, window: Any, of_filters: bool
+    padded: Buffer, grid: Sequence[int], filters: Buffer, window: Window, of_filters: bool
 ) -> Any:
     """The kernel's settings, and where each patch starts and where its spans are: in the images,
     for a `grid` of (images, rows, columns), and in the filters with their last axis put first."""
@@ -185,7 +186,7 @@ def filter_gradient(
     padded: Buffer,
     gradient: Buffer,
     filters: Buffer,
-    window: Any,
+    window: Window,
 ) -> list[Call]:
     """One partial sum for each group of images. `filters` only gives the shape."""
     groups, (batch, height, width, _) = is_dense.size, gradient.shape
@@ -200,7 +201,7 @@ def filter_gradient(
 
 
 def input_gradient(
-    is_dense: Buffer, out: Buffer, gradient: Buffer, filters: Buffer, window: Any
+    is_dense: Buffer, out: Buffer, gradient: Buffer, filters: Buffer, window: Window
 ) -> list[Call]:
     """For a stride of 1."""
     (top, left), (batch, lines, width, channels) = window.before, out.shape

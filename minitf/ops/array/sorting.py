@@ -1,4 +1,4 @@
-"""Order. NumPy finds the positions, and the values are gathered, which gives the gradient."""
+"""Order. A kernel finds the positions, and the values are gathered, which gives the gradient."""
 
 from typing import Any, NamedTuple
 
@@ -11,6 +11,7 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import alike, as_tensor, shape_of, static, static_now
 from ...core.tensor import Tensor
+from ...kernels import sorting
 from ..gathering import check_indices, gather, one_hot
 from ..joining import size_along
 from ..logic import cast, is_finite, select
@@ -18,13 +19,14 @@ from ..reductions import reduce_all, reduce_any, reduce_sum
 from ..shape import named, reshape
 from ..size_arithmetic import move_axis, of_rank, require
 
-EVERY = "every"  # the `k` of a whole sort; in a shape rule, None means late
+EVERY = "every"  # the `k` of a whole sort; in a shape rule, None means dynamic
 
 
 def _order_spec(x: Spec, k: Any, descending: bool) -> Spec:
     rules.common_dtype([x], rules.REALS)
     if x.shape == ():
         raise ShapeError("a scalar has no axis to sort along")
+    rules.check_countable(x.shape and x.shape[-1], dtypes.int32)
     if x.shape is None or k == EVERY:
         return Spec(dtypes.int32, x.shape)
     rules.as_sizes((k,))
@@ -39,7 +41,12 @@ def _order(x: np.ndarray, k: Any, descending: bool) -> np.ndarray:
     return np.argsort(keys, kind="stable")[..., : None if k == EVERY else k]
 
 
-ORDER = Op("SortedOrder", _order_spec, _order)
+ORDER = Op(
+    "SortedOrder",
+    _order_spec,
+    _order,
+    lambda out, x, k, descending: sorting.order(out, x, descending),
+)
 
 
 def _take_from_rows(x: Tensor, positions: Tensor) -> Tensor:
@@ -50,6 +57,8 @@ def _take_from_rows(x: Tensor, positions: Tensor) -> Tensor:
 
 
 class TopK(NamedTuple):
+    """What `top_k` returns."""
+
     values: Tensor
     indices: Tensor
 
@@ -61,7 +70,10 @@ def top_k(
     index_type: Any = dtypes.int32,
     name: str | None = None,
 ) -> TopK:
-    """The results are sorted even where `sorted=False` would allow any order."""
+    """The k largest values along the last axis, largest first, and their positions.
+
+    They are sorted even where `sorted=False` would allow any order.
+    """
     x = as_tensor(input)
     positions = apply(ORDER, x, k=static(k), descending=True)
     return TopK(named(_take_from_rows(x, positions), name), cast(positions, index_type))
@@ -77,6 +89,7 @@ def _sorted_last(values: Any, axis: Any, direction: str) -> tuple[Tensor, Tensor
 
 
 def sort(values: Any, axis: Any = -1, direction: str = "ASCENDING", name: Any = None) -> Tensor:
+    """The values in order along an axis."""
     x, order, axis = _sorted_last(values, axis, direction)
     return named(move_axis(_take_from_rows(x, order), -1, axis), name)
 
@@ -88,7 +101,7 @@ def argsort(
     stable: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """It is always stable."""
+    """The positions that would sort the values along an axis. Equal values keep their order."""
     _, order, axis = _sorted_last(values, axis, direction)
     return named(move_axis(order, -1, axis), name)
 
@@ -130,6 +143,7 @@ def searchsorted(
     out_type: Any = dtypes.int32,
     name: str | None = None,
 ) -> Tensor:
+    """Where each value would go in the sorted last axis, to the "left" or "right" of its equals."""
     if side not in ("left", "right"):
         raise ValueError(f'side must be "left" or "right", not {side!r}')
     places = apply(SEARCH_SORTED, *alike(sorted_sequence, values), side=side)
@@ -152,4 +166,5 @@ INVERSE_ORDER = Op("InverseOrder", _inverse_spec, _inverse)
 
 
 def invert_permutation(x: Any, name: str | None = None) -> Tensor:
+    """The permutation y for which y[x[i]] is i."""
     return apply(INVERSE_ORDER, as_tensor(x), name=name)

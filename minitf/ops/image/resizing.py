@@ -1,7 +1,7 @@
 """Resizing images. Along each axis, a new pixel is a weighted sum of a few old ones.
 
 A method only decides which pixels and what weights. That table depends on sizes alone, so a plan
-computes it once, and the resizing itself is a gather and a sum.
+computes it once.
 """
 
 import math
@@ -12,15 +12,17 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import ShapeError
+from ...base.shapes import Shape
 from ...compiler.ir import Op, Spec
-from ...core.apply import apply
-from ...core.convert import as_tensor
+from ...core.apply import apply, per_input
+from ...core.convert import as_tensor, static
 from ...core.tensor import Tensor
+from ...kernels import resampling
+from ...kernels.runtime.calls import Buffer, Call, temporary
 from ..arithmetic import minimum, round
 from ..gathering import gather
 from ..joining import size_along
 from ..logic import cast
-from ..reductions import reduce_sum
 from ..shape import named
 from ..size_arithmetic import integer_list, integers
 
@@ -28,6 +30,8 @@ CUBIC_STEPS = 1024  # TensorFlow looks its cubic up in a table, at this many pla
 
 
 class ResizeMethod:
+    """The names that `tf.image.resize` takes as its `method`."""
+
     BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = "bilinear", "nearest", "bicubic", "area"
     LANCZOS3, LANCZOS5 = "lanczos3", "lanczos5"
     GAUSSIAN, MITCHELLCUBIC = "gaussian", "mitchellcubic"
@@ -93,14 +97,64 @@ class Resampling(NamedTuple):
         return sources, np.where(exists & (distances < radius), weigh(distances), 0)
 
 
-def _table_specs(old: Any, new: Any, how: Resampling) -> tuple[Spec, Spec]:
-    if any(size is not None and size < 1 for size in (old, new)):
-        raise ShapeError(f"sizes must be positive, but these go from {old} to {new}")
-    shape = (new, None) if None in (old, new) else how.table(old, new)[0].shape
-    return Spec(dtypes.int32, shape), Spec(dtypes.float32, shape)
+def _check_sizes(*sizes: int | None) -> None:
+    if any(size is not None and size < 1 for size in sizes):
+        raise ShapeError(f"the old and new sizes must be positive, unlike {sizes}")
 
 
-RESIZE_TABLE = Op("ResizeTable", _table_specs, lambda old, new, how: how.table(old, new))
+def _nearest_spec(old: int | None, new: int | None, how: Resampling) -> Spec:
+    _check_sizes(old, new)
+    return Spec(dtypes.int32, (new,))
+
+
+NEAREST = Op("NearestPixels", _nearest_spec, lambda old, new, how: how.table(old, new)[0][:, 0])
+
+
+def _transposed(sources: np.ndarray, weights: np.ndarray, old: int) -> tuple[np.ndarray, ...]:
+    """For each old pixel, a row of the new pixels that read it and a row of their weights."""
+    readers, taps = np.nonzero(weights)
+    order = np.argsort(sources[readers, taps], kind="stable")
+    readers, taps = readers[order], taps[order]
+    rows = sources[readers, taps].astype(int)
+    columns = np.arange(len(rows)) - np.searchsorted(rows, rows)
+    table = np.zeros((2, old, columns.max() + 1))
+    table[:, rows, columns] = readers, weights[readers, taps]
+    return tuple(table)
+
+
+def _resized(x: Spec, size: Shape, how: Resampling, transposed: bool) -> Spec:
+    if x.shape is None:
+        return Spec(dtypes.float32, None)
+    if len(x.shape) < 3:
+        raise ShapeError("an image is (height, width, channels)")
+    size = size or (None, None)
+    _check_sizes(*x.shape[-3:-1], *size)
+    return Spec(dtypes.float32, (*x.shape[:-3], *size, x.shape[-1]))
+
+
+def _lower(out: Buffer, x: Buffer, size: Shape, how: Resampling, transposed: bool) -> list[Call]:
+    def along(axis: int, target: Buffer, source: Buffer) -> Call:
+        old, new = source.shape[axis], target.shape[axis]
+        table = _transposed(*how.table(new, old), new) if transposed else how.table(old, new)
+        return resampling.blend(target, source, axis, *table)
+
+    # A row of pixels fills whole vectors, and a single pixel does not. So the width is the costly
+    # axis, and it is resized while the image has the fewer rows.
+    first, second = (-3, -2) if out.shape[-3] < x.shape[-3] else (-2, -3)
+    shape = list(x.shape)
+    shape[first] = out.shape[first]
+    halfway = temporary(out.dtype, shape)
+    return [along(first, halfway, x), along(second, out, halfway)]
+
+
+def _resize_back(
+    g: Tensor, y: Tensor, x: Tensor, size: Shape, how: Resampling, transposed: bool
+) -> Tensor:
+    old = static([size_along(x, -3), size_along(x, -2)])
+    return apply(RESIZE, g, size=old, how=how, transposed=not transposed)
+
+
+RESIZE = Op("Resize", _resized, lower=_lower, gradient=per_input(_resize_back))
 
 
 def as_images(images: Any) -> Tensor:
@@ -116,14 +170,12 @@ def resample(images: Any, size: Any, how: Resampling, name: str | None = None) -
         raise ValueError(f"There is no method {how.method!r}: see tf.image.ResizeMethod")
     if how.align_corners and how.half_pixel_centers:
         raise ShapeError("align_corners and half_pixel_centers cannot both be set")
-    x = as_images(images)
-    for axis, new in zip((-3, -2), integer_list(size, "size (height, width)", 2)):
-        sources, weights = apply(RESIZE_TABLE, old=size_along(x, axis), new=new, how=how)
-        if how.method == "nearest":
-            x = gather(x, sources[:, 0], axis=axis)
-        else:
-            weights = weights[(..., *[None] * (-1 - axis))]
-            x = reduce_sum(cast(gather(x, sources, axis=axis), dtypes.float32) * weights, axis)
+    x, size = as_images(images), integer_list(size, "size (height, width)", 2)
+    if how.method != "nearest":
+        x = x if x.dtype is dtypes.uint8 else cast(x, dtypes.float32)  # the kernel reads bytes too
+        return apply(RESIZE, x, size=static(size), how=how, transposed=False, name=name)
+    for axis, new in zip((-3, -2), size):
+        x = gather(x, apply(NEAREST, old=size_along(x, axis), new=new, how=how), axis=axis)
     return named(x, name)
 
 
@@ -143,7 +195,13 @@ def resize(
     antialias: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The result is float32, except with "nearest", which keeps the dtype."""
+    """Images of (height, width, channels), or a batch of them, at a new `size` (height, width).
+
+    The result is float32, except with "nearest", which keeps the dtype.
+
+    >>> print(tf.image.resize(tf.zeros([10, 28, 28, 3], tf.uint8), [64, 48]).shape)
+    (10, 64, 48, 3)
+    """
     x = as_images(images)
     size = fitted_size(x, size) if preserve_aspect_ratio else size
     return resample(x, size, Resampling(method, bool(antialias)), name)

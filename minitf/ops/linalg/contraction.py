@@ -94,7 +94,10 @@ def _term(x: Tensor, subscripts: str) -> Term:
 
 
 def einsum(equation: str, *inputs: Any, optimize: Any = None, name: str | None = None) -> Tensor:
-    """Operands are multiplied from left to right; `optimize` cannot change the result."""
+    """A sum of products over lettered axes: "ij,jk->ik" is a matrix product.
+
+    Operands are multiplied from left to right; `optimize` cannot change the result.
+    """
     given, arrow, wanted = "".join(equation.split()).partition("->")
     parts = given.split(",")
     if not all(re.fullmatch(r"[a-zA-Z]*(\.\.\.)?[a-zA-Z]*", part) for part in (*parts, wanted)):
@@ -118,6 +121,7 @@ def einsum(equation: str, *inputs: Any, optimize: Any = None, name: str | None =
 
 
 def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+    """Multiply and sum over the last `axes` of a and the first of b, or over two lists of axes."""
     (a, b), axes = pair(a, b), axes if isinstance(axes, list | tuple) else static_now(axes, "axes")
     ranks = rank_of(a, "tensordot"), rank_of(b, "tensordot")
     if isinstance(axes, int):
@@ -145,5 +149,6 @@ def matvec(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
+    """Matrices of (..., m, k) times vectors of (..., k), which gives (..., m)."""
     a, b = pair(a, b)
     return squeeze(matmul(a, expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a), -1, name)

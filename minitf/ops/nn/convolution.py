@@ -4,14 +4,18 @@ A convolution is linear in the image and in the filters, and so are its two grad
 ops are each other's gradients, to any order.
 """
 
+from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
+from ...base.help import documented
+from ...base.shapes import Shape
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply, per_input
 from ...core.convert import shape_of
 from ...core.tensor import Tensor
-from ...kernels import convolution
+from ...kernels import convolution, depthwise
 from ..elementwise import pair
 from .sliding import IMAGES, Layout, Sliding
 
@@ -30,68 +34,78 @@ def _check_result(result: Spec, expected: Spec) -> None:
         rules.same_size(*sizes, f"a convolution with these settings gives {expected}, not {result}")
 
 
-def _input_spec(g: Spec, filters: Spec, shape: Any, sliding: Sliding) -> Spec:
-    x = Spec(g.dtype, rules.as_sizes(shape) or (None,) * 4)
-    _check_result(g, _convolved(x, filters, sliding))
-    return x
+def _depthwise(x: Spec, filters: Spec, sliding: Sliding) -> Spec:
+    result = _convolved(x, filters, sliding)
+    _, _, channels, count = rules.with_rank(filters, 4, "the filters")
+    rules.same_size(count, 1, "each channel has {} filters, not {}")
+    return Spec(result.dtype, (*result.shape[:3], channels))
 
 
-def _filter_spec(x: Spec, g: Spec, shape: Any, sliding: Sliding) -> Spec:
-    filters = Spec(g.dtype, shape or (None,) * 4)
-    _check_result(g, _convolved(x, filters, sliding))
-    return filters
+def _three_ops(name: str, infer: Callable[..., Spec], kernels: ModuleType) -> tuple[Op, Op]:
+    """A kind of convolution, and its gradient by the images."""
+
+    def input_spec(g: Spec, filters: Spec, shape: Shape, sliding: Sliding) -> Spec:
+        x = Spec(g.dtype, rules.as_sizes(shape) or (None,) * 4)
+        _check_result(g, infer(x, filters, sliding))
+        return x
+
+    def filter_spec(x: Spec, g: Spec, shape: Shape, sliding: Sliding) -> Spec:
+        filters = Spec(g.dtype, shape or (None,) * 4)
+        _check_result(g, infer(x, filters, sliding))
+        return filters
+
+    def to_input(g: Tensor, filters: Tensor, x: Tensor, sliding: Sliding) -> Tensor:
+        return apply(by_input, g, filters, shape=shape_of(x), sliding=sliding)
+
+    def to_filters(x: Tensor, g: Tensor, filters: Tensor, sliding: Sliding) -> Tensor:
+        return apply(by_filters, x, g, shape=shape_of(filters), sliding=sliding)
+
+    forward: Op = Op(
+        name,
+        infer=infer,
+        lower=lambda out, x, w, sliding: kernels.convolve(
+            out, x, w, sliding.window(x.shape, w.shape)
+        ),
+        gradient=per_input(
+            lambda g, y, x, w, sliding: to_input(g, w, x, sliding),
+            lambda g, y, x, w, sliding: to_filters(x, g, w, sliding),
+        ),
+    )
+    by_input: Op = Op(
+        f"{name}BackpropInput",
+        infer=input_spec,
+        lower=lambda out, g, w, shape, sliding: kernels.input_gradient(
+            out, g, w, sliding.window(shape, w.shape)
+        ),
+        gradient=per_input(
+            lambda h, y, g, w, shape, sliding: apply(forward, h, w, sliding=sliding),
+            lambda h, y, g, w, shape, sliding: to_filters(h, g, w, sliding),
+        ),
+    )
+    by_filters: Op = Op(
+        f"{name}BackpropFilter",
+        infer=filter_spec,
+        lower=lambda out, x, g, shape, sliding: kernels.filter_gradient(
+            out, x, g, sliding.window(x.shape, shape)
+        ),
+        gradient=per_input(
+            lambda h, y, x, g, shape, sliding: to_input(g, h, x, sliding),
+            lambda h, y, x, g, shape, sliding: apply(forward, x, h, sliding=sliding),
+        ),
+    )
+    return forward, by_input
 
 
-def _forward(x: Tensor, filters: Tensor, sliding: Sliding) -> Tensor:
-    return apply(CONV, x, filters, sliding=sliding)
-
-
-def _to_input(g: Tensor, filters: Tensor, x: Tensor, sliding: Sliding) -> Tensor:
-    return apply(CONV_INPUT, g, filters, shape=shape_of(x), sliding=sliding)
-
-
-def _to_filters(x: Tensor, g: Tensor, filters: Tensor, sliding: Sliding) -> Tensor:
-    return apply(CONV_FILTER, x, g, shape=shape_of(filters), sliding=sliding)
-
-
-CONV = Op(
-    "Conv2D",
-    infer=_convolved,
-    lower=lambda out, x, w, sliding: convolution.convolve(
-        out, x, w, sliding.window(x.shape, w.shape)
-    ),
-    gradient=per_input(
-        lambda g, y, x, w, sliding: _to_input(g, w, x, sliding),
-        lambda g, y, x, w, sliding: _to_filters(x, g, w, sliding),
-    ),
-)
-CONV_INPUT = Op(
-    "Conv2DBackpropInput",
-    infer=_input_spec,
-    lower=lambda out, g, w, shape, sliding: convolution.input_gradient(
-        out, g, w, sliding.window(shape, w.shape)
-    ),
-    gradient=per_input(
-        lambda h, y, g, w, shape, sliding: _forward(h, w, sliding),
-        lambda h, y, g, w, shape, sliding: _to_filters(h, g, w, sliding),
-    ),
-)
-CONV_FILTER = Op(
-    "Conv2DBackpropFilter",
-    infer=_filter_spec,
-    lower=lambda out, x, g, shape, sliding: convolution.filter_gradient(
-        out, x, g, sliding.window(x.shape, shape)
-    ),
-    gradient=per_input(
-        lambda h, y, x, g, shape, sliding: _to_input(g, h, x, sliding),
-        lambda h, y, x, g, shape, sliding: _forward(x, h, sliding),
-    ),
-)
+CONV, CONV_INPUT = _three_ops("Conv2D", _convolved, convolution)
+# Its filters are (height, width, channels, 1).
+DEPTHWISE, _ = _three_ops("DepthwiseConv2dNative", _depthwise, depthwise)
 
 
 def _convolve(layout: Layout, x: Any, filters: Any, sliding: Sliding, name: str | None) -> Tensor:
     x, filters = pair(x, filters)
-    return layout.back(_forward(layout.images(x), layout.filters(filters), sliding), name)
+    return layout.back(
+        apply(CONV, layout.images(x), layout.filters(filters), sliding=sliding), name
+    )
 
 
 def conv2d(
@@ -103,6 +117,15 @@ def conv2d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """Slide filters of (height, width, in, out) over images of (batch, height, width, in).
+
+    The result is (batch, new height, new width, out). With "SAME" padding and a stride of 1 the
+    images keep their size; "VALID" uses only the windows that lie wholly inside them.
+
+    >>> images, filters = tf.ones([1, 5, 5, 3]), tf.ones([3, 3, 3, 8])
+    >>> print(tf.nn.conv2d(images, filters, strides=1, padding="VALID").shape)
+    (1, 3, 3, 8)
+    """
     layout = Layout(2, data_format)
     return _convolve(layout, input, filters, layout.sliding(strides, dilations, padding), name)
 
@@ -116,11 +139,12 @@ def conv1d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """Slide filters of (width, in, out) along sequences of (batch, steps, in)."""
     layout = Layout(1, data_format)
     return _convolve(layout, input, filters, layout.sliding(stride, dilations, padding), name)
 
 
-def _transposed_convolution(dimensions: int) -> Any:
+def _transposed_convolution(dimensions: int) -> Callable[..., Tensor]:
     def function(
         input: Any,
         filters: Any,
@@ -141,7 +165,11 @@ def _transposed_convolution(dimensions: int) -> Any:
             apply(CONV_INPUT, layout.images(x), layout.filters(filters), **attrs), name
         )
 
-    return function
+    doc = f"""The gradient of `conv{dimensions}d` by an input of `output_shape`.
+
+    With strides it enlarges. The filters' last two axes are (out, in), unlike a convolution's.
+    """
+    return documented(function, f"conv{dimensions}d_transpose", doc)
 
 
 conv1d_transpose, conv2d_transpose = _transposed_convolution(1), _transposed_convolution(2)

@@ -1,23 +1,24 @@
 """The rarer convolutions, made of the common one or of slices.
 
 A window's *tap* is one of its positions. What a tap sees as the window slides is a strided slice of
-the image, so a convolution is a short sum over taps.
+the image, so patches can be had by slicing.
 """
 
-import functools
 import operator
 from collections.abc import Callable
 from typing import Any
 
 from ...base.errors import ShapeError, UnimplementedError
+from ...base.help import documented
 from ...core import rules
+from ...core.apply import apply
 from ...core.convert import static_now
 from ...core.tensor import Tensor
 from ..arithmetic import maximum
 from ..array.rearranging import pad
 from ..elementwise import pair
 from ..joining import concat, size_along
-from ..shape import named, reshape
+from ..shape import broadcast_to, named, reshape
 from ..size_arithmetic import (
     along,
     integers,
@@ -29,7 +30,7 @@ from ..size_arithmetic import (
     sizes_of,
 )
 from . import pooling
-from .convolution import conv1d, conv2d, conv2d_transpose
+from .convolution import DEPTHWISE, conv1d, conv2d, conv2d_transpose
 from .sliding import IMAGES, Layout, Sliding
 
 
@@ -72,11 +73,12 @@ def depthwise_conv2d(
     x, filters = layout.images(of_rank(x, 4, IMAGES)), of_rank(filters, 4, "the filters")
     complaint = "depthwise_conv2d: the images have {} channels but the filters expect {}"
     x = require(x, size_along(x, 3), size_along(filters, 2), complaint)
-    taps = _taps(x, filters.spec.shape[:2], layout.sliding(strides, dilations, padding))
-    weights = merge_axes(filters, 0, 2)
-    terms = (tap[..., None] * weights[number] for number, tap in enumerate(taps))
-    total = functools.reduce(operator.add, terms)
-    return layout.back(merge_axes(total, 3, 2), name)
+    filters, sliding = layout.filters(filters), layout.sliding(strides, dilations, padding)
+    if filters.spec.shape[3] != 1:  # each of a channel's filters gets a copy of that channel
+        sizes = [*sizes_of(x, "depthwise_conv2d"), size_along(filters, 3)]
+        x = merge_axes(broadcast_to(x[..., None], sizes), 3, 2)
+        filters = merge_axes(filters, 2, 2)[..., None]
+    return layout.back(apply(DEPTHWISE, x, filters, sliding=sliding), name)
 
 
 def separable_conv2d(
@@ -89,17 +91,20 @@ def separable_conv2d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """A depthwise convolution, and then a 1 by 1 convolution that mixes the channels."""
     apart = depthwise_conv2d(input, depthwise_filter, strides, padding, data_format, dilations)
     return conv2d(apart, pointwise_filter, 1, "VALID", data_format or "NHWC", name=name)
 
 
 def atrous_conv2d(value: Any, filters: Any, rate: Any, padding: str, name: Any = None) -> Tensor:
+    """`conv2d` with the taps of each filter `rate` pixels apart."""
     return conv2d(value, filters, 1, padding, dilations=rate, name=name)
 
 
 def atrous_conv2d_transpose(
     value: Any, filters: Any, output_shape: Any, rate: Any, padding: str, name: str | None = None
 ) -> Tensor:
+    """`conv2d_transpose` with the taps of each filter `rate` pixels apart."""
     return conv2d_transpose(value, filters, output_shape, 1, padding, dilations=rate, name=name)
 
 
@@ -129,7 +134,8 @@ def conv3d(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    """The taps along the depth become channels, and the places along it join the batch."""
+    """Slide filters of (depth, height, width, in, out) over (batch, depth, height, width, in)."""
+    # The taps along the depth become channels, and the places along it join the batch.
     x, filters = pair(input, filters)
     (x, first), filters = _volumes(x, data_format, padding), of_rank(filters, 5, "the filters")
     steps, rates = _for_volumes(strides, first, "strides"), _for_volumes(dilations, first, "rates")
@@ -151,7 +157,7 @@ def _pooling_of_volumes(pool_images: Callable[..., Tensor]) -> Callable[..., Ten
         data_format: str | None = "NDHWC",
         name: str | None = None,
     ) -> Tensor:
-        """Pool each slice, and then along the depth."""
+        # Pool each slice, and then along the depth.
         x, first = _volumes(input, data_format, padding)
         size, steps = _for_volumes(ksize, first, "ksize"), _for_volumes(strides, first, "strides")
         slices = pool_images(merge_axes(x, 0, 2), size[1:], steps[1:], padding)
@@ -163,7 +169,8 @@ def _pooling_of_volumes(pool_images: Callable[..., Tensor]) -> Callable[..., Ten
         y = reshape(y, [batch, size_along(y, 1), height, width, channels])
         return named(move_axis(y, 4, 1) if first else y, name)
 
-    return function
+    doc = f"As `{pool_images.__name__}`, on (batch, depth, height, width, channels)."
+    return documented(function, pool_images.__name__.replace("2d", "3d"), doc)
 
 
 max_pool3d, avg_pool3d = map(_pooling_of_volumes, (pooling.max_pool2d, pooling.avg_pool2d))
@@ -178,6 +185,7 @@ def convolution(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """`conv1d`, `conv2d` or `conv3d`, according to the rank of the filters."""
     x, filters = pair(input, filters)
     by_rank: dict[int, Any] = {3: conv1d, 4: conv2d, 5: conv3d}
     if rank_of(filters, "convolution") not in by_rank:
@@ -195,6 +203,7 @@ def pool(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """ "MAX" or "AVG" pooling of sequences or images, by windows of `window_shape`."""
     if pooling_type not in ("MAX", "AVG"):
         raise ValueError(f'pooling_type must be "MAX" or "AVG", not {pooling_type!r}')
     if len(window_shape) > 2 or (dilations is not None and set(dilations) != {1}):
@@ -206,12 +215,14 @@ def pool(
 def extract_patches(
     images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None
 ) -> Tensor:
+    """The pixels under each window, laid end to end as the channels of one pixel."""
     layout = Layout(2, None)
     size, sliding = layout.pair(sizes, "sizes"), layout.sliding(strides, rates, padding)
     return concat(_taps(of_rank(images, 4, IMAGES), size, sliding), -1, name)
 
 
 def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name: Any = None) -> Any:
+    """Make each square of `block_size` pixels a side into the channels of one pixel."""
     layout, n = Layout(2, data_format), block_size
     x = layout.images(of_rank(input, 4, IMAGES))
     batch, height, width, channels = sizes_of(x, "space_to_depth")
@@ -220,6 +231,7 @@ def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name:
 
 
 def depth_to_space(input: Any, block_size: int, data_format: str = "NHWC", name: Any = None) -> Any:
+    """Spread each pixel's channels over a square of `block_size` pixels a side."""
     layout, n = Layout(2, data_format), block_size
     x = layout.images(of_rank(input, 4, IMAGES))
     batch, height, width, channels = sizes_of(x, "depth_to_space")

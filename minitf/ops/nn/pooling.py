@@ -4,14 +4,15 @@ from collections.abc import Callable
 from typing import Any
 
 from ...base.errors import ShapeError
+from ...base.help import documented
 from ...compiler.ir import OPS, Op, Spec, Value
 from ...core import rules
 from ...core.apply import apply, per_input
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...kernels import pooling
-from ...kernels.convolution import Pair
 from ...kernels.runtime.calls import Buffer
+from ...kernels.windows import Pair
 from .sliding import IMAGES, Layout, Sliding
 
 
@@ -85,7 +86,7 @@ def relu_gradient_before_pooling(emit: Callable[..., Value], relu: Value, g: Val
     return emit(TO_MAX, emit(OPS["ReluGrad"], maxima, incoming), relu, maxima, **node.attrs)
 
 
-def _pooling(op: Op, dimensions: int | None) -> Callable[..., Tensor]:
+def _pooling(op: Op, name: str, dimensions: int | None, doc: str) -> Callable[..., Tensor]:
     def function(
         input: Any,
         ksize: Any,
@@ -101,8 +102,21 @@ def _pooling(op: Op, dimensions: int | None) -> Callable[..., Tensor]:
             raise ShapeError(f"{op.name}: the padding must be smaller than the window")
         return layout.back(apply(op, layout.images(x), size=size, sliding=sliding), name)
 
-    return function
+    return documented(function, f"{name}{dimensions}d" if dimensions else name, doc)
 
 
-max_pool, max_pool1d, max_pool2d = (_pooling(MAX_POOL, n) for n in (None, 1, 2))
-avg_pool, avg_pool1d, avg_pool2d = (_pooling(AVERAGE_POOL, n) for n in (None, 1, 2))
+_MAX_HELP = """The largest value of each channel in each window, for (batch, ..., channels).
+
+    >>> image = tf.reshape(tf.range(16.0), [1, 4, 4, 1])
+    >>> tf.nn.max_pool(image, ksize=2, strides=2, padding="VALID").numpy().ravel().tolist()
+    [5.0, 7.0, 13.0, 15.0]
+    """
+_MEAN_HELP = (
+    "The mean of each channel in each window, padding left out, for (batch, ..., channels)."
+)
+max_pool, max_pool1d, max_pool2d = (
+    _pooling(MAX_POOL, "max_pool", n, _MAX_HELP) for n in (None, 1, 2)
+)
+avg_pool, avg_pool1d, avg_pool2d = (
+    _pooling(AVERAGE_POOL, "avg_pool", n, _MEAN_HELP) for n in (None, 1, 2)
+)

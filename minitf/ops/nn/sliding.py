@@ -9,7 +9,7 @@ from ...base.errors import ShapeError
 from ...core import rules
 from ...core.convert import static, static_now
 from ...core.tensor import Tensor
-from ...kernels.convolution import Pair, Window
+from ...kernels.windows import Pair, Window
 from ..logic import cast
 from ..shape import expand_dims, named, squeeze, transpose
 
@@ -25,8 +25,10 @@ class Sliding(NamedTuple):
         """How many places the window has along an axis, and the padding before the first."""
         if length is None or (size is None and self.padding != "SAME"):
             return None, 0
-        if size == 0:
+        if size is not None and size < 1:
             raise ShapeError("a window cannot be empty")
+        if min(*self.strides, *self.dilations) < 1:
+            raise ShapeError("strides and dilations must be positive")
         stride, span = self.strides[axis], ((size or 1) - 1) * self.dilations[axis] + 1
         if self.padding == "SAME":
             places = -(-length // stride)

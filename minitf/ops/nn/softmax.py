@@ -35,6 +35,7 @@ def _rows_spec(logits: Spec) -> Spec:
 
 
 def _log_softmax(x: np.ndarray) -> np.ndarray:
+    x = x.astype(np.promote_types(x.dtype, np.float32))  # float16 sums are taken in float32
     shifted = x - x.max(-1, keepdims=True, initial=-np.inf)
     return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
@@ -68,11 +69,17 @@ def _to_last(x: Tensor, axis: Any) -> tuple[Tensor, Callable[[Tensor], Tensor]]:
 
 
 def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    """Scores as probabilities that sum to 1 along an axis, the last by default.
+
+    >>> tf.nn.softmax([[3.0, 3.0]]).numpy().tolist()
+    [[0.5, 0.5]]
+    """
     logits, back = _to_last(as_tensor(logits), axis)
     return named(back(apply(SOFTMAX, logits)), name)
 
 
 def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    """The logarithm of `softmax`, exact even where a probability would round to zero."""
     logits, back = _to_last(as_tensor(logits), axis)
     return named(back(apply(LOG_SOFTMAX, logits)), name)
 
@@ -117,6 +124,14 @@ CROSS_ENTROPY = Op(
 def softmax_cross_entropy_with_logits(
     labels: Any, logits: Any, axis: int = -1, name: str | None = None
 ) -> Tensor:
+    """One loss for each row, from scores and from labels that are one-hot or probabilities.
+
+    Both are (..., classes). Pass the scores themselves, not their softmax.
+
+    >>> loss = tf.nn.softmax_cross_entropy_with_logits(labels=[[0.0, 1.0]], logits=[[2.0, 2.0]])
+    >>> round(float(loss[0]), 3)
+    0.693
+    """
     logits = as_tensor(logits)
     labels = cast(as_tensor(labels, logits.dtype), logits.dtype)
     return apply(CROSS_ENTROPY, _to_last(logits, axis)[0], _to_last(labels, axis)[0], name=name)
@@ -181,4 +196,10 @@ SPARSE_CROSS_ENTROPY = Op(
 def sparse_softmax_cross_entropy_with_logits(
     labels: Any, logits: Any, name: str | None = None
 ) -> Tensor:
+    """One loss for each row, from scores of (..., classes) and class numbers of (...).
+
+    >>> loss = tf.nn.sparse_softmax_cross_entropy_with_logits(labels=[1], logits=[[2.0, 2.0]])
+    >>> round(float(loss[0]), 3)
+    0.693
+    """
     return apply(SPARSE_CROSS_ENTROPY, as_tensor(logits), as_tensor(labels), name=name)

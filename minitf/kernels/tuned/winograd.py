@@ -1,0 +1,375 @@
+"""Convolution with fewer multiplications (Winograd 1980; Lavin and Gray 2016).
+
+Along one axis, m results of a filter with r taps are the coefficients of a product of polynomials.
+Evaluated at m + r - 1 points, that product takes one multiplication a point, not m r in all:
+
+    results = Aᵀ [(G filter) ⊙ (Bᵀ pixels)]
+    filter's gradient = Gᵀ [(A gradient) ⊙ (Bᵀ pixels)]
+
+In two dimensions a *tile* of 2 by 2 results of a 3 by 3 filter takes 16 in place of 36. Summed over
+the channels, each point's multiplications are a matrix product, and the transforms cost little.
+
+With m = 2, a result is made only of the pixels in its own window. So a blank window gives exactly
+zero, and a huge pixel spoils no neighbour. The filters' gradient sums over all windows anyway, and
+takes larger tiles. The transforms would turn an infinity into NaN, so an image with any result that
+is not finite is left to the plain product.
+"""
+
+import functools
+import itertools
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial.polynomial import polyfromroots, polyval, polyvander
+
+from .. import tuned
+from ..copy import copy_strided, fill
+from ..matmul import Walk, choose_tile, tile_multiplier
+from ..products import matmul
+from ..runtime.calls import Buffer, Call, Operand, constant, scratch, temporary
+from ..runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vector,
+    as_word,
+    inlined,
+    lanes_of,
+    load,
+    multiply_add,
+    store,
+    where,
+)
+from ..runtime.machine import after
+from ..windows import Pair, Patches, Window, pixels_of
+
+POINTS = 0, 1, -1, 0.5, -2, 2, -0.5  # and infinity. Small ones and their reciprocals round least.
+MAX_POINTS = 36  # in a tile: with more, the rounding error nears that allowed to a plain sum
+LEAST_WORK = 4_000_000  # multiply-adds; for fewer, the gain does not repay compiling the kernels
+LEAST_GAIN = 1.15
+TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
+WORKING_BYTES = 400 << 10  # for the tiles in hand, to stay in the second-level cache
+MAX_CHANNELS = 1024  # the fewest tiles must fit in the scratch
+CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
+
+Grid = list[list[Vector]]
+
+
+class Transforms(NamedTuple):
+    """For each axis: Aᵀ, G and Bᵀ."""
+
+    results: Sequence[np.ndarray]
+    filters: Sequence[np.ndarray]
+    pixels: Sequence[np.ndarray]
+
+
+def _along_axis(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Toom and Cook's construction, by Lagrange's interpolation."""
+    points = POINTS[: m + r - 2]
+    others = [polyfromroots([q for q in points if q != p]) for p in points]
+
+    def evaluation(size: int) -> np.ndarray:
+        """At infinity, a polynomial counts as its leading coefficient."""
+        return np.vstack([polyvander(points, size - 1), np.eye(size)[-1:]])
+
+    scales = [*map(polyval, points, others), 1]
+    pixels = np.array([*(np.append(row, 0) for row in others), polyfromroots(points)])
+    return evaluation(m).T, evaluation(r) / np.c_[scales], pixels
+
+
+@functools.cache
+def _transforms(tile: Pair, size: Pair) -> Transforms:
+    return Transforms(*zip(*map(_along_axis, tile, size)))
+
+
+def _combined(weights: np.ndarray, values: Sequence[Vector]) -> Vector:
+    terms = sorted(((w, x) for w, x in zip(weights, values) if w), key=lambda term: term[0] != 1)
+    total = terms[0][1] * terms[0][0]
+    for weight, x in terms[1:]:
+        total = multiply_add(x, weight, total)
+    return total
+
+
+def _transformed(matrices: Sequence[np.ndarray], grid: Grid) -> Grid:
+    down, across = matrices
+    rows = [[_combined(weights, row) for weights in across] for row in grid]
+    return [[_combined(weights, column) for column in zip(*rows)] for weights in down]
+
+
+def _mover(matrices: Sequence[np.ndarray]) -> Number:
+    """A function that transforms a grid of vectors from one place to another, `count` values of
+    each. It skips the rows and columns before `first`, and says whether all was finite."""
+    rows, columns = (range(matrix.shape[1]) for matrix in matrices)
+
+    @inlined
+    def move(
+        target: Pointer, to: Pair, source: Pointer, of: Pair, count: Number, first: Number
+    ) -> Number:
+        def value(i: int, j: int) -> Vector:
+            wanted = count if first is None else where((first[0] <= i) & (first[1] <= j), count, 0)
+            return load(source + (i * of[0] + j * of[1]), lanes_of(source.dtype), wanted)
+
+        results = _transformed(matrices, [[value(i, j) for j in columns] for i in rows])
+        for i, row in enumerate(results):
+            for j, result in enumerate(row):
+                store(target + (i * to[0] + j * to[1]), result, count)
+        total = functools.reduce(Vector.__add__, itertools.chain(*results))
+        return as_word(total - total != 0) == 0
+
+    return move
+
+
+def _winograd(tile: Pair, size: Pair, height: int, vectors: int, lanes: int) -> Kernel:
+    transforms, width = _transforms(tile, size), vectors * lanes
+    spread, collect = _mover(transforms.pixels), _mover(transforms.results)
+    multiply = tile_multiplier(height, vectors, lanes)
+    across, points = len(transforms.pixels[1]), _points(tile, size)
+
+    def kernel(images: int, arguments: Arguments) -> None:
+        (out, x, filters), gates, corners, strides, sizes, room, tables = arguments[0]
+        (spoilt, wanted, wanted_step), (out_corners, x_corners) = gates, corners
+        (out_image, out_strides), (x_image, x_strides), (v_tile, v_point), m_tile = strides
+        (tiles, most, channels, count), (v, m, places, owners) = sizes, room
+        image = number = 0
+        while image < images:
+            held = 0
+            while held < most and image < images:
+                if number == 0:
+                    spoilt[image] = 0
+                if wanted[image * wanted_step]:
+                    corner = after(x, image * x_image + x_corners[number])
+                    for c in range(0, channels, lanes):
+                        to, of = after(v, held * v_tile + c), after(corner, c)
+                        spread(to, (across * v_point, v_point), of, x_strides, channels - c, None)
+                    places[held], owners[held] = image * out_image + out_corners[number], image
+                    held += 1
+                    number += 1
+                if number == 0 or number == tiles:
+                    image, number = image + 1, 0
+            panel = filters
+            for left in range(0, count, width):
+                for point in range(points):
+                    products, pixels = after(m, point * width), after(v, point * v_point)
+                    job = products, pixels, panel, width, held, width, channels, True
+                    panel = after(panel, channels * width)
+                    for top in range(0, held, height):
+                        multiply(top, after(panel, top // height % vectors * lanes), job, tables)
+                for slot in range(held):
+                    for c in range(left, min(count, left + width), lanes):
+                        to, of = after(out, places[slot] + c), after(m, slot * m_tile + c - left)
+                        if not collect(
+                            to, out_strides, of, (across * width, width), count - c, None
+                        ):
+                            spoilt[owners[slot]] = 1
+
+    return kernel
+
+
+def _winograd_filter_gradient(
+    tile: Pair, size: Pair, height: int, vectors: int, lanes: int
+) -> Kernel:
+    transforms, width = _transforms(tile, size), vectors * lanes
+    spread = _mover(transforms.pixels)
+    spread_gradient = _mover([matrix.T for matrix in transforms.results])
+    collect = _mover([matrix.T for matrix in transforms.filters])
+    multiply = tile_multiplier(height, vectors, lanes)
+    across, points = len(transforms.pixels[1]), _points(tile, size)
+
+    def kernel(groups: int, arguments: Arguments) -> None:
+        (out, x, g), gates, corners, strides, sizes, (v, u, m), tables = arguments[0]
+        spoilt, wanted, wanted_step = gates
+        g_corners, x_corners, first_rows, first_columns = corners
+        (g_group, g_strides), (x_group, x_strides), (v_tile, v_point), u_tile, m_point = strides
+        tiles, most, channels, count, block = sizes
+        taps = size[1] * channels * count, channels * count
+        for group in range(groups):
+            spoilt[group] = 0
+            for start in range(0, channels if wanted[group * wanted_step] else 0, block):
+                rows = min(block, channels - start)
+                for left in range(0, count, width):
+                    columns = min(width, count - left)
+                    for done in range(0, tiles, most):
+                        held = min(most, tiles - done)
+                        for number in range(done, done + held):
+                            to = after(v, (number - done) * v_tile)
+                            of = after(x, x_corners[number] + start)
+                            for c in range(0, rows, lanes):
+                                steps = across * v_point, v_point
+                                spread(after(to, c), steps, after(of, c), x_strides, rows - c, None)
+                            to = after(u, (number - done) * u_tile)
+                            of = after(g, g_corners[number] + left)
+                            first = first_rows[number], first_columns[number]
+                            for c in range(0, columns, lanes):
+                                steps, rest_of_row = (across * width, width), columns - c
+                                spread_gradient(
+                                    after(to, c), steps, after(of, c), g_strides, rest_of_row, first
+                                )
+                        for point in range(points):
+                            sums, panel = after(m, point * m_point), after(u, point * width)
+                            pixels = after(v, point * v_point)
+                            job = sums, pixels, panel, u_tile, rows, columns, held, done == 0
+                            for top in range(0, rows, height):
+                                ahead = after(panel, width + top // height % vectors * lanes)
+                                multiply(top, ahead, job, tables)
+                    for row in range(rows):
+                        for c in range(0, columns, lanes):
+                            to = after(out, (start + row) * count + left + c)
+                            of, steps = after(m, row * width + c), (across * m_point, m_point)
+                            if not collect(to, taps, of, steps, columns - c, None):
+                                spoilt[group] = 1
+            out, x, g = after(out, size[0] * taps[0]), after(x, x_group), after(g, g_group)
+
+    return kernel
+
+
+def _points(tile: Pair, size: Pair) -> int:
+    return (tile[0] + size[0] - 1) * (tile[1] + size[1] - 1)
+
+
+def _best_tile(
+    sides: Sequence[int], images: int, pixels: Walk, filters: Buffer, window: Window
+) -> Pair | None:
+    """The tile that gains most for so many images at a time, if any gains enough."""
+    lengths, (channels, count) = (pixels.middle_size, pixels.inner_size), filters.shape[-2:]
+    is_dense = window.strides == window.dilations == (1, 1) and channels <= MAX_CHANNELS
+    if "winograd" in tuned.switched_off or not is_dense or filters.dtype.itemsize != 4:
+        return None
+    if filters.size * images * math.prod(lengths) < LEAST_WORK:
+        return None
+    inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
+    best, least = (
+        None,
+        images * math.prod((*lengths, *window.size)) * channels * outputs / LEAST_GAIN,
+    )
+    for side in sides:
+        tile = (side if window.size[0] > 1 else 1, side if window.size[1] > 1 else 1)
+        points = _points(tile, window.size)
+        fits = points <= MAX_POINTS and side + max(window.size) - 2 <= len(POINTS)
+        tiles = images * math.prod(-(-n // m) for n, m in zip(lengths, tile))
+        each = channels * outputs + TRANSFORM_COST * (inputs + outputs)
+        cost = points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
+        if fits and cost < least and all(n >= m for n, m in zip(lengths, tile)):
+            best, least = tile, cost
+    return best
+
+
+def _tiling(images: int, pixels: Walk, tile: Pair) -> tuple[np.ndarray, np.ndarray]:
+    """Each tile's image, row and column; and how many rows and columns it shares with the tile
+    before it, since the last ones are moved back to end where the image does."""
+    ends = np.c_[[images, pixels.middle_size, pixels.inner_size]]
+    sides = np.c_[[1, *tile]]
+    regular = np.indices(-(-ends // sides)[:, 0], np.int64).reshape(3, -1) * sides
+    moved = np.minimum(regular, ends - sides)
+    return moved, (regular - moved)[1:]
+
+
+def _corners(pixels: Walk, tiling: np.ndarray) -> Operand:
+    return constant(np.dot(pixels[::2], tiling)).read()
+
+
+def _strided(*counts_and_strides: Pair) -> tuple[Operand, ...]:
+    tables = (np.arange(count, dtype=np.int64) * stride for count, stride in counts_and_strides)
+    return tuple(constant(table).read() for table in tables)
+
+
+def _gates(spoilt: Buffer, wanted: Buffer | None) -> tuple[Operand, Operand, int]:
+    gate = wanted.read(1) if wanted else constant(1, np.uint8).read()
+    return spoilt.write(1), gate, gate.step
+
+
+def _transformed_filters(filters: Buffer, tile: Pair, width: int) -> tuple[Buffer, list[Call]]:
+    """As (panels, points, input channels, width), in the order that the kernel reads them."""
+    rows, columns, channels, count = filters.shape
+    matrix = np.kron(*_transforms(tile, (rows, columns)).filters)
+    taps, (whole, rest), calls = rows * columns, divmod(count, width), []
+    if count != width:
+        packed = temporary(filters.dtype, (whole + bool(rest), taps * channels, width))
+        if rest:
+            last = packed.view(packed.shape[1:], whole * packed.strides[0])
+            calls += fill(last, constant(0, last.dtype))
+            source = filters.view((), whole * width)
+            calls += copy_strided(last, source, (taps * channels, rest), (width, 1), (count, 1))
+        shape = whole, *packed.shape[1:]
+        calls += copy_strided(packed, filters, shape, packed.strides, (width, count, 1))
+        filters = packed
+    out = temporary(filters.dtype, (whole + bool(rest), len(matrix), channels * width))
+    stack = filters.view((out.shape[0], taps, channels * width))
+    return out, calls + matmul(out, constant(matrix[None], out.dtype), stack, False, False)
+
+
+def convolve(
+    out: Buffer,
+    pixels: Walk,
+    patches: Patches,
+    filters: Buffer,
+    window: Window,
+    wanted: Buffer | None,
+) -> tuple[Buffer, list[Call]] | None:
+    """Which of the wanted images are still to be done, and the calls that pad and do the rest."""
+    images, (channels, count), down = patches.images.shape[0], filters.shape[2:], patches.down
+    if not (tile := _best_tile([2], images, pixels, filters, window)):
+        return None
+    lanes, points = lanes_of(out.dtype), _points(tile, window.size)
+    height, vectors = choose_tile(count, lanes)
+    width, v_point = vectors * lanes, channels + -channels % lanes
+    # A vector to spare keeps tiles from competing for the same places in the cache.
+    v_tile, m_tile = points * v_point + lanes, points * width + lanes
+    most = min(max(WORKING_BYTES // (4 * (v_tile + m_tile)) // height, 2), 8) * height
+    transformed, calls = _transformed_filters(filters, tile, width)
+    spoilt, (tiling, _) = temporary(np.uint8, [images]), _tiling(1, pixels, tile)
+    tiles = tiling.shape[1]
+    room = [scratch(out.dtype, most * size) for size in (v_tile, m_tile)]
+    arguments = (
+        (out.write(pixels[0]), patches.corner.read(down[0]), transformed.read()),
+        _gates(spoilt, wanted),
+        (_corners(pixels, tiling), _corners(down, tiling)),
+        ((pixels[0], pixels[2::2]), (down[0], down[2::2]), (v_tile, v_point), m_tile),
+        (tiles, most, channels, count),
+        (*room, scratch(np.int64, most), scratch(np.int64, most)),
+        _strided((most, m_tile), (most, v_tile), (channels, 1), (channels, width)),
+    )
+    kernel = _winograd, tile, window.size, height, vectors, lanes
+    cost = images * tiles * transformed.size / lanes / 6
+    return spoilt, [
+        *calls,
+        *patches.calls,
+        Call(kernel, images, arguments, cost, -(-most // tiles)),
+    ]
+
+
+def filter_gradient(
+    partial: Buffer, patches: Patches, gradient: Buffer, window: Window, wanted: Buffer | None
+) -> tuple[Buffer, list[Call]] | None:
+    """The same for `partial`, which holds the filters' gradient for each group of images."""
+    (groups, _, _, channels, count), pixels, down = partial.shape, pixels_of(gradient), patches.down
+    images = gradient.shape[0] // groups
+    if not (tile := _best_tile([2, 4], images, pixels, partial, window)):
+        return None
+    lanes, points = lanes_of(partial.dtype), _points(tile, window.size)
+    height, vectors = choose_tile(count, lanes)
+    block = -(-channels // -(-channels // CHANNEL_BLOCK))
+    width, v_point = vectors * lanes, block + -block % lanes
+    v_tile, u_tile, m_point = (
+        points * v_point + lanes,
+        points * width + lanes,
+        block * width + lanes,
+    )
+    spoilt, (tiling, shared) = temporary(np.uint8, [groups]), _tiling(images, pixels, tile)
+    tiles = tiling.shape[1]
+    most = -(-tiles // -(-tiles // max(WORKING_BYTES // (4 * (v_tile + u_tile)), 32)))
+    steps = images * pixels[0], images * down[0]
+    arguments = (
+        (partial.write(partial.strides[0]), patches.corner.read(steps[1]), gradient.read(steps[0])),
+        _gates(spoilt, wanted),
+        (_corners(pixels, tiling), _corners(down, tiling), *(constant(n).read() for n in shared)),
+        ((steps[0], pixels[2::2]), (steps[1], down[2::2]), (v_tile, v_point), u_tile, m_point),
+        (tiles, most, channels, count, block),
+        tuple(scratch(partial.dtype, n) for n in (most * v_tile, most * u_tile, points * m_point)),
+        _strided((block, width), (block, 1), (most, v_tile), (most, u_tile)),
+    )
+    kernel = _winograd_filter_gradient, tile, window.size, height, vectors, lanes
+    cost = groups * tiles * points * channels * count / lanes / 6
+    return spoilt, [Call(kernel, groups, arguments, cost)]
