@@ -60,6 +60,15 @@ from .ops.arithmetic import (
     truncatemod,
 )
 from .ops.arithmetic import divide as truediv
+from .ops.array.coordinates import (
+    scatter_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_max,
+    tensor_scatter_nd_min,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+    unravel_index,
+)
 from .ops.array.rearranging import (
     broadcast_dynamic_shape,
     broadcast_static_shape,
@@ -77,6 +86,7 @@ from .ops.array.rearranging import (
     tile,
 )
 from .ops.array.segments import dynamic_stitch, histogram_fixed_width, histogram_fixed_width_bins
+from .ops.array.selection import dynamic_partition, repeat, unique, unique_with_counts, where
 from .ops.array.sorting import argsort, searchsorted, sort
 from .ops.control import case, cond, control_dependencies, group, no_op, switch_case
 from .ops.creation import constant, fill, ones, ones_like, range, zeros, zeros_like
@@ -103,7 +113,7 @@ from .ops.logic import (
     not_equal,
 )
 from .ops.loops import while_loop
-from .ops.masking import boolean_mask, dynamic_partition, repeat, unique, unique_with_counts, where
+from .ops.masking import boolean_mask
 from .ops.math.bits_and_complex import bitcast, complex
 from .ops.math.cumulative import cumsum
 from .ops.math.special import (
@@ -141,16 +151,7 @@ from .ops.reductions import (
     reduce_sum,
     size,
 )
-from .ops.scattering import (
-    gather_nd,
-    scatter_nd,
-    tensor_scatter_nd_add,
-    tensor_scatter_nd_max,
-    tensor_scatter_nd_min,
-    tensor_scatter_nd_sub,
-    tensor_scatter_nd_update,
-    unravel_index,
-)
+from .ops.scattering import gather_nd
 from .ops.shape import (
     broadcast_to,
     expand_dims,
@@ -182,7 +183,7 @@ _LAZY = {
     "data": "v2.data",
     "debugging": "v2.debugging",
     "image": "v2.image",
-    "initializers": "v2.initializers",
+    "initializers": "keras.initializers",
     "io": "v2.io",
     "optimizers": "v2.optimizers",
     "strings": "v2.strings",

@@ -4,6 +4,8 @@ from typing import Any
 
 
 class OpError(Exception):
+    """The base class of the errors that ops raise. Its text is also in `message`."""
+
     def __init__(self, *arguments: Any) -> None:
         # TensorFlow's own constructor takes (node_def, op, message).
         self.message = str(arguments[-1]) if arguments else ""
@@ -40,6 +42,10 @@ class AlreadyExistsError(OpError):
 
 class CancelledError(OpError):
     """An operation was cancelled."""
+
+
+class DeadlineExceededError(OpError):
+    """A wait ran out of time, or could never end."""
 
 
 class InternalError(OpError):

@@ -8,9 +8,10 @@ from collections.abc import Collection, Sequence
 from typing import Any
 
 from ..compiler.ir import Node, Spec, Value
+from .apply import apply
 from .context import context
 from .convert import as_tensor
-from .primitives import filled_like
+from .primitives import CONJUGATE, filled_like
 from .tensor import Tensor
 from .variable import READ
 
@@ -18,7 +19,13 @@ Gradient = Any  # a Tensor; IndexedSlices, for some rows of a variable; or None
 
 
 def carries_gradient(spec: Spec) -> bool:
-    return spec.dtype.is_floating or spec.dtype.name == "variant"
+    return spec.dtype.is_floating or spec.dtype.is_complex or spec.dtype.name == "variant"
+
+
+def _conjugated(gradient: Gradient) -> Gradient:
+    """The walk holds complex gradients conjugated, so that the rules for real numbers serve."""
+    is_complex = gradient is not None and gradient.dtype.is_complex
+    return apply(CONJUGATE, as_tensor(gradient)) if is_complex else gradient
 
 
 def backpropagate(
@@ -46,7 +53,7 @@ def backpropagate(
     totals: dict[int, Gradient] = {}
     for target, seed in zip(targets, seeds or [None] * len(targets)):
         if id(target) in reached and carries_gradient(target.spec):
-            seed = filled_like(target, 1) if seed is None else seed
+            seed = filled_like(target, 1) if seed is None else _conjugated(seed)
             totals[id(target)] = totals[id(target)] + seed if id(target) in totals else seed
 
     # Backward: by the time a node is reached, all its consumers have added their shares.
@@ -69,7 +76,7 @@ def backpropagate(
                     totals[id(x)] = totals[id(x)] + share if id(x) in totals else share
     finally:
         context.differentiating = outer
-    return [totals.get(id(source)) for source in sources]
+    return [_conjugated(totals.get(id(source))) for source in sources]
 
 
 def blocking_node(nodes: Sequence[Node], targets: Sequence[Value]) -> Node | None:

@@ -5,6 +5,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
+from types import FrameType, TracebackType
 from typing import Any
 
 from ..compiler.ir import Node, Source
@@ -67,8 +68,27 @@ def init_scope() -> contextlib.AbstractContextManager[None]:
     return context.using(graph=outermost_graph(), tapes=())
 
 
-def is_ours(frame: Any) -> bool:
+def is_our_file(path: str) -> bool:
+    return path.startswith(_OURS)
+
+
+def is_ours(frame: FrameType) -> bool:
     return frame.f_code.co_filename.startswith(_OURS)
+
+
+def without_our_frames(error: BaseException, keep_last: bool = False) -> BaseException:
+    """The error with only the user's frames in its traceback, which ours would bury. With
+    `keep_last`, ours that follow the last of theirs stay, to show where it was raised."""
+    entries: list[TracebackType] = []
+    entry = error.__traceback__
+    while entry is not None:
+        entries.append(entry)
+        entry = entry.tb_next
+    for old in reversed(entries):
+        keep_last = keep_last and is_ours(old.tb_frame)
+        if keep_last or not is_ours(old.tb_frame):
+            entry = TracebackType(entry, old.tb_frame, old.tb_lasti, old.tb_lineno)
+    return error.with_traceback(entry)
 
 
 def user_source() -> Source:

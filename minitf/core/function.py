@@ -7,6 +7,7 @@ import inspect
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
+from ..base.shapes import TensorSpec
 from ..compiler.ir import Spec
 from .apply import MISTAKES
 from .arguments import (
@@ -19,7 +20,7 @@ from .arguments import (
     with_data,
     with_tensors,
 )
-from .context import context
+from .context import context, without_our_frames
 from .tensor import Tensor
 from .trace import Trace, as_results
 from .trace_cache import TraceCache
@@ -59,9 +60,8 @@ class Function:
             if not kwargs and len(args) == len(tensors) and all(map(is_data, args)):
                 self._prepare_fast_path(args, key)
             return trace(*tensors)
-        except MISTAKES as error:
-            if context.graph is None and "The node was" in error.message:
-                raise error.with_traceback(None) from None
+        except Exception as error:
+            without_our_frames(error, keep_last=not isinstance(error, MISTAKES))
             raise
 
     def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
@@ -88,6 +88,9 @@ class Function:
         """The specs to trace with. A subclass may choose some that fit more than this call."""
         return tuple(map(spec_of, data))
 
+    def _as_declared(self, arguments: Arguments) -> Arguments:
+        return arguments  # a subclass may have a signature, whose specs stand in for them
+
     def _trace(self, arguments: Arguments, specs: Specs) -> Trace:
         def body(*parameters: Tensor) -> Any:
             function = self.python_function
@@ -95,7 +98,11 @@ class Function:
             return self._call_with(function, with_data(arguments, parameters))
 
         data = data_in(list(arguments.values()))
-        names = [name for name, argument in arguments.items() for _ in data_in(argument)]
+        names = [
+            (isinstance(x, TensorSpec) and x.name) or name
+            for name, argument in self._as_declared(arguments).items()
+            for x in data_in(argument)
+        ]
         are_real = all(isinstance(x, Tensor) for x in data)
         return Trace(body, specs, data if are_real else None, names)
 

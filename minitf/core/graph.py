@@ -123,7 +123,7 @@ class Graph:
         node = Operation(op, inputs, attrs, source=user_source())
         for operand in node.operands:
             if operand.graph not in (None, self):
-                self._check_reachable(operand)
+                self.check_reachable(operand)
         known = {key: _as_known(value) for key, value in attrs.items()}
         specs = ir.infer(op, [x.spec for x in inputs], known, node.source)
         node.outputs = tuple(SymbolicTensor(spec, None, node) for spec in ir.as_tuple(specs))
@@ -138,8 +138,9 @@ class Graph:
         self.by_name[node.name] = node
         return node.outputs if type(specs) is tuple else node.outputs[0]
 
-    def _check_reachable(self, tensor: Tensor) -> None:
-        graph = self.parent
+    def check_reachable(self, tensor: Tensor) -> None:
+        """Raise unless the tensor belongs to this graph, or to one around it."""
+        graph: Graph | None = self
         while graph is not None and graph is not tensor.graph:
             graph = graph.parent
         if graph is None:

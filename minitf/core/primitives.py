@@ -1,7 +1,8 @@
 """The ops that the core itself needs, where all others are in ops/.
 
 A constant in a graph is a Const, and a list of tensors a Pack. The backward walk starts from ones,
-which are a BroadcastTo of a Shape. Unpack and SumTo are the gradients of those.
+which are a BroadcastTo of a Shape. Unpack and SumTo are the gradients of those. A complex
+gradient goes in and out through a Conj.
 """
 
 from collections.abc import Callable, Sequence
@@ -34,6 +35,11 @@ CONST = Op(
     lower=lambda out, x: x.view(out.shape),
     simplify=same_shape_is_free,
     moves_values=True,
+)
+
+
+CONJUGATE: Op = Op(
+    "Conj", lambda x: x, np.conj, gradient=per_input(lambda g, y, x: apply(CONJUGATE, g))
 )
 
 

@@ -147,7 +147,7 @@ class Session:
                 request = self._requests[(fetches, *feeds)]
         except (KeyError, TypeError):
             request = self.request(fetches, feeds)
-        # The fast path: the plan checks its own operands, and only if they do not fit is there more to do.
+        # The fast path: the plan checks its own operands, and says if they do not fit.
         arrays = request.plans.latest(*request.variables, *feeds.values())
         if arrays is None:
             try:

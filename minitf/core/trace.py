@@ -47,6 +47,8 @@ class Trace:
             graph.close()
         self._leaves = nest.flatten(self.returned, expand_composites=True)
         self.outputs = [x for x in self._leaves if isinstance(x, Tensor)]
+        for output in (x for x in self.outputs if x.array is None):
+            graph.check_reachable(output)
         nodes = [node for node in graph.nodes if node.op not in (PLACEHOLDER, NO_OP)]
         self.program = Program(subgraph_of(nodes, self.outputs, graph.parameters))
         # The variables, and tensors of an enclosing graph, that the body uses.
@@ -104,7 +106,10 @@ def replay(nodes: Sequence[Node], values: dict[int, Any], outputs: Sequence[Valu
                 key: static(values.get(id(x), x)) if isinstance(x, Value) else x
                 for key, x in node.attrs.items()
             }
-            results = ir.as_tuple(apply(node.op, *inputs, **attrs))
+            if node.op.interpret and context.graph is None:  # so that a tape sees inside a loop
+                results = node.op.interpret(*inputs, **attrs)
+            else:
+                results = ir.as_tuple(apply(node.op, *inputs, **attrs))
             values.update(zip(map(id, node.outputs), results))
     return [values.get(id(x), x) for x in outputs]
 

@@ -10,7 +10,7 @@ from ..core.session import Session
 from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..core.variable import Variable
-from . import operators, pitfalls
+from . import operators
 from .creation import constant
 from .optimizer_rules import ADAM, DESCENT
 from .reductions import reduce_mean
@@ -27,6 +27,5 @@ __all__ = [
     "Variable",
     "constant",
     "operators",
-    "pitfalls",
     "reduce_mean",
 ]

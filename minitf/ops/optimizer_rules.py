@@ -6,7 +6,7 @@ A `weight` is the share that the newest value has in a running average: one minu
 papers call beta or rho.
 """
 
-import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -39,8 +39,7 @@ def _descent(w: Number, g: Number, rate: Number) -> New:
 DESCENT = Update("GradientDescent", _descent)
 
 
-@functools.cache
-def momentum(nesterov: bool) -> Update:
+def _momentum(nesterov: bool) -> Update:
     """Keras puts the rate into the velocity, as `gain`; 1.x applies it afterwards, as `reach`."""
 
     def rule(w: Number, m: Number, g: Number, keep: Number, gain: Number, reach: Number) -> New:
@@ -48,6 +47,9 @@ def momentum(nesterov: bool) -> Update:
         return w - (m * keep - g * gain if nesterov else m) * reach, m
 
     return Update("Nesterov" if nesterov else "Momentum", rule, slots=1, cost=5)
+
+
+momentum = {nesterov: _momentum(nesterov) for nesterov in (False, True)}.__getitem__
 
 
 def _adam(w: Number, m: Number, v: Number, g: Number, gg: Number, *scalars: Number) -> New:
@@ -83,8 +85,7 @@ ADAMAX = Adaptive("Adamax", _adamax, slots=2, cost=14, measure=abs)
 NADAM = Adaptive("Nadam", _nadam, slots=2, cost=24)
 
 
-@functools.cache
-def rmsprop(has_momentum: bool, centered: bool) -> Update:
+def _rmsprop(has_momentum: bool, centered: bool) -> Update:
     """Its slots are the mean square, then the momentum and the mean gradient if it has them."""
 
     def rule(w: Number, square: Number, *operands: Number) -> New:
@@ -100,6 +101,13 @@ def rmsprop(has_momentum: bool, centered: bool) -> Update:
 
     name = "Centered" * centered + "RMSProp" + "WithMomentum" * has_momentum
     return Adaptive(name, rule, slots=1 + has_momentum + centered, cost=18)
+
+
+_RMSPROPS = {flags: _rmsprop(*flags) for flags in itertools.product((False, True), repeat=2)}
+
+
+def rmsprop(has_momentum: bool, centered: bool) -> Update:
+    return _RMSPROPS[has_momentum, centered]
 
 
 def _adagrad(w: Number, total: Number, g: Number, gg: Number, rate: Number, epsilon: Number) -> New:

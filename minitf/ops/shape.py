@@ -15,6 +15,7 @@ from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, static, static_now
 from ..core.primitives import (  # noqa: F401
     BROADCAST_TO,
+    CONJUGATE,
     CONST,
     SHAPE,
     SUM_TO,
@@ -184,7 +185,6 @@ TRANSPOSE = Op(
     gradient=per_input(_transpose_back),
     moves_values=True,
 )
-CONJUGATE = Op("Conj", _unchanged, np.conj)
 
 
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = None) -> Tensor:

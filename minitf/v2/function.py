@@ -16,6 +16,7 @@ from ..core import function as core
 from ..core.arguments import Arguments, Specs, data_in, spec_of
 from ..core.context import user_source
 from ..core.trace import Trace
+from ..ops.autograph import converted
 from .concrete_function import ConcreteFunction, fitted
 
 RETRACES_BEFORE_WARNING = 5
@@ -33,7 +34,9 @@ class Function(core.Function):
         autograph: bool = True,
         reduce_retracing: bool = False,
     ) -> None:
-        super().__init__(body)
+        super().__init__(
+            body, functools.partial(converted, even_a_library=True) if autograph else None
+        )
         if input_signature is not None and not isinstance(input_signature, list | tuple):
             raise TypeError(f"input_signature must be a list of specs, not {input_signature!r}")
         self.input_signature = input_signature
@@ -59,10 +62,13 @@ class Function(core.Function):
             args, kwargs = bound.args, bound.kwargs
         return super()._bind(args, kwargs)
 
+    def _as_declared(self, arguments: Arguments) -> Arguments:
+        return {name: self._declared.get(name, x) for name, x in arguments.items()}
+
     def _specs_for(self, arguments: Arguments, kinds: Hashable, data: list[Any]) -> Specs:
         """Those of the input signature; or of a trace with unknown sizes that this call fits."""
         if self.input_signature is not None:
-            data = data_in([self._declared.get(name, x) for name, x in arguments.items()])
+            data = data_in(list(self._as_declared(arguments).values()))
         specs = tuple(map(spec_of, data))
         if self._traces.get((kinds, specs)):
             return specs
@@ -177,6 +183,7 @@ def function(
     reduce_retracing: bool = False,
     experimental_relax_shapes: bool | None = None,
     experimental_compile: bool | None = None,
+    experimental_autograph_options: Any = None,
 ) -> Any:
     """Make a Python function run as a compiled graph.
 

@@ -49,23 +49,15 @@ def out_of_scope(name: str) -> str | None:
 
 
 class _Explanation:
-    """Why the 2.x door lacks a name. It is worked out only if it is shown, since that loads the
-    1.x door, and Python itself probes a package for names all the time."""
+    """Why TensorFlow 2 lacks a name. It is worked out only if it is shown, since that loads the
+    1.x names, and Python itself probes a package for names all the time."""
 
     def __init__(self, name: str) -> None:
         self.name = name
 
     def __str__(self) -> str:
-        *namespaces, last = self.name.split(".")
-        door: Any = import_module("minitf.v1")
-        for namespace in namespaces:
-            door = getattr(door, namespace, None)
-        if out_of_scope(self.name) is None and last in dir(door) and last[0] != "_":
-            return (
-                f"tf.{self.name} is TensorFlow 1.x. To use it, `import minitf.v1 as tf`, or run "
-                "the program with `minitf run --tf1`."
-            )
-        return out_of_scope(self.name) or f"minitf has no tf.{self.name}."
+        older = import_module("minitf.v1.namespace").explain_missing(self.name)
+        return out_of_scope(self.name) or older or f"minitf has no tf.{self.name}."
 
     def __repr__(self) -> str:
         return repr(str(self))

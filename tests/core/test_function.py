@@ -1,13 +1,10 @@
 import gc
-import warnings
 import weakref
 
 import numpy as np
 import pytest
 
 import minitf as tf
-
-runs_eagerly = pytest.mark.filterwarnings("ignore:.*runs it eagerly")
 
 
 def test_one_trace_for_each_kind_of_arguments():
@@ -61,45 +58,6 @@ def test_a_function_can_ask_the_tape_that_is_open_around_it():
     slope = tf.function(lambda x: tape.gradient(v * v * x, v))
     with tf.GradientTape() as tape:
         assert [float(slope(tf.constant(x))) for x in (3.0, 5.0)] == [12, 20]
-
-
-def test_branching_on_a_tensor_is_said_once_and_does_nothing_twice():
-    count, seen = tf.Variable(0), []
-
-    @tf.function
-    def magnitude(x):
-        count.assign_add(1)
-        seen.append(1)
-        return x if x > 0 else -x
-
-    with warnings.catch_warnings(record=True) as said:
-        warnings.simplefilter("always")
-        assert [float(magnitude(tf.constant(x))) for x in (2.0, -3.0)] == [2, 3]
-    assert [len(said), int(count), len(seen)] == [1, 2, 2]
-
-
-@runs_eagerly
-def test_tapes_inside_and_outside_survive_a_nested_function_going_eager():
-    @tf.function
-    def inner(x):
-        while x < 10:
-            x = x * x
-        return x
-
-    @tf.function
-    def slope(x):
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = inner(x * 1) * 1
-        return tape.gradient(y, x)
-
-    x = tf.constant(2.0)
-    for _ in range(2):
-        with tf.GradientTape() as tape:
-            tape.watch(x)
-            first = slope(x)
-        assert [float(first), float(tape.gradient(first, x))] == [32, 48]
-    assert tf.executing_eagerly()
 
 
 def test_variables_may_be_made_on_the_first_call_from_its_arguments():

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.core import tape
 from minitf.core import planned_backward as backward
+from minitf.core import tape
 
 OFTEN = backward.WALKS_BEFORE_PLANNING + 3
 
