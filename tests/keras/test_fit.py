@@ -465,3 +465,20 @@ def test_the_keywords_of_keras_1():
     assert keras.Model.from_config(model.get_config()).output_shape == (None, 3)
     steps = keras.Sequential([keras.layers.LSTM(output_dim=3, input_dim=2, input_length=5)])
     assert (steps.input_shape, steps.output_shape) == ((None, 5, 2), (None, 3))
+
+
+@pytest.mark.parametrize(("needs_sizes", "most_traces"), [(False, 10), (True, 22)])
+def test_ever_new_lengths_are_not_traced_again(needs_sizes, most_traces):
+    shapes = []
+
+    class Mean(layers.Layer):
+        def call(self, x):
+            shapes.append(x.shape)
+            return tf.reduce_sum(x, 1) / float(x.shape[1]) if needs_sizes else tf.reduce_mean(x, 1)
+
+    model = keras.Sequential([Mean()])
+    model.compile("sgd", "mae")
+    batches = [(np.arange(n + 1.0).reshape(1, -1, 1), np.zeros(1)) for n in range(20)]
+    for _ in range(2):
+        assert model.evaluate(iter(batches), verbose=0) == pytest.approx(np.mean(range(20)) / 2)
+        assert len(shapes) <= most_traces

@@ -24,6 +24,7 @@ from ..metrics.base import Metric
 from .feeds import Batch, Layout
 
 MAX_STATES = 16  # of frozenness, whose steps one model keeps
+MAX_EXACT_TRACES = 8  # of one step. Past that, the sizes that keep changing are traced as unknown.
 
 # A model's first call builds it, so threads take turns at tracing. Running needs no lock.
 tracing = threading.RLock()
@@ -31,6 +32,15 @@ tracing = threading.RLock()
 
 def spec_of(leaf: Any) -> Spec:
     return leaf.spec if isinstance(leaf, Tensor) else Spec(dtypes.as_dtype(leaf.dtype), leaf.shape)
+
+
+def _covering(first: Spec, second: Spec) -> Spec:
+    """The second, with unknown sizes where it differs from a first of its dtype and rank."""
+    if first.dtype is not second.dtype or len(first.shape) != len(second.shape):
+        return second
+    return Spec(
+        first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape))
+    )
 
 
 def _as_numpy(results: Any) -> Any:
@@ -48,6 +58,8 @@ class Step:
         self._body, self._layout, self._eagerly = body, layout, eagerly
         self._traces: TraceCache[Trace] = TraceCache()
         self._latest: Trace | None = None
+        self._seen: tuple[Spec, ...] = ()  # specs that cover the batches so far
+        self._needs_sizes = False
         self._optimizer = optimizer
         self._revision = self._present_revision()
 
@@ -81,12 +93,21 @@ class Step:
 
     def _trace_for(self, batch: Batch) -> Trace:
         specs = tuple(map(spec_of, batch))
-        if (trace := self._traces.get(specs)) is None:
-            tensors = list(map(as_tensor, batch))
-            with tracing:
-                make = functools.partial(Trace, self._on_tensors, specs, tensors)
-                trace = self._traces.trace(specs, make, "The model")
-                self._revision = self._present_revision()
+        if (trace := self._traces.get(specs)) is not None:
+            return trace
+        self._seen = loose = tuple(map(_covering, self._seen or specs, specs))
+        if len(self._traces) >= MAX_EXACT_TRACES and not self._needs_sizes:
+            try:
+                return self._traces.get(loose) or self._trace(loose, batch)
+            except Exception:  # a program's own layer may compute with `x.shape`, in any way
+                self._needs_sizes = True
+        return self._trace(specs, batch)
+
+    def _trace(self, specs: tuple[Spec, ...], batch: Batch) -> Trace:
+        make = functools.partial(Trace, self._on_tensors, specs, list(map(as_tensor, batch)))
+        with tracing:
+            trace = self._traces.trace(specs, make, "The model")
+            self._revision = self._present_revision()
         return trace
 
 
