@@ -10,7 +10,7 @@ import sys
 import time
 from pathlib import Path
 
-from . import libraries, report, worker
+from . import libraries, pages, report, worker
 from .measuring import Settings
 from .suites import SUITES
 
@@ -19,13 +19,25 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     add = parser.add_argument
     add("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
-    add("--only", default="", metavar="SUBSTRING", help="the cases whose name contains this")
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="the cases with this in their name",
+    )
     add("--quick", action="store_true", help="briefer timing, no torch.compile, no largest sizes")
     add("--out", type=Path, default=Path("build/benchmarks"), metavar="DIR")
     add("--passes", type=int, default=1, metavar="N", help="take turns N times and keep the best")
     add("--seed", type=int, help="repeat an earlier run's random shapes")
     add("--library", action="append", choices=libraries.MODULES, help="time only these")
     add("--peers", type=Path, metavar="DIR", help="time only minitf, against the results in DIR")
+    add(
+        "--add",
+        action="store_true",
+        help="keep the seed and the other cases of the results in --out",
+    )
+    add("--pages", type=Path, metavar="DIR", help="also write each suite's short page there")
     arguments = parser.parse_args()
     arguments.suites = arguments.suites or list(SUITES)
     for suite in arguments.suites:
@@ -37,6 +49,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--passes must be at least 1")
     if arguments.peers and (arguments.library or arguments.seed is not None):
         parser.error("--peers takes the libraries and the seed from the saved results")
+    if arguments.add and arguments.peers:
+        parser.error("--add is for results that were timed side by side, so not with --peers")
     for library in arguments.library or []:
         if not libraries.installed(library):
             parser.error(f"{library} is not installed")
@@ -53,6 +67,9 @@ def entrants(suite: str, chosen: list[str] | None) -> list[str]:
 
 
 def run_suite(suite: str, arguments: argparse.Namespace, seed: int) -> report.Run:
+    saved = arguments.out / f"{suite}.json"
+    earlier = report.Run.load(saved) if arguments.add and saved.exists() else None
+    seed = earlier.seed if earlier else seed
     if arguments.peers:
         run, names = report.Run.load(arguments.peers / f"{suite}.json").peers_only(), ["minitf"]
     else:
@@ -65,6 +82,8 @@ def run_suite(suite: str, arguments: argparse.Namespace, seed: int) -> report.Ru
         run.keep_best(worker.measure(suite, library, settings))
         run.versions |= libraries.versions(library)
         print(f"{suite}: {library} took {time.perf_counter() - start:.0f} s", file=sys.stderr)
+    if earlier:
+        run.take_other_cases(earlier)
     return run
 
 
@@ -75,10 +94,12 @@ def main() -> int:
     failed = False
     for suite in arguments.suites:
         run = run_suite(suite, arguments, seed)
-        if not any(arguments.only in m.case or m.error for m in run.measurements):
+        if not run.measurements:
             print(f"{suite}: no case to time", file=sys.stderr)
             continue
         report.write(run, arguments.out)
+        if arguments.pages:
+            pages.write(run, arguments.pages)
         print(report.markdown(run, every_time=not report.rows(run)))
         failed |= bool(report.problems(run))
     print(f"Tables, charts and JSON are in {arguments.out}")

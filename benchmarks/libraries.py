@@ -1,5 +1,6 @@
 """The contenders: finding them, importing them and naming their versions."""
 
+import os
 from functools import cache
 from importlib import import_module, metadata, util
 from types import ModuleType
@@ -13,6 +14,7 @@ MODULES = {
 }
 # Packages whose version matters as much as the library's own.
 COMPANIONS = {"minitf": ["numba"], "TensorFlow": ["keras"]}
+BACK_ENDS = ["TensorFlow", "JAX", "PyTorch"]  # of Keras
 
 
 def installed(library: str) -> bool:
@@ -25,6 +27,14 @@ def load(library: str) -> ModuleType:
         # Handing a small step to another thread costs more than the step.
         module.config.update("jax_cpu_enable_async_dispatch", False)
     return module
+
+
+def load_keras(library: str) -> ModuleType:
+    """minitf's Keras, or Keras 3 on a back end. A process can have only one."""
+    if library == "minitf":
+        return import_module("minitf.keras")
+    os.environ["KERAS_BACKEND"] = MODULES[library]
+    return import_module("keras")
 
 
 def load_v1(library: str) -> ModuleType:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,10 @@ SAMPLE_SIZE = 256
 class Settings:
     seed: int
     quick: bool = False
-    only: str = ""
+    only: Sequence[str] = ()
+
+    def includes(self, case: str) -> bool:
+        return not self.only or any(part in case for part in self.only)
 
 
 @dataclass
@@ -30,10 +33,10 @@ class Result:
 
 @dataclass
 class Trial:
-    """One case through one door, which is a way into a library, such as `Session.run`."""
+    """One case in one execution mode of a library, such as `Session.run`."""
 
     case: str
-    door: str
+    mode: str
     run: Callable[[], Result]
     against: str = ""  # the rival to compare with, where it is not simply the fastest
 
@@ -42,12 +45,12 @@ class Trial:
 class Measurement(Result):
     library: str
     case: str
-    door: str
+    mode: str
     against: str = ""
 
     @property
     def contender(self) -> str:
-        return f"{self.library} {self.door}".strip()
+        return f"{self.library} {self.mode}".strip()
 
 
 def seconds_once(call: Callable[[], object]) -> float:

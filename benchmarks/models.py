@@ -116,11 +116,13 @@ def without_zeros(rng: np.random.Generator, work: Workload) -> Workload:
     return replace(work, name=work.name.replace(":", ", dense inputs:"), x=x)
 
 
-def autoencoder(rng: np.random.Generator, widths: Sequence[int], batch: int) -> Workload:
+def autoencoder(
+    rng: np.random.Generator, title: str, widths: Sequence[int], batch: int
+) -> Workload:
     def loss(nn: Layers, weights: Weights, x: Tensor, y: Tensor) -> Tensor:
         return nn.mean_squared_error(nn.sigmoid(dense_stack(nn, weights, x, "sigmoid")), y)
 
-    name = f"autoencoder: {dashed(widths)} sigmoid, batch {batch}, Adam"
+    name = f"{title}: {dashed(widths)} sigmoid, batch {batch}, Adam"
     x = pixels(rng, batch, widths[0])
     return Workload(name, loss, layer_weights(rng, *pairwise(widths)), x, x)
 
@@ -162,7 +164,7 @@ def convnet(
 
 
 def workloads(seed: int) -> list[Workload]:
-    """The same list for the same seed, which also draws the last three's shapes."""
+    """The same list for the same seed, which also draws the shapes of those named "random"."""
     rng = np.random.default_rng(seed)
 
     def draw(low: int, high: int) -> int:
@@ -171,6 +173,17 @@ def workloads(seed: int) -> list[Workload]:
     def random_perceptron(title: str, limit: int, activation: str, optimizer: str) -> Workload:
         widths = [*(draw(5, limit) for _ in range(draw(2, 4))), draw(2, 20)]
         return perceptron(rng, title, widths, draw(5, limit // 2), activation, optimizer)
+
+    def narrow_autoencoder() -> Workload:
+        widths = [draw(60, 400), draw(20, 60), draw(3, 12)]
+        work = autoencoder(rng, "random autoencoder", widths + widths[1::-1], 2 * draw(15, 80) + 1)
+        x = rng.random(work.x.shape, np.float32)
+        return replace(work, x=x, y=x)
+
+    def odd_channels() -> Workload:
+        channels = [3, draw(12, 20), draw(12, 20)]
+        work = convnet(rng, "random channels", 3, channels, draw(24, 70), side=4 * draw(5, 9))
+        return without_zeros(rng, work)
 
     channels = [draw(1, 3), draw(2, 12), draw(4, 20)]
     return [
@@ -181,7 +194,7 @@ def workloads(seed: int) -> list[Workload]:
         convnet(rng, "cnn", 5, [1, 16, 32], 64),
         perceptron(rng, "odd sizes", [97, 53, 29, 7], 37),
         perceptron(rng, "narrow and deep", [*[16] * 8, 4], 32, "tanh"),
-        autoencoder(rng, [784, 128, 32, 128, 784], 100),
+        autoencoder(rng, "autoencoder", [784, 128, 32, 128, 784], 100),
         unrolled_rnn(rng, steps=20, inputs=28, units=64, batch=32),
         convnet(rng, "few channels", 3, [1, 4, 8], 32),
         perceptron(rng, "wide", [1000, 1000, 1000, 10], 500, optimizer="SGD"),
@@ -190,4 +203,6 @@ def workloads(seed: int) -> list[Workload]:
         random_perceptron("random small", 60, "tanh", "SGD"),
         random_perceptron("random medium", 400, "relu", "Adam"),
         convnet(rng, "random images", 3, channels, draw(8, 70), side=4 * draw(3, 8)),
+        narrow_autoencoder(),
+        odd_channels(),
     ]

@@ -21,7 +21,7 @@ from .suites import SUITES
 def describe_machine() -> str:
     processor, cores = platform.processor(), os.cpu_count()
     if platform.system() == "Linux":
-        info = Path("/proc/cpuinfo").read_text()
+        info = Path("/proc/cpuinfo").read_text(encoding="utf-8")
         names = re.findall(r"model name\s*: (.*)", info)[:1]
         vectors = [name for name in ("avx512f", "avx2", "asimd") if name in info.split()][:1]
         processor, cores = ", ".join(names + vectors), len(os.sched_getaffinity(0))
@@ -67,6 +67,13 @@ class Run:
             if old is None or new.error or new.seconds < old.seconds:
                 best[new.case, new.contender] = new
         self.measurements = list(best.values())
+
+    def take_other_cases(self, earlier: "Run") -> None:
+        """So that a suite can be timed a family at a time. A case never mixes two runs."""
+        timed = {self.suite, *(m.case for m in self.measurements)}
+        self.measurements += [m for m in earlier.measurements if m.case not in timed]
+        self.versions = earlier.versions | self.versions
+        self.quick, self.passes = self.quick or earlier.quick, min(self.passes, earlier.passes)
 
     def cases(self) -> dict[str, list[Measurement]]:
         """The successful measurements of each case."""
@@ -134,14 +141,14 @@ def table(header: Sequence[str], body: Iterable[Sequence[str]]) -> str:
 
 def ranking(found: list[Row]) -> str:
     def cells(row: Row) -> list[str]:
-        ours = [row.ours.case, row.ours.door, figures(row.ours)]
+        ours = [row.ours.case, row.ours.mode, figures(row.ours)]
         if row.rival is None:
             return [*ours, "none", "", "", ""]
         ratio = f"{row.ratio:.2f}×" if row.ratio >= 1 else f"**{row.ratio:.2f}× (slower)**"
         same = ("yes" if row.agrees else "**no**") if row.ours.samples else ""
         return [*ours, row.rival.contender, figures(row.rival), ratio, same]
 
-    header = ["Case", "Door", "minitf", "Rival", "Rival's time", "Ratio", "Same result"]
+    header = ["Case", "Mode", "minitf", "Rival", "Rival's time", "Ratio", "Same result"]
     return table(header, map(cells, found))
 
 
@@ -154,20 +161,28 @@ def all_times(run: Run) -> str:
     return table(["Case", *contenders], body)
 
 
-def markdown(run: Run, every_time: bool = True) -> str:
+def heading(run: Run) -> list[str]:
     versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
     method = f"Seed {run.seed}, best of {run.passes}{' (quick)' if run.quick else ''}, {run.date}."
     parts = [f"## {run.suite}", inspect.getdoc(SUITES[run.suite]) or ""]
     parts.append(f"{run.machine}. {versions}. {method}")
     if run.saved_peers:
         parts.append(f"**Not side by side:** the rivals' times were saved on {run.saved_peers}.")
+    return parts
+
+
+def markdown(run: Run, every_time: bool = True) -> str:
+    parts = heading(run)
     if found := rows(run):
         parts += ["The ratio is the rival's time over minitf's, worst first.", ranking(found)]
     if every_time:
         parts += ["### Every time", all_times(run)]
-    if failures := problems(run):
-        parts += ["### Problems", "\n".join(f"- {failure}" for failure in failures)]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts + problem_section(run)) + "\n"
+
+
+def problem_section(run: Run) -> list[str]:
+    listed = "\n".join(f"- {failure}" for failure in problems(run))
+    return ["### Problems", listed] if listed else []
 
 
 def chart(run: Run, ranked: list[Row]) -> Figure:
@@ -178,7 +193,7 @@ def chart(run: Run, ranked: list[Row]) -> Figure:
     axes.xaxis.set_major_formatter("{x:g}×")
     bars = axes.barh(places, [row.ratio - 1 for row in ranked], left=1, color=colours)
     axes.bar_label(bars, [f"{row.ratio:.2f}×" for row in ranked], padding=2, fontsize=8)
-    names = [" · ".join(filter(None, [row.ours.case, row.ours.door])) for row in ranked]
+    names = [" · ".join(filter(None, [row.ours.case, row.ours.mode])) for row in ranked]
     axes.set_yticks(places, names, fontsize=8)
     axes.axvline(1, color="black", linewidth=0.8)
     axes.set(
@@ -194,6 +209,11 @@ def write(run: Run, folder: Path) -> None:
     path = folder / run.suite
     path.with_suffix(".json").write_text(json.dumps(asdict(run)), encoding="utf-8")
     path.with_suffix(".md").write_text(markdown(run), encoding="utf-8")
-    path.with_suffix(".png").unlink(missing_ok=True)
+    write_chart(run, folder)
+
+
+def write_chart(run: Run, folder: Path) -> None:
+    path = folder / f"{run.suite}.png"
+    path.unlink(missing_ok=True)
     if ranked := [row for row in rows(run) if row.rival]:
-        chart(run, ranked).savefig(path.with_suffix(".png"), dpi=100)
+        chart(run, ranked).savefig(path, dpi=100)

@@ -1,4 +1,4 @@
-"""A workload's training step through each door of each library.
+"""A workload's training step in each execution mode of each library.
 
 A step takes its batch in the library's own tensors (a Session is fed NumPy), updates the weights
 and returns nothing.
@@ -143,7 +143,7 @@ def torch_compile(work: Workload) -> Trainer:
     return Trainer(partial(step, *torch_batch(work)), lambda: [w.numpy() for w in state[:n]])
 
 
-def tensorflow_doors(library: str) -> dict[str, Callable[[Workload], Trainer]]:
+def tensorflow_modes(library: str) -> dict[str, Callable[[Workload], Trainer]]:
     return {
         "Session.run": partial(session, library),
         "tf.function": partial(tape, library, traced=True),
@@ -151,10 +151,10 @@ def tensorflow_doors(library: str) -> dict[str, Callable[[Workload], Trainer]]:
     }
 
 
-DOORS: dict[str, dict[str, Callable[[Workload], Trainer]]] = {
-    "minitf": tensorflow_doors("minitf"),
+MODES: dict[str, dict[str, Callable[[Workload], Trainer]]] = {
+    "minitf": tensorflow_modes("minitf"),
     "TensorFlow": {
-        **tensorflow_doors("TensorFlow"),
+        **tensorflow_modes("TensorFlow"),
         "XLA": partial(tape, "TensorFlow", traced=True, jit_compile=True),
     },
     "PyTorch": {"eager": torch_eager, "compile": torch_compile},

@@ -23,24 +23,26 @@ def measure(suite: str, library: str, settings: Settings) -> list[Measurement]:
             cwd=Path(__file__).parents[1],
             env={"TF_CPP_MIN_LOG_LEVEL": "2", **os.environ, "KERAS_HOME": folder},
         )
-        measurements = [Measurement(**json.loads(line)) for line in output.read_text().splitlines()]
+        measurements = [
+            Measurement(**json.loads(line)) for line in output.read_text("utf-8").splitlines()
+        ]
     if worker.returncode:
         error = f"the worker stopped with exit code {worker.returncode}"
-        measurements.append(Measurement(library=library, case=suite, door="", error=error))
+        measurements.append(Measurement(library=library, case=suite, mode="", error=error))
     return measurements
 
 
 def work(suite: str, library: str, settings: Settings, output: Path) -> None:
-    with output.open("a", buffering=1) as lines:
+    with output.open("a", buffering=1, encoding="utf-8") as lines:
         for trial in SUITES[suite].trials(library, settings):
-            if settings.only not in trial.case:
+            if not settings.includes(trial.case):
                 continue
             try:
                 result = trial.run()
             except Exception as error:  # reported in the table; the other trials still count
                 traceback.print_exc()
                 result = Result(error=f"{type(error).__name__}: {error}".splitlines()[0])
-            labels = {"case": trial.case, "door": trial.door, "against": trial.against}
+            labels = {"case": trial.case, "mode": trial.mode, "against": trial.against}
             print(json.dumps({"library": library, **labels, **asdict(result)}), file=lines)
 
 

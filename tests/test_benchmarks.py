@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from benchmarks import models, report, trainers
+from benchmarks import models, networks, pages, report, trainers
 from benchmarks.by_hand import NumpyLayers, softmax
 from benchmarks.measuring import Measurement, distance, sample
+from benchmarks.suites import fit
 
 ROOT = Path(__file__).parents[1]
 
@@ -77,8 +78,8 @@ def test_distance_notices_scale_nan_and_size():
     assert distance([[1.0]], [[1.0, 2.0]]) == math.inf
 
 
-def measured(library, door, seconds, case="model", value=1.0, **more):
-    return Measurement(seconds, [[value]], library=library, door=door, case=case, **more)
+def measured(library, mode, seconds, case="model", value=1.0, **more):
+    return Measurement(seconds, [[value]], library=library, mode=mode, case=case, **more)
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ def run():
 
 
 def test_rows_take_the_right_rival_and_put_the_worst_first(run):
-    found = [(row.ours.door, row.rival.contender, row.ratio) for row in report.rows(run)]
+    found = [(row.ours.mode, row.rival.contender, row.ratio) for row in report.rows(run)]
     assert found == [("tf.function", "JAX jit", 0.5), ("eager", "PyTorch eager", 4)]
     assert report.problems(run) == []
 
@@ -129,6 +130,33 @@ def test_reports_are_written_and_saved_rivals_are_labelled(run, tmp_path):
     reused = run.peers_only()
     assert [m.library for m in reused.measurements] == ["PyTorch", "JAX"]
     assert "Not side by side" in report.markdown(reused)
+
+
+def test_a_family_is_added_without_mixing_two_runs_of_a_case(run):
+    run.measurements.append(measured("minitf", "eager", 1.0, case="other"))
+    later = report.Run("steps", seed=7, measurements=[measured("minitf", "eager", 9.0)])
+    later.take_other_cases(run)
+    assert [(m.case, m.seconds) for m in later.measurements] == [("model", 9.0), ("other", 1.0)]
+
+
+def test_a_page_sums_many_rows_up_by_family_and_lists_the_losses(run, tmp_path):
+    assert "| model | eager | 20 µs | PyTorch eager | 80 µs | 4.00× |" in pages.page(run)
+    for size in range(1, 30):
+        for library, seconds in ("minitf", 2.0), ("JAX", float(size)):
+            run.measurements.append(measured(library, "", seconds, case=f"add, {size}"))
+    text = pages.page(run)
+    assert "| add | 29 | 1 | 0.50× | 7.50× | 14.50× |" in text
+    assert "| add, 1 |" in text and "| add, 2 |" not in text
+    with pytest.raises(ValueError, match="side by side"):
+        pages.write(run.peers_only(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "network", [n for n in networks.networks(0) if n.trains], ids=lambda n: n.family
+)
+def test_each_network_takes_its_inputs(network):
+    inputs = network.inputs(np.random.default_rng(0), 2)
+    assert fit.build("minitf", network).input_shape == (None, *inputs.shape[1:])
 
 
 def test_the_command_runs_a_worker(tmp_path):

@@ -5,6 +5,9 @@ TOLERANCE                  the relative distance within which two results are th
 trials(library, settings)  that library's trials; libraries are imported no earlier than this
 """
 
-from . import keras, ops, process, scaling, steps
+from . import fit, keras, ops, predict, process, scaling, steps, tasks
 
-SUITES = {"steps": steps, "ops": ops, "scaling": scaling, "process": process, "keras": keras}
+SUITES = {
+    suite.__name__.rpartition(".")[2]: suite
+    for suite in (steps, fit, predict, keras, tasks, process, scaling, ops)
+}

@@ -23,6 +23,7 @@ LIBRARIES = ["minitf", "TensorFlow"]
 # The scripts print their results last; the two libraries shuffle the digits differently.
 TOLERANCE = 0.02
 SCRIPTS = Path(__file__).parents[1] / "scripts"
+CASES = {"17-point line": "line.py", "softmax on digits": "softmax.py", "first fit": "first_fit.py"}
 
 
 def save_digits(path: Path) -> None:
@@ -68,7 +69,7 @@ def run_script(library: str, script: str, warm: bool) -> Result:
 
 
 def trials(library: str, settings: Settings) -> Iterator[Trial]:
-    doors = {"warm cache": True, "empty cache": False} if library == "minitf" else {"": True}
-    for case, script in ("17-point line", "line.py"), ("softmax on digits", "softmax.py"):
-        for door, warm in doors.items():
-            yield Trial(case, door, partial(run_script, library, script, warm))
+    modes = {"warm cache": True, "empty cache": False} if library == "minitf" else {"": True}
+    for case, script in CASES.items():
+        for mode, warm in modes.items():
+            yield Trial(case, mode, partial(run_script, library, script, warm))

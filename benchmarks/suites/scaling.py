@@ -1,4 +1,4 @@
-"""The costs around the arithmetic: tracing, planning, entering each door, and drawing a batch.
+"""The costs around the arithmetic: tracing, planning, entering a call, and drawing a batch.
 
 Graphs are a chain of ops with its gradient, so the longest has over 50,000 nodes. Their times are
 for one op of the chain, and stay level if the cost is linear. TensorFlow sits out the longest.
@@ -87,8 +87,8 @@ def session_add(library: str) -> Call:
         return partial(tf.Session().run, x + x, {x: VECTOR})
 
 
-def enter(door: Callable[[str], Call], library: str, settings: Settings) -> Result:
-    call = door(library)
+def enter(mode: Callable[[str], Call], library: str, settings: Settings) -> Result:
+    call = mode(library)
     values = sample([np.asarray(call())])
     return Result(seconds_per_call(call, settings), values)
 
@@ -103,13 +103,13 @@ def draw_batch(library: str, rows: int, width: int, batch: int, settings: Settin
 
 
 def trials(library: str, settings: Settings) -> Iterator[Trial]:
-    for case, door, rival in [
-        ("door: an eager op", eager_add, "PyTorch"),
-        ("door: a traced function", function_add, "JAX"),
-        ("door: Session.run with a feed", session_add, None),
+    for case, mode, rival in [
+        ("entering: an eager op", eager_add, "PyTorch"),
+        ("entering: a traced function", function_add, "JAX"),
+        ("entering: Session.run with a feed", session_add, None),
     ]:
         if library in ("minitf", "TensorFlow", rival):
-            yield Trial(case, "", partial(enter, door, library, settings))
+            yield Trial(case, "", partial(enter, mode, library, settings))
     if library not in ("minitf", "TensorFlow"):
         return
     for rows, width, batch in (60_000, 784, 256), (1000, 8, 32):
