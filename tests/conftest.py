@@ -1,10 +1,15 @@
 import os
 import signal
+import sys
+import traceback
 
 import hypothesis
+import pytest
 
 os.environ["MINITF_OFFLINE"] = "1"  # no test may reach a real download address
 os.environ["MPLBACKEND"] = "Agg"
+
+pytest_plugins = ["tests.ops.reach"]
 
 # A shell starts background jobs deaf to Ctrl-C, and the tests that press it would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -12,3 +17,14 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # No deadline, since an example may compile a kernel; derandomised, so that every run is the same.
 hypothesis.settings.register_profile("minitf", deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("minitf")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_call():
+    """h5py has no wheel for the newest Python. Anywhere else, its absence is a failure."""
+    try:
+        return (yield)
+    except ImportError:
+        if sys.version_info >= (3, 15) and "h5" in traceback.format_exc():
+            pytest.importorskip("h5py")
+        raise

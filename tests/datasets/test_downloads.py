@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import tarfile
 import threading
 import zipfile
@@ -12,6 +13,7 @@ import numpy as np
 import pytest
 
 from minitf.datasets import DamagedFileError, DownloadError, get_file, mnist
+from minitf.keras import Input, applications, layers
 from minitf.v2 import downloads
 
 IMAGES = np.arange(3 * 784).reshape(3, 28, 28).astype(np.uint8)
@@ -53,6 +55,8 @@ def server(folder, monkeypatch):
         server.files, server.requests, server.withheld_bytes = {}, [], 0
         server.url = f"http://127.0.0.1:{server.server_port}/"
         monkeypatch.setattr(downloads, "ORIGIN", server.url)
+        monkeypatch.setattr(applications.building, "ORIGIN", server.url)
+        monkeypatch.setattr(applications.imagenet_utils, "CLASS_INDEX", server.url + "index.json")
         monkeypatch.setattr(mnist, "SHA256", hashlib.sha256(mnist_bytes()).hexdigest())
         monkeypatch.delenv("MINITF_OFFLINE", raising=False)
         monkeypatch.setenv("no_proxy", "*")
@@ -179,3 +183,33 @@ def test_a_bad_archive_unpacks_nothing(server, folder, body):
     with pytest.raises(DamagedFileError):
         get_file("p.tgz", server.url + "p.tgz", extract=True)
     assert [path.name for path in folder.iterdir()] == ["p.tgz"]
+
+
+def test_an_applications_weights_are_fetched_once_or_read_from_a_path(server, tmp_path):
+    options = {"input_shape": (96, 96, 3), "alpha": 0.35, "include_top": False}
+    trained = applications.MobileNetV2(weights=None, **options)
+    trained.save_weights(path := tmp_path / "trained.h5")
+    name = "mobilenet_v2/mobilenet_v2_weights_tf_dim_ordering_tf_kernels_0.35_96_no_top.h5"
+    server.files[name] = path.read_bytes()
+    images = layers.Rescaling(2)(first := Input((96, 96, 3)))
+    for source in {}, {"input_tensor": images}, {"weights": path}:
+        model = applications.MobileNetV2(**options, **source)
+        assert all(map(np.array_equal, model.get_weights(), trained.get_weights()))
+        assert (model.input is first) == ("input_tensor" in source)
+    assert server.requests == ["/" + name]
+
+
+def test_weights_with_the_wrong_checksum_are_not_used(server):
+    server.files["vgg16/vgg16_weights_tf_dim_ordering_tf_kernels_notop.h5"] = b"something else"
+    with pytest.raises(DownloadError, match="checksum"):
+        applications.VGG16(include_top=False)
+
+
+def test_predictions_are_decoded_best_first(server, monkeypatch):
+    index = json.dumps({n: [f"n{n}", f"class {n}"] for n in range(1000)}).encode()
+    server.files["index.json"] = index
+    checksum = hashlib.md5(index).hexdigest()
+    monkeypatch.setattr(applications.imagenet_utils, "CLASS_INDEX_MD5", checksum)
+    scores = np.eye(1000)[[7]] + np.eye(1000)[[3]] / 2
+    decoded = applications.resnet50.decode_predictions(scores, top=2)
+    assert decoded == [[("n7", "class 7", 1), ("n3", "class 3", 0.5)]]

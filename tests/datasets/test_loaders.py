@@ -140,6 +140,13 @@ def test_reuters(folder):
     ]
 
 
+def test_california_housing(folder):
+    np.savez(folder / "california_housing.npz", x=np.ones((700, 8)), y=np.arange(700.0))
+    (x_train, y_train), (_, y_test) = datasets.california_housing.load_data("small")
+    assert x_train.shape == (480, 8) and sorted([*y_train, *y_test]) == list(range(600))
+    assert len(datasets.california_housing.load_data(test_split=0.5)[1][0]) == 350
+
+
 def test_boston_housing(folder):
     np.savez(folder / "boston_housing.npz", x=np.arange(130.0).reshape(10, 13), y=np.arange(10.0))
     (x_train, y_train), (_, y_test) = datasets.boston_housing.load_data()
