@@ -10,16 +10,18 @@ import numpy as np
 
 
 class DType:
+    """The type of a tensor's values, such as `tf.float32`. It equals its name and its NumPy type."""
+
     def __init__(self, name: str, numpy: Any = None) -> None:
         self.name = name
         self.numpy = np.dtype(numpy or name)
         kind = self.numpy.kind
-        self.is_floating, self.is_complex, self.is_bool = kind == "f", kind == "c", kind == "b"
-        self.is_integer, self.is_unsigned, self.is_numeric = (
-            kind in "iu",
-            kind == "u",
-            kind in "iufc",
-        )
+        self.is_floating = kind == "f"
+        self.is_complex = kind == "c"
+        self.is_bool = kind == "b"
+        self.is_integer = kind in "iu"
+        self.is_unsigned = kind == "u"
+        self.is_numeric = kind in "iufc"
         self.has_kernels = kind in "biuf" and name != "float16"  # the rest run on NumPy
         self.size = self.numpy.itemsize
         self.as_numpy_dtype = object if kind == "O" else self.numpy.type
@@ -28,10 +30,12 @@ class DType:
 
     @property
     def min(self) -> Any:
+        """Its lowest finite value."""
         return self._limits().min
 
     @property
     def max(self) -> Any:
+        """Its highest finite value."""
         return self._limits().max
 
     def _limits(self) -> Any:
@@ -39,7 +43,8 @@ class DType:
             raise TypeError(f"{self.name} has no smallest or largest value")
         return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
 
-    def is_compatible_with(self, other: Any) -> builtins.bool:
+    def is_compatible_with(self, other: object) -> builtins.bool:
+        """Whether the other is the same dtype."""
         return self is as_dtype(other)
 
     def __eq__(self, other: object) -> builtins.bool:
@@ -75,7 +80,7 @@ _BY_NAME.update(float=float32, double=float64, half=float16)
 _BY_NUMPY = {dtype.numpy: dtype for dtype in _BY_NAME.values() if dtype is not variant}
 
 
-def as_dtype(type_value: Any) -> DType:
+def as_dtype(type_value: object) -> DType:
     """The DType for a DType, a name, a NumPy dtype or a Python type."""
     if type(type_value) is DType:
         return type_value
@@ -94,7 +99,7 @@ def as_dtype(type_value: Any) -> DType:
 
 
 def __getattr__(name: str) -> Any:
-    """TensorFlow also lists three ops here. They are found late, since ops import this module."""
+    """TensorFlow also lists three ops here. They are found on first use, since ops import this module."""
     if name in ("cast", "complex", "saturate_cast"):
         return getattr(sys.modules["minitf"], name)
     raise AttributeError(f"minitf has no tf.dtypes.{name}.")

@@ -50,6 +50,9 @@ def as_shape(dims: Any) -> Shape:
 
 
 class TensorShape:
+    """The sizes of a tensor, like a tuple in which None is a size that is not known yet.
+    `TensorShape(None)` does not even know how many there are."""
+
     __slots__ = ("sizes",)
 
     def __init__(self, dims: Any) -> None:
@@ -57,43 +60,54 @@ class TensorShape:
 
     @property
     def rank(self) -> int | None:
+        """The number of axes, or None if that is not known."""
         return None if self.sizes is None else len(self.sizes)
 
     ndims = rank
 
     @property
     def dims(self) -> list[Any] | None:
+        """The sizes as a list, or None if the rank is not known."""
         return None if self.sizes is None else list(self)
 
     def as_list(self) -> list[Any]:
+        """The sizes as a list of integers and Nones."""
         if self.sizes is None:
             raise ValueError("A shape of unknown rank cannot be listed")
         return list(self.sizes)
 
     def is_fully_defined(self) -> bool:
+        """Whether every size is known."""
         return self.sizes is not None and None not in self.sizes
 
     def num_elements(self) -> int | None:
+        """The product of the sizes, or None if any is not known."""
         return math.prod(self.sizes) if self.is_fully_defined() else None
 
     def is_compatible_with(self, other: Any) -> bool:
+        """Whether one tensor could have both shapes."""
         return compatible(self.sizes, as_shape(other))
 
     def assert_is_compatible_with(self, other: Any) -> None:
+        """Raise ValueError unless one tensor could have both shapes."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible")
 
     def assert_has_rank(self, rank: int) -> None:
+        """Raise ValueError if it has another number of axes."""
         self.assert_is_compatible_with([None] * rank)
 
     def merge_with(self, other: Any) -> TensorShape:
+        """The shape that knows all that either does. They must be compatible."""
         self.assert_is_compatible_with(other)
         return type(self)(merge(self.sizes, as_shape(other)))
 
     def with_rank(self, rank: int) -> TensorShape:
+        """The shape, known to have this many axes."""
         return self.merge_with([None] * rank)
 
     def concatenate(self, other: Any) -> TensorShape:
+        """Its sizes, followed by the other's."""
         rest = as_shape(other)
         return type(self)(None if self.sizes is None or rest is None else self.sizes + rest)
 
@@ -132,14 +146,18 @@ class TensorShape:
 
 
 class TensorSpec:
+    """Describes tensors by their shape and dtype, as in a signature. None allows any size."""
+
     def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
         self.shape, self.dtype, self.name = TensorShape(shape), dtypes.as_dtype(dtype), name
 
     @classmethod
     def from_tensor(cls, tensor: Any, name: str | None = None) -> TensorSpec:
+        """The spec of that tensor."""
         return cls(tensor.shape, tensor.dtype, name)
 
     def is_compatible_with(self, spec_or_tensor: Any) -> bool:
+        """Whether the other has its dtype, and a shape that is compatible."""
         same_dtype = self.dtype == spec_or_tensor.dtype
         return same_dtype and self.shape.is_compatible_with(spec_or_tensor.shape)
 

@@ -136,7 +136,11 @@ class Session:
         self._closed = False
 
     def run(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Any,
+        feed_dict: Any = None,
+        options: object = None,
+        run_metadata: object = None,
     ) -> Any:
         """The values of the fetches, nested as they are, given the values in `feed_dict`."""
         feeds = feed_dict or {}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,7 +17,6 @@ from ..base.dtypes import DType
 from ..base.literals import canonical
 from ..base.shapes import TensorShape
 from ..compiler.ir import Spec, Value
-from ..kernels.runtime.entry import Holder
 
 
 class TensorLike(Value):
@@ -44,26 +43,32 @@ class TensorLike(Value):
 
     @property
     def dtype(self) -> DType:
+        """The type of its values, such as `tf.float32`."""
         return self.spec.dtype
 
     @property
     def shape(self) -> TensorShape:
+        """Its sizes. In a graph, one that only a run can tell is None."""
         shape = object.__new__((self.graph or self).shape_type)
         shape.sizes = self.spec.shape
         return shape
 
     @property
     def ndim(self) -> Any:
+        """The number of its axes, or None if that is not known."""
         return None if self.spec.shape is None else len(self.spec.shape)
 
     @property
     def device(self) -> str:
+        """Where it lives, which is always the CPU."""
         return "/job:localhost/replica:0/task:0/device:CPU:0"
 
     def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
+        """Declare sizes that the graph could not work out. They are taken on trust."""
         if not isinstance(shape, TensorShape) or shape.sizes != self.spec.shape:
             self.spec = Spec(self.dtype, self.shape.merge_with(shape).sizes)
 
@@ -73,6 +78,7 @@ class TensorLike(Value):
         return self.array if self.array is not None else self.graph.demand(self, purpose)
 
     def numpy(self) -> Any:
+        """Its values, as a NumPy array of their own, or a scalar."""
         if self.array is None:
             raise AttributeError(f"{self} is part of a graph, so it has no value for .numpy()")
         return self.array.copy() if self.array.ndim else self.array[()]
@@ -123,9 +129,11 @@ class TensorLike(Value):
     hashable = False
 
     def ref(self) -> Reference:
+        """A hashable reference to it, for use in a set or as a key."""
         return Reference(self)
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+        """Its value in a run of the given session, or of the default one."""
         if self.graph is None:
             raise NotImplementedError("An eager tensor has no eval(): its value is .numpy()")
         return self.graph.session_for(session).run(self, feed_dict)
@@ -134,10 +142,11 @@ class TensorLike(Value):
 class Reference:
     """Anything as a key, by its identity: `==` on a tensor itself compares values."""
 
-    def __init__(self, target: Any) -> None:
+    def __init__(self, target: object) -> None:
         self._target = target
 
     def deref(self) -> Any:
+        """What it refers to."""
         return self._target
 
     def __hash__(self) -> int:
@@ -150,21 +159,33 @@ class Reference:
         return f"<Reference wrapping {self._target!r:.60}>"
 
 
-class Tensor(TensorLike):
+class Tensor(TensorLike, immutable=True):
+    """An array of one dtype that never changes. `tf.constant` makes one, and so does every op.
+
+    In eager code it has its values. In a graph it stands for a result that a run will compute.
+
+    >>> x = tf.constant([[1, 2], [3, 4]])
+    >>> (x * 10)[1].numpy().tolist(), x.shape, x.dtype
+    ([30, 40], TensorShape([2, 2]), tf.int32)
+    """
+
     __slots__ = ("__weakref__",)
 
     @property
     def graph(self) -> Any:
+        """The graph that it belongs to, or None if it is eager."""
         return None if self.array is not None else self.node.graph
 
     @property
     def op(self) -> Any:
+        """The node of the graph that computes it."""
         if self.array is not None:
             raise AttributeError("An eager tensor has no op or name")
         return self.node
 
     @property
     def name(self) -> str:
+        """Its name in the graph: that of its node, and which output it is, as in "add:0"."""
         index = [output is self for output in self.op.outputs].index(True)
         return f"{self.op.name}:{index}"
 
@@ -192,7 +213,6 @@ class SymbolicTensor(Tensor):
     __hash__ = object.__hash__
 
 
-Holder.immutable_type = Tensor
 _recent_spec = functools.lru_cache(1024)(Spec)  # or each would be made again at every step
 
 
@@ -202,7 +222,7 @@ def set_eager_conventions(shape_type: type[TensorShape], hashable: bool) -> None
     TensorLike.hashable = hashable
 
 
-def describe(array: np.ndarray, show: Any) -> str:
+def describe(array: np.ndarray, show: Callable[[object], str]) -> str:
     """An array as TensorFlow prints it: on a line of its own if it takes several."""
     text = show(array if array.ndim else array[()] if show is str else array.item())
     return "\n" + text if "\n" in text else text

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..base import shapes
 from ..base.errors import DTypeError, ShapeError
-from ..compiler.ir import Op, Spec
+from ..compiler.ir import Node, Op, Spec
 from ..compiler.segment import private_array, uninitialised
 from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
@@ -72,8 +72,16 @@ ASSIGN_SUB = _update("AssignSub", lambda variable, delta: variable - delta)
 
 
 class Variable(TensorLike):
+    """A tensor that can be changed, such as a weight. Its dtype and shape stay, unless `shape`
+    leaves sizes open. Tapes watch it and optimizers update it, if it is `trainable`.
+
+    >>> v = tf.Variable([1.0, 2.0])
+    >>> v.assign_add([0.5, 0.5]).numpy().tolist()
+    [1.5, 2.5]
+    """
+
     is_variable = True
-    initializer: Any = None  # in a graph, the node that gives it its first value
+    initializer: Node | None = None  # in a graph, the node that gives it its first value
     initial_value: Any = None
     _snapshot: Any = None
     _default: np.ndarray | None = None
@@ -83,18 +91,19 @@ class Variable(TensorLike):
         initial_value: Any = None,
         trainable: bool | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: object = None,
         name: str | None = None,
         dtype: Any = None,
-        constraint: Callable[[Any], Any] | None = None,
-        synchronization: Any = None,
-        aggregation: Any = None,
+        constraint: Callable[[Tensor], Tensor] | None = None,
+        synchronization: object = None,
+        aggregation: object = None,
         shape: Any = None,
     ) -> None:
         if initial_value is None:
             raise ValueError("A variable needs an initial_value")
         self.trainable = trainable is None or bool(trainable)
-        self.constraint, self.node, self.array = constraint, None, None
+        self.constraint = constraint
+        self.node = self.array = None
         self.graph = outermost_graph() or graph_of([initial_value])
         if self.graph is not None and self.graph.is_function:
             self.graph = None
@@ -118,7 +127,8 @@ class Variable(TensorLike):
         if needs_shape and not value.spec.known:
             raise ValueError(f"A variable's initial_value needs a known shape, not {value.spec}")
         name = name[:-1] if name[-1] == "/" else self.graph.unique_name(name)
-        self.name, self.initial_value = f"{name}:0", value
+        self.name = f"{name}:0"
+        self.initial_value = value
         with context.using(graph=self.graph, tapes=()), self.graph.control_dependencies(None):
             apply(ASSIGN, self, value, name=f"{name}/Assign/", resize=not self.spec.known)
             self.initializer = self.graph.nodes[-1]
@@ -135,18 +145,20 @@ class Variable(TensorLike):
         context.variables_made = made
         variable.graph = outermost_graph()
         if variable.graph is not None:
-            variable._default, variable.array = variable.array, None
+            variable._default = variable.array
+            variable.array = None
         return variable
 
     def for_session(self) -> Variable:
-        """An eager twin of a graph's variable, to hold one session's value."""
-        twin = copy.copy(self)
-        twin.graph = twin._snapshot = None
+        """An eager copy of a graph's variable, to hold one session's value."""
+        own = copy.copy(self)
+        own.graph = own._snapshot = None
         if self._default is not None:
-            replace_array(twin, self._default)
-        return twin
+            replace_array(own, self._default)
+        return own
 
     def now(self) -> np.ndarray:
+        """Its own array, which the next update may overwrite."""
         if self.array is None:
             raise uninitialised(self)
         return self.array
@@ -168,6 +180,7 @@ class Variable(TensorLike):
         return tensor
 
     def read_value(self) -> Tensor:
+        """Its present value, as a tensor that later updates do not change."""
         return apply(READ, self)
 
     value = read_value
@@ -176,7 +189,7 @@ class Variable(TensorLike):
         is_eager = context.graph is None and self.graph is None
         return self.now() if is_eager else self.read_value().concrete(purpose)
 
-    def update(self, op: Op, *operands: Any, name: str | None = None, **attrs: Any) -> Any:
+    def update(self, op: Op, *operands: TensorLike, name: str | None = None, **attrs: Any) -> Any:
         """Apply an op that writes this variable. In a session's graph, the result is a tensor of
         the new value, which runs the update when it is fetched; elsewhere the variable itself."""
         apply(op, self, *operands, name=name, **attrs)
@@ -187,34 +200,53 @@ class Variable(TensorLike):
             return self.read_value()
 
     def assign(
-        self, value: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+        self,
+        value: Any,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
+        """Give it a new value of the same shape. In a 1.x graph, that happens when the result is
+        run."""
         value = as_tensor(value, self.dtype)
         if not self.spec.known and not shapes.compatible(self.spec.shape, value.spec.shape):
             raise ShapeError(f"Assign: a variable of {self.spec} cannot take {value.spec}")
         return self.update(ASSIGN, value, name=name, resize=not self.spec.known)
 
     def assign_add(
-        self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+        self,
+        delta: Any,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
+        """Add a value of its own shape to it."""
         return self.update(ASSIGN_ADD, as_tensor(delta, self.dtype), name=name)
 
     def assign_sub(
-        self, delta: Any, use_locking: Any = None, name: str | None = None, read_value: bool = True
+        self,
+        delta: Any,
+        use_locking: bool | None = None,
+        name: str | None = None,
+        read_value: bool = True,
     ) -> Any:
+        """Subtract a value of its own shape from it."""
         return self.update(ASSIGN_SUB, as_tensor(delta, self.dtype), name=name)
 
     def initialized_value(self) -> Tensor:
+        """Its value, for another variable to start from."""
         return self._as_tensor()
 
     def eval(self, session: Any = None) -> Any:  # type: ignore[override]
+        """Its value in the given session, or in the default one."""
         return super().eval(None, session)
 
     @property
     def op(self) -> Any:
+        """The node of the graph that reads it."""
         return self._as_tensor().op
 
-    def __deepcopy__(self, memo: Any) -> Variable:
+    def __deepcopy__(self, memo: object) -> Variable:
         return copy.copy(self)
 
     def __setstate__(self, state: Any) -> None:

@@ -11,6 +11,7 @@ from ..core.tape import GradientTape
 from ..core.tensor import Tensor
 from ..core.variable import Variable
 from . import operators
+from .autograph import converted
 from .creation import constant
 from .optimizer_rules import ADAM, DESCENT
 from .reductions import reduce_mean
@@ -26,6 +27,7 @@ __all__ = [
     "Tensor",
     "Variable",
     "constant",
+    "converted",
     "operators",
     "reduce_mean",
 ]

@@ -17,6 +17,11 @@ from .shape import identity, shape
 
 
 def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+    """Tensors of one shape, joined along a new axis: n of shape (a, b) give (n, a, b).
+
+    >>> tf.stack([[1, 2], [3, 4]], axis=1).numpy().tolist()
+    [[1, 3], [2, 4]]
+    """
     if is_tensor(values) and axis == 0:
         return as_tensor(values)
     parts = list(values)
@@ -28,6 +33,7 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
 def unstack(
     value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[Tensor]:
+    """The slices along an axis, as a list of tensors that lack it: (n, a, b) gives n of (a, b)."""
     value, axis = as_tensor(value), static_now(axis, "an axis")
     if num is None and value.ndim is not None:
         num = value.spec.shape[rules.one_axis(axis, value.ndim)]
@@ -72,6 +78,11 @@ CONCAT = Op(
 
 
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+    """Tensors joined along an axis that they have. All their other sizes must agree.
+
+    >>> tf.concat([[[1, 2]], [[3, 4]]], axis=0).numpy().tolist()
+    [[1, 2], [3, 4]]
+    """
     parts = alike(*values) if isinstance(values, list | tuple) else [as_tensor(values)]
     if not parts:
         raise ShapeError("Concat: there must be at least one tensor")
@@ -117,6 +128,7 @@ def split(
     num: int | None = None,
     name: str | None = "split",
 ) -> list[Tensor]:
+    """A tensor cut along an axis, into that many equal parts or into parts of those sizes."""
     sizes = static(num_or_size_splits)
     count = sizes if isinstance(sizes, int) else num or len(sizes)
     sizes = "equal" if isinstance(sizes, int) else sizes

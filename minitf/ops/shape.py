@@ -63,6 +63,7 @@ STOP_GRADIENT = view_op("StopGradient", _unchanged, python=_unchanged)
 
 
 def identity(input: Any, name: str | None = None) -> Tensor:
+    """A tensor with the same values. Of a variable, it is the value at this moment."""
     return apply(IDENTITY, as_tensor(input), name=name)
 
 
@@ -72,15 +73,23 @@ def named(x: Tensor, name: str | None) -> Tensor:
 
 
 def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """The same values, through which no gradient flows back."""
     return apply(STOP_GRADIENT, as_tensor(input), name=name)
 
 
 def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The sizes of a tensor, as a vector of integers. In a graph it has those that `.shape` leaves
+    as None.
+
+    >>> tf.shape(tf.zeros([2, 3])).numpy().tolist()
+    [2, 3]
+    """
     dtype = dtypes.as_dtype(out_type or dtypes.int32)
     return apply(SHAPE, as_tensor(input), dtype=dtype, name=name)
 
 
 def rank(input: Any, name: str | None = None) -> Tensor:
+    """The number of a tensor's axes, as a scalar tensor."""
     return named(shape(shape(input))[0], name)
 
 
@@ -107,6 +116,11 @@ RESHAPE = view_op("Reshape", _reshaped, _reshape_back)
 
 
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The same values in the same order, in another shape. One size may be -1: whatever fits.
+
+    >>> tf.reshape(tf.range(6), [2, -1]).numpy().tolist()
+    [[0, 1, 2], [3, 4, 5]]
+    """
     return apply(RESHAPE, as_tensor(tensor), shape=static(shape), name=name)
 
 
@@ -122,6 +136,11 @@ EXPAND_DIMS = view_op("ExpandDims", _expanded, _reshape_back)
 
 
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
+    """The tensor with a new axis of size 1, at that position.
+
+    >>> tf.expand_dims(tf.zeros([2, 3]), -1).shape
+    TensorShape([2, 3, 1])
+    """
     if axis is None:
         raise ValueError("expand_dims needs an axis")
     return apply(EXPAND_DIMS, as_tensor(input), axes=static(axis), name=name)
@@ -141,6 +160,11 @@ SQUEEZE = view_op("Squeeze", _squeezed, _reshape_back)
 
 
 def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    """The tensor without these axes of size 1, or without all that have that size.
+
+    >>> tf.squeeze(tf.zeros([1, 2, 1, 3])).shape
+    TensorShape([2, 3])
+    """
     axes = () if axis is None else static_now(axis, "an axis")
     return apply(SQUEEZE, as_tensor(input), axes=axes, name=name)
 
@@ -188,10 +212,17 @@ TRANSPOSE = Op(
 
 
 def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = None) -> Tensor:
+    """The tensor with its axes in another order: axis i of the result is axis `perm[i]`. By default
+    they are reversed.
+
+    >>> tf.transpose([[1, 2, 3], [4, 5, 6]]).numpy().tolist()
+    [[1, 4], [2, 5], [3, 6]]
+    """
     a = as_tensor(a)
     a = apply(CONJUGATE, a) if conjugate and a.dtype.is_complex else a
     return apply(TRANSPOSE, a, perm="reversed" if perm is None else static(perm), name=name)
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The tensor repeated along its axes of size 1, and along new ones in front, to fill the shape."""
     return apply(BROADCAST_TO, as_tensor(input), shape=static(shape), name=name)

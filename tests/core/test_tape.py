@@ -86,3 +86,45 @@ def test_jacobians():
 def test_the_gradient_of_a_product_never_divides(x, slopes):
     v = tf.Variable(x, dtype=tf.float32)
     np.testing.assert_array_equal(gradients(lambda: tf.reduce_prod(v), v), np.float32(slopes))
+
+
+def test_a_variable_can_be_the_target():
+    v = tf.Variable([2.0, 3.0])
+    with tf.GradientTape() as recorder:
+        pass
+    assert recorder.gradient(v, v).numpy().tolist() == [1, 1]
+
+
+def test_what_runs_while_recording_is_stopped_is_a_constant():
+    v = tf.Variable(3.0)
+    with tf.GradientTape() as recorder:
+        with recorder.stop_recording():
+            factor = v * v
+        product = factor * v
+    assert float(recorder.gradient(product, v)) == 9
+
+
+def test_a_batch_jacobian_needs_no_known_batch_size():
+    @tf.function(input_signature=[tf.TensorSpec([None, 2])])
+    def slopes(x):
+        with tf.GradientTape() as recorder:
+            recorder.watch(x)
+            y = x * x
+        return recorder.batch_jacobian(y, x)
+
+    assert slopes([[1, 2]]).numpy().tolist() == [[[2, 0], [0, 4]]]
+
+
+@pytest.mark.parametrize(
+    ("loss", "cause"),
+    [
+        (lambda w: tf.constant((w * 2).numpy()), "NumPy"),
+        (lambda w: tf.cast(tf.cast(w, tf.int32), tf.float32), "Cast, which gave int32"),
+        (lambda w: tf.cast(tf.argmax([w, 0]), tf.float32), "ArgMax"),
+        (lambda w: tf.constant(1.0), "never saw them"),
+    ],
+)
+def test_no_gradients_names_the_actual_cause(loss, cause):
+    w = tf.Variable(1.0)
+    with pytest.raises(ValueError, match=cause):
+        tf.optimizers.SGD().apply_gradients([(gradients(lambda: loss(w), w), w)])

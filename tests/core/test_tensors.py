@@ -1,5 +1,6 @@
 import copy
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -92,3 +93,86 @@ def test_a_wrong_assignment_changes_nothing():
         with pytest.raises(tf.errors.InvalidArgumentError, match="Assign"):
             v.assign(wrong)
     assert v.numpy().tolist() == [1, 2]
+
+
+def test_texts_are_not_padded_to_the_longest():
+    texts = [f"a short review {n}" for n in range(20000)] + ["word " * 1000]
+    tracemalloc.start()
+    try:
+        assert tf.constant([texts]).shape == [1, 20001]
+        assert tracemalloc.get_traced_memory()[1] < 10e6
+    finally:
+        tracemalloc.stop()
+    with pytest.raises(ValueError, match="differ in length"):
+        tf.constant([["a"], ["b", "c"]])
+
+
+@pytest.mark.parametrize("is_sparse", [False, True])
+def test_slots_that_a_variable_has_outgrown_are_refused(is_sparse):
+    v, optimizer = tf.Variable(tf.ones(2), shape=[None]), tf.optimizers.Adagrad(0.1)
+    optimizer.apply_gradients([(tf.ones(2), v)])
+    v.assign(tf.ones(1000))
+    gradient = tf.IndexedSlices(tf.ones(1), [999], [1000]) if is_sparse else tf.ones(1000)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="slots"):
+        optimizer.apply_gradients([(gradient, v)])
+    assert v.numpy().tolist() == [1] * 1000
+
+
+def test_references_devices_and_complex_numbers():
+    x = tf.constant(1 + 2j)
+    assert {x.ref(): 1}[x.ref()] == 1 and x.ref().deref() is x and "Reference" in repr(x.ref())
+    assert complex(x) == 1 + 2j and x.device.endswith("CPU:0")
+
+
+def test_shapes_and_specs_behave_as_values():
+    shape = tf.TensorShape([None, 2])
+    shape.assert_has_rank(2)
+    with pytest.raises(ValueError, match="incompatible"):
+        shape.assert_has_rank(1)
+    assert [1] + shape == [1, None, 2] and shape and not tf.TensorShape(None)
+    assert len({shape, tf.TensorShape([None, 2]), tf.TensorSpec(shape), tf.TensorSpec(shape)}) == 2
+    assert tf.float32.is_compatible_with("float32") and not tf.float32.is_compatible_with(tf.int32)
+
+
+def test_a_module_finds_its_parts_and_names_its_nodes():
+    class Outer(tf.Module):
+        @tf.Module.with_name_scope
+        def __call__(self, x):
+            return tf.add(x, 1, name="sum")
+
+    outer, inner = Outer(), tf.Module("inner")
+    inner.count, outer.parts = (
+        tf.Variable(0, trainable=False),
+        {"b": [inner], "a": tf.Variable(1.0)},
+    )
+    assert [int(v) for v in outer.variables] == [1, 0] and outer.submodules == (inner,)
+    assert outer.non_trainable_variables[0] is inner.count
+    with tf.Graph().as_default():
+        assert outer(1).name == "outer/sum:0"
+
+
+@pytest.mark.parametrize(
+    ("build", "expected"),
+    [
+        (lambda n: tf.range(n), [0, 1, 2]),
+        (lambda n: tf.ones([n - 1], tf.int32), [1, 1]),
+        (lambda n: tf.one_hot(0, n, dtype=tf.int32), [1, 0, 0]),
+        (lambda n: tf.reshape(tf.range(6), [n, -1])[:, 0], [0, 2, 4]),
+        (lambda n: tf.range(6)[:n], [0, 1, 2]),
+        (lambda n: tf.tile([7], [n]), [7, 7, 7]),
+    ],
+)
+def test_a_constant_that_is_fed_is_honoured_as_a_size(build, expected):
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        n = tf.constant(2)
+        result = build(n)
+        assert result.shape.is_fully_defined()
+        assert session.run(result, {n: 3}).tolist() == expected
+
+
+def test_a_constant_that_decided_the_form_of_a_graph_cannot_be_fed():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        axis = tf.constant(0)
+        joined = tf.concat([[[1]], [[2]]], axis)
+        with pytest.raises(ValueError, match="may not be fed"):
+            session.run(joined, {axis: 1})
