@@ -24,15 +24,15 @@ from ..core.variable import Variable
 from ..ops.routines import boxed
 from ..v2 import data
 from ..v2.data import structure
-from ..v2.data.chunks import elements_of
-from ..v2.data.iterator import next_element
 from ..v2.data.running import Run, compute
 from .graph import active_graph
 from .shapes import TensorShape
 
 __all__ = [
     "Dataset",
+    "FixedLengthRecordDataset",
     "Iterator",
+    "TFRecordDataset",
     "TextLineDataset",
     "get_output_shapes",
     "get_output_types",
@@ -42,10 +42,12 @@ __all__ = [
 
 
 def get_output_types(dataset_or_iterator: Any) -> Any:
+    """The dtypes of an element, in its structure."""
     return nest.map_structure(lambda leaf: leaf.dtype, dataset_or_iterator.element_spec)
 
 
 def get_output_shapes(dataset_or_iterator: Any) -> Any:
+    """The shapes of an element, in its structure."""
     return nest.map_structure(
         lambda leaf: TensorShape(leaf.shape), dataset_or_iterator.element_spec
     )
@@ -58,13 +60,15 @@ class _Place:
     _numbers = itertools.count()
 
     def __init__(self) -> None:
-        self.elements: Any = None
+        self.cursor: Any = None
         self.handle = b"iterator %d" % next(self._numbers)
         self.by_handle[self.handle] = self
 
 
 class Iterator:
-    _home = staticmethod(active_graph)  # the graph to build in, which a door may decide otherwise
+    """A place in a dataset, which each session keeps for itself."""
+
+    _home = staticmethod(active_graph)  # the graph to build in, which compat.v1 decides otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
 
     def __init__(self, element_spec: Any, find: Callable[[Run], _Place], uses: list[Any]) -> None:
@@ -84,7 +88,7 @@ class Iterator:
             box = run.value(state).array
             if box.item() is None:
                 place = _Place()
-                place.elements = one_shot and _started_alone(one_shot, run)
+                place.cursor = one_shot and _started_alone(one_shot, run)
                 box[()] = place
             return box.item()
 
@@ -98,12 +102,14 @@ class Iterator:
         shared_name: Any = None,
         output_classes: Any = None,  # always tensors
     ) -> Iterator:
+        """An iterator that `make_initializer` can point at any dataset of this structure."""
         return cls._new(cls._home(), structure.declared(output_types, output_shapes))
 
     @classmethod
     def from_string_handle(
         cls, string_handle: Any, output_types: Any, output_shapes: Any = None
     ) -> Iterator:
+        """An iterator that reads from whichever one's `string_handle` is fed to it."""
         handle = as_tensor(string_handle)
 
         def find(run: Run) -> _Place:
@@ -120,11 +126,13 @@ class Iterator:
 
     @property
     def initializer(self) -> Any:
+        """The op that starts the iterator afresh, with the placeholders' values that it is fed."""
         if self._initializer is None:
             raise ValueError("This iterator has no initializer; see make_initializable_iterator")
         return self._initializer
 
     def make_initializer(self, dataset: data.Dataset, name: str | None = None) -> Any:
+        """An op that starts the iterator at the beginning of this dataset."""
         nest.assert_same_structure(self.element_spec, dataset.element_spec, check_types=False)
         for own, other in zip(nest.flatten(self.element_spec), nest.flatten(dataset.element_spec)):
             if not own.is_compatible_with(other):
@@ -135,20 +143,22 @@ class Iterator:
             values = [
                 run.value(x) if x.is_variable else run.value(x).copy() for x in dataset.captures
             ]
-            self._find(run).elements = elements_of(dataset._start(Run(dataset.captures, values)))
+            self._find(run).cursor = dataset._cursor(Run(dataset.captures, values))
             return []
 
         self._node(work, [], name or "MakeIterator", *dataset.captures)
         return (context.graph or self._uses[0].graph).nodes[-1]
 
     def get_next(self, name: str | None = None) -> Any:
+        """Tensors that take a new element on each run, and raise OutOfRangeError at the end."""
+
         def work(run: Run) -> Any:
-            elements = self._find(run).elements
-            if elements is None:
+            cursor = self._find(run).cursor
+            if cursor is None:
                 raise FailedPreconditionError(
                     "The iterator has not been initialized: run its initializer in this session"
                 )
-            return next_element(elements)
+            return structure.unboxer(self.element_spec)(cursor.next())
 
         specs = structure.flat_specs(self.element_spec)
         return structure.packed(
@@ -156,6 +166,8 @@ class Iterator:
         )
 
     def string_handle(self, name: str | None = None) -> Tensor:
+        """A string that names this iterator in the session that runs it."""
+
         def work(run: Run) -> list[np.ndarray]:
             return [boxed(self._find(run).handle)]
 
@@ -169,10 +181,11 @@ def _started_alone(dataset: data.Dataset, run: Run) -> Any:
     fetched = Session(tensors[0].graph).run(tensors) if tensors else []
     arrays = [np.asarray(value, x.dtype.numpy) for x, value in zip(tensors, fetched)]
     own = Run([*tensors, *variables], [*arrays, *map(run.value, variables)])
-    return elements_of(dataset._start(own))
+    return dataset._cursor(own)
 
 
 def make_one_shot_iterator(dataset: data.Dataset) -> Any:
+    """An iterator that needs no initializer, and makes one pass in each session."""
     graph = dataset._graph or context.graph
     if graph is None:
         return iter(dataset)
@@ -186,15 +199,16 @@ def make_one_shot_iterator(dataset: data.Dataset) -> Any:
 
 
 def make_initializable_iterator(dataset: data.Dataset, shared_name: Any = None) -> Iterator:
+    """An iterator that starts a pass whenever its `initializer` is run."""
     iterator = Iterator._new(dataset._graph or context.graph, dataset.element_spec)
     iterator._initializer = iterator.make_initializer(dataset)
     return iterator
 
 
 class Dataset(data.Dataset):
-    """Its functions and seeds belong to the default graph."""
+    """A `tf.data.Dataset` whose functions and seeds belong to the default graph."""
 
-    _home = staticmethod(active_graph)  # the graph to build in, which a door may decide otherwise
+    _home = staticmethod(active_graph)  # the graph to build in, which compat.v1 decides otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
     output_classes = property(lambda self: nest.map_structure(lambda _: Tensor, self.output_types))
     make_one_shot_iterator = make_one_shot_iterator
@@ -206,8 +220,17 @@ class Dataset(data.Dataset):
 
 
 def batch_and_drop_remainder(batch_size: Any) -> Callable[[Dataset], data.Dataset]:
+    """`batch` without a last short batch, to give to `Dataset.apply`."""
     return lambda dataset: dataset.batch(batch_size, drop_remainder=True)
 
 
 class TextLineDataset(Dataset, data.TextLineDataset):
-    pass
+    """The lines of some files, as strings without their line ends."""
+
+
+class TFRecordDataset(Dataset, data.TFRecordDataset):
+    """The records of some TFRecord files, as strings."""
+
+
+class FixedLengthRecordDataset(Dataset, data.FixedLengthRecordDataset):
+    """Strings of `record_bytes` each, from between the header and the footer of some files."""

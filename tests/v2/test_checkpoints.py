@@ -2,6 +2,7 @@
 
 import copy
 import errno
+import gc
 import hashlib
 import json
 import os
@@ -161,10 +162,43 @@ def test_the_stored_version_1_file_still_opens():
     assert [x.numpy().tolist() for x in extras] == [[b"\0\xff", b""], [True, False], [[2**40, -1]]]
 
 
-def test_tensorflows_own_file_is_refused_by_name(tmp_path):
-    (tmp_path / "c.index").write_bytes(bytes(60) + format.TENSORFLOW_ENDING)
-    with pytest.raises(DataLossError, match=r"c\.index was written by TensorFlow"):
-        Checkpoint().restore(tmp_path / "c")
+def renamed(tmp_path):
+    path = Checkpoint(w=tf.Variable(1.0), b=tf.Variable(2.0)).save(tmp_path / "c")
+    return Checkpoint(w=tf.Variable(0.0), bias=tf.Variable(0.0)).restore(path)
+
+
+def test_values_that_were_left_are_named_unless_that_was_expected(tmp_path, caplog):
+    gc.collect()
+    caplog.clear()
+    renamed(tmp_path).expect_partial()
+    gc.collect()
+    assert not caplog.records
+    renamed(tmp_path)
+    gc.collect()
+    assert "c-1: b. " in caplog.text
+
+
+def test_values_that_wait_for_their_variables_are_not_reported(tmp_path, caplog):
+    model = Lazy()
+    model()
+    path = Checkpoint(model=model).save(tmp_path / "waiting")
+    model = Lazy()
+    Checkpoint(model=model).read(path)
+    gc.collect()
+    model()
+    del model
+    gc.collect()
+    assert "waiting" not in caplog.text
+
+
+def test_a_list_may_name_a_checkpoint_on_another_drive(tmp_path, monkeypatch):
+    def relpath(path, start):
+        raise ValueError("path is on mount 'D:', start on mount 'C:'")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os.path, "relpath", relpath)
+        Checkpoint(w=tf.Variable(1.0)).save(tmp_path / "c")
+    assert saved_value(tmp_path) == 1
 
 
 @pytest.fixture(scope="module")

@@ -110,7 +110,6 @@ def doubled_if_odd(x):
     return tf.stack([x])
 
 
-@pytest.mark.filterwarnings("ignore:.*eagerly")
 @pytest.mark.parametrize("function", [doubled_if_odd, tf.function(doubled_if_odd)])
 def test_a_map_may_branch_in_python(function):
     dataset = Dataset.range(4).map(function)
@@ -130,10 +129,10 @@ def test_a_loop_over_a_dataset_in_a_function_runs_once_on_every_call():
             result += tf.reduce_sum(batch)
         return result
 
-    with pytest.warns(UserWarning, match="a loop over a dataset"):
-        assert total(tf.constant([1.0, 2.0, 3.0])) == 6
+    assert total(tf.constant([1.0, 2.0, 3.0])) == 6
     assert total(tf.constant([2.0, 2.0, 3.0])) == 14
     assert calls == 2
+    assert total.experimental_get_tracing_count() == 1
 
 
 def test_next_in_a_function_stays_compiled():
@@ -218,7 +217,7 @@ def test_eager_iteration_of_a_graphs_dataset_names_the_cause():
         list(dataset)
 
 
-def test_the_compat_door_stays_eager_beside_a_default_graph():
+def test_compat_v1_stays_eager_beside_a_default_graph():
     v1.constant(1)
     try:
         assert tf.compat.v1.data.Dataset.range(3, 5).make_one_shot_iterator().get_next() == 3

@@ -82,6 +82,11 @@ def _gathered(node: Node, inputs: list[Tensor], are_batches: list[bool]) -> Any:
     return inputs, {**attrs, "batch_dims": attrs["batch_dims"] + 1}
 
 
+def _of_records(node: Node, inputs: list[Tensor], are_batches: list[bool]) -> Any:
+    """A parser takes a vector of records as readily as one."""
+    return inputs, node.attrs
+
+
 _RULES: dict[str, Rule] = {
     name: rule
     for rule, names in [
@@ -92,16 +97,22 @@ _RULES: dict[str, Rule] = {
         (_transposed, "Transpose"),
         (_sliced, "StridedSlice"),
         (_gathered, "Gather"),
+        (_of_records, "ParseExample DecodeCSV"),
     ]
     for name in names.split()
 }
 
 
 def _rule_for(node: Node) -> Rule | None:
-    has_late_attribute = len(node.operands) > len(node.inputs)
-    if has_late_attribute or not all(x.spec.size for x in (*node.inputs, *node.outputs)):
+    rule, inputs = _aligned if node.op.is_elementwise else _RULES.get(node.op.name), node.inputs
+    if rule is _of_records:  # whose other inputs are defaults, which may be empty
+        inputs, *defaults = inputs[:1], *inputs[1:]
+        if inputs[0].ndim != 0 or any(x.node and x.node.known_value() is None for x in defaults):
+            return None
+    has_dynamic_attribute = len(node.operands) > len(node.inputs)
+    if has_dynamic_attribute or not all(x.spec.size for x in (*inputs, *node.outputs)):
         return None
-    return _aligned if node.op.is_elementwise else _RULES.get(node.op.name)
+    return rule
 
 
 def over_batches(trace: Trace) -> Callable[..., list[Tensor]] | None:

@@ -1,74 +1,24 @@
-"""Files and what is in them, as ops: raw bytes, lines of CSV, and images (through Pillow)."""
+"""Numbers from strings: raw bytes, and rows of CSV."""
 
 import csv
-import io
-import os
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...base import dtypes
-from ...base.errors import (
-    FailedPreconditionError,
-    InvalidArgumentError,
-    NotFoundError,
-    ShapeError,
-    UnimplementedError,
-)
+from ...base.errors import InvalidArgumentError, ShapeError
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from ..debugging.assertions import run_effect
-from ..image.colors import convert_image_dtype
+from ..image.codecs import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png, pillow  # noqa
 from .strings import check_strings, parse_number
 
-TEXT = Spec(dtypes.string, ())
-
-
-def _one_string_each(result: Any) -> Callable[..., Any]:
-    def infer(*specs: Spec, **attrs: Any) -> Any:
-        check_strings(*specs)
-        for spec in specs:
-            rules.with_rank(spec, 0, "each operand")
-        return result(**attrs) if callable(result) else result
-
-    return infer
-
-
-def _read(path: np.ndarray) -> np.ndarray:
-    name = os.fsdecode(path.item())
-    try:
-        return np.array(Path(name).read_bytes(), object)
-    except OSError as error:
-        kind = NotFoundError if isinstance(error, FileNotFoundError) else FailedPreconditionError
-        raise kind(f"ReadFile: {name}; {error.strerror}") from None
-
-
-def _write(path: np.ndarray, contents: np.ndarray) -> tuple[()]:
-    file = Path(os.fsdecode(path.item()))
-    file.parent.mkdir(parents=True, exist_ok=True)
-    file.write_bytes(contents.item())
-    return ()
-
-
-READ_FILE = Op("ReadFile", _one_string_each(TEXT), _read, effect=True)
-WRITE_FILE = Op("WriteFile", _one_string_each(()), _write, effect=True)
-
-
-def _as_path(filename: Any) -> Tensor:
-    return as_tensor(os.fspath(filename) if isinstance(filename, os.PathLike) else filename)
-
-
-def read_file(filename: Any, name: str | None = None) -> Tensor:
-    return apply(READ_FILE, _as_path(filename), name=name)
-
-
-def write_file(filename: Any, contents: Any, name: str | None = None) -> Any:
-    return run_effect(WRITE_FILE, _as_path(filename), as_tensor(contents), name=name)
+# Bytes that are not UTF-8 pass through the csv module unchanged, and a byte order mark is dropped.
+ENCODING, ERRORS = "utf-8-sig", "surrogateescape"
+LONGEST_FIELD = 2**31 - 1
 
 
 def _raw_spec(x: Spec, dtype: dtypes.DType, order: str) -> Spec:
@@ -91,49 +41,96 @@ DECODE_RAW = Op("DecodeRaw", _raw_spec, _raw)
 def decode_raw(
     input_bytes: Any, out_type: Any, little_endian: bool = True, name: Any = None
 ) -> Any:
+    """The numbers whose bytes the strings hold, along a new last axis."""
     dtype, order = dtypes.as_dtype(out_type), "<" if little_endian else ">"
     return apply(DECODE_RAW, as_tensor(input_bytes), dtype=dtype, order=order, name=name)
 
 
 def _column_specs(records: Spec, *defaults: Spec, **attrs: Any) -> tuple[Spec, ...]:
     check_strings(records)
-    if any(default.known and default.size > 1 for default in defaults):
-        raise ShapeError("a column has one default, or none if it is required")
     return tuple(Spec(default.dtype, records.shape) for default in defaults)
 
 
-def _field(text: str, default: np.ndarray, blank: str) -> Any:
-    if text not in ("", blank):
-        data = text.encode(errors="surrogateescape")
-        return (
-            data if default.dtype == object else parse_number(data, dtypes.as_dtype(default.dtype))
-        )
+def csv_reader(lines: Iterable[str], delimiter: str, quoted: bool) -> Iterator[list[str]]:
+    if not isinstance(delimiter, str) or len(delimiter) != 1:
+        raise InvalidArgumentError(f"field_delim must be one character, not {delimiter!r}")
+    csv.field_size_limit(LONGEST_FIELD)  # or a long document would be refused
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    return csv.reader(lines, delimiter=delimiter, quoting=quoting, strict=True)
+
+
+def _values(fields: Sequence[str], dtype: np.dtype) -> np.ndarray:
+    if dtype.kind == "O":
+        return np.array([x.encode(errors=ERRORS) for x in fields], object)
+    text = "".join(fields)
+    try:
+        if text.isascii() and "_" not in text:  # Python alone takes such text for a number
+            with np.errstate(over="ignore"):
+                return np.array(list(map(float if dtype.kind == "f" else int, fields)), dtype)
+    except (ValueError, OverflowError):
+        pass  # the slow way names the field at fault
+    kind = dtypes.as_dtype(dtype)
+    return np.array([parse_number(x.encode(errors=ERRORS), kind) for x in fields], dtype)
+
+
+def _column(fields: Sequence[str], default: np.ndarray, blank: str) -> np.ndarray:
+    if "" not in fields and blank not in fields:
+        return _values(fields, default.dtype)
     if not default.size:
         raise InvalidArgumentError("a required field is missing")
-    return default.item()
+    given = [row for row, field in enumerate(fields) if field not in ("", blank)]
+    column = default.repeat(len(fields))
+    column[given] = _values([fields[row] for row in given], default.dtype)
+    return column
+
+
+def columns_of(
+    rows: Sequence[list[str]], defaults: Sequence[np.ndarray], blank: str, picks: Any
+) -> list[np.ndarray]:
+    """An array for each default, from the fields at `picks`, or from all if that is None."""
+    for row in rows:
+        if len(row) != len(defaults) if picks is None else len(row) <= picks[-1]:
+            wanted = len(defaults) if picks is None else picks[-1] + 1
+            raise InvalidArgumentError(f"Expect {wanted} fields but have {len(row)}: {row!r:.80}")
+    places = range(len(defaults)) if picks is None else picks
+    return [_column([row[at] for row in rows], x, blank) for at, x in zip(places, defaults)]
 
 
 def _columns(
     records: np.ndarray, *defaults: np.ndarray, delimiter: str, quoted: bool, blank: str, picks: Any
 ) -> tuple[np.ndarray, ...]:
-    table = np.empty((records.size, len(defaults)), object)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    for row, record in zip(table, records.flat):
-        line = record.decode("utf-8-sig", "surrogateescape")
-        try:
-            fields = next(csv.reader([line], delimiter=delimiter, quoting=quoting, strict=True))
-        except csv.Error as error:
-            raise InvalidArgumentError(f"{error}, in {record!r:.80}") from None
-        fields = fields if picks is None else [fields[at] for at in picks if at < len(fields)]
-        if len(fields) != len(defaults):
-            raise InvalidArgumentError(
-                f"Expect {len(defaults)} fields but have {len(fields)} in {record!r:.80}"
-            )
-        row[:] = [_field(text, default, blank) for text, default in zip(fields, defaults)]
-    return tuple(column.reshape(records.shape) for column in table.T)
+    lines = [x.decode(ENCODING, ERRORS) for x in records.flat]
+    try:
+        rows = [row or [""] for row in csv_reader(lines, delimiter, quoted)]
+        if len(rows) != len(lines):
+            raise csv.Error("a quoted field has no end")
+    except csv.Error as error:
+        raise InvalidArgumentError(f"{error}, in {records.tolist()!r:.80}") from None
+    return tuple(x.reshape(records.shape) for x in columns_of(rows, defaults, blank, picks))
 
 
 DECODE_CSV = Op("DecodeCSV", _column_specs, _columns)
+
+
+def checked_columns(
+    record_defaults: Sequence[Any], select_cols: Sequence[int] | None
+) -> tuple[list[Tensor], tuple[int, ...] | None]:
+    """Each column's default as a tensor, which is empty if it is required; and their places."""
+    defaults = [
+        as_tensor([], x) if isinstance(x, dtypes.DType) else as_tensor(x) for x in record_defaults
+    ]
+    for default in defaults:
+        rules.common_dtype([default.spec], rules.REALS + "O")
+        if default.spec.known and default.spec.size > 1:
+            raise ShapeError("A column has one default, or none if it is required")
+    if select_cols is None:
+        return defaults, None
+    picks = tuple(map(int, select_cols))
+    if not picks or picks != tuple(sorted(set(picks))) or picks[0] < 0:
+        raise ShapeError(f"select_cols must be column numbers in rising order, not {list(picks)}")
+    if len(picks) != len(defaults):
+        raise ShapeError(f"{len(picks)} columns are selected, but {len(defaults)} have defaults")
+    return defaults, picks
 
 
 def decode_csv(
@@ -145,104 +142,13 @@ def decode_csv(
     select_cols: Sequence[int] | None = None,
     name: str | None = None,
 ) -> list[Tensor]:
-    """A tensor for each column. A default gives its column's dtype; an empty one requires it."""
-    defaults = [
-        as_tensor([], x) if isinstance(x, dtypes.DType) else as_tensor(x) for x in record_defaults
-    ]
-    picks = None if select_cols is None else tuple(select_cols)
+    """A tensor for each column, with the shape of `records`.
+
+    A default gives its column's dtype, and an empty one makes the column required.
+
+    >>> [x.numpy().tolist() for x in tf.io.decode_csv(["1,a", ",b"], [0, ""])]
+    [[1, 0], [b'a', b'b']]
+    """
+    defaults, picks = checked_columns(record_defaults, select_cols)
     attrs = {"delimiter": field_delim, "quoted": use_quote_delim, "blank": na_value, "picks": picks}
     return list(apply(DECODE_CSV, as_tensor(records), *defaults, name=name, **attrs))
-
-
-MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # Pillow's names, by the number of channels
-FORMATS = ("JPEG", "PNG", "BMP", "GIF")
-
-
-def pillow() -> Any:
-    try:
-        from PIL import Image
-    except ImportError:
-        raise ImportError("image files need an extra: pip install 'minitf[image]'") from None
-    return Image
-
-
-def _pixels(contents: np.ndarray, channels: int) -> np.ndarray:
-    Image = pillow()
-    try:
-        image: Any = Image.open(io.BytesIO(contents.item()), formats=FORMATS)
-        if image.mode.startswith("I"):  # of 16 bits, the high 8 are kept
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        own = (1 if image.mode in ("1", "L", "LA") else 3) + image.has_transparency_data
-        return np.atleast_3d(np.array(image.convert(MODES[channels or own])))
-    except (OSError, SyntaxError, Image.DecompressionBombError) as error:
-        raise InvalidArgumentError(
-            f"this is not a sound {', '.join(FORMATS)} file: {error}"
-        ) from None
-
-
-DECODE_IMAGE = Op(
-    "DecodeImage",
-    _one_string_each(lambda channels: Spec(dtypes.uint8, (None, None, channels or None))),
-    _pixels,
-)
-
-
-def decode_png(
-    contents: Any, channels: Any = 0, dtype: Any = dtypes.uint8, name: Any = None
-) -> Any:
-    """Any of the formats is read, whatever the function is called, as in TensorFlow."""
-    if channels and channels not in MODES:
-        raise InvalidArgumentError(f"An image has from 1 to 4 channels, not {channels}")
-    pixels = apply(DECODE_IMAGE, as_tensor(contents), channels=channels or 0)
-    return convert_image_dtype(pixels, dtype, name=name)
-
-
-def decode_jpeg(
-    contents: Any, channels: Any = 0, *, dct_method: str = "", name: Any = None
-) -> Tensor:
-    if dct_method not in ("", "INTEGER_ACCURATE"):
-        raise UnimplementedError(
-            f'JPEG files are decoded by "INTEGER_ACCURATE", not {dct_method!r}'
-        )
-    return decode_png(contents, channels, name=name)
-
-
-def decode_image(
-    contents: Any,
-    channels: Any = None,
-    dtype: Any = dtypes.uint8,
-    name: str | None = None,
-    expand_animations: bool = True,
-) -> Tensor:
-    """Of an animation, this gives the first frame."""
-    return decode_png(contents, channels, dtype, name)
-
-
-def _file_spec(image: Spec, format: str, options: Any) -> Spec:
-    channels = rules.with_rank(image, 3, "the image")[2]
-    if image.dtype is not dtypes.uint8 or channels not in (
-        None,
-        *(MODES if format == "PNG" else (1, 3)),
-    ):
-        raise InvalidArgumentError(f"a {format} file cannot hold this: it takes uint8 pixels")
-    return TEXT
-
-
-def _file(pixels: np.ndarray, format: str, options: Any) -> np.ndarray:
-    file = io.BytesIO()
-    image = pillow().fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
-    image.save(file, format, **dict(options))
-    return np.array(file.getvalue(), object)
-
-
-ENCODE_IMAGE = Op("EncodeImage", _file_spec, _file)
-
-
-def encode_png(image: Any, compression: int = -1, name: str | None = None) -> Tensor:
-    options = (("compress_level", compression),)
-    return apply(ENCODE_IMAGE, as_tensor(image), format="PNG", options=options, name=name)
-
-
-def encode_jpeg(image: Any, *, quality: int = 95, name: str | None = None) -> Tensor:
-    options = (("quality", quality),)
-    return apply(ENCODE_IMAGE, as_tensor(image), format="JPEG", options=options, name=name)

@@ -7,8 +7,10 @@ until an element is asked for, and then a whole batch is gathered at once.
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from ...base.errors import InvalidArgumentError
 
 Element = Sequence[np.ndarray]  # one array for each leaf of the dataset's structure
 ROWS_AT_ONCE = 64  # gathered together, when they are asked for one by one
+SMALL_ROW = 1024  # bytes: copying such a row costs less than keeping it as Python objects
 
 
 class Source:
@@ -28,7 +31,7 @@ class Source:
             block = picks[start : start + ROWS_AT_ONCE]
             columns = self.take(block)
             for row in range(len(block)):
-                yield [column[row, ...] for column in columns]
+                yield [column[row, ...].copy() for column in columns]  # a view would keep them all
 
 
 @dataclasses.dataclass(eq=False)
@@ -37,6 +40,9 @@ class Arrays(Source):
 
     def take(self, picks: np.ndarray) -> Element:
         return [column.take(picks, 0) for column in self.columns]
+
+    def rows(self, picks: np.ndarray) -> Iterator[Element]:
+        return ([column[row, ...].copy() for column in self.columns] for row in picks)
 
 
 @dataclasses.dataclass
@@ -61,6 +67,19 @@ class Listed(Source):
 
     def rows(self, picks: np.ndarray) -> Iterator[Element]:
         return map(self.elements.__getitem__, picks.tolist())
+
+
+class Deferred(Sequence[np.ndarray]):
+    """An element that is computed when it is first looked at, if it ever is."""
+
+    def __init__(self, make: Callable[[], Element]) -> None:
+        self._element = functools.cache(make)
+
+    def __len__(self) -> int:
+        return len(self._element())
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._element()[index]
 
 
 def _stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
@@ -146,6 +165,10 @@ def single(element: Element) -> Chunk:
     return Chunk(Listed([element]), _FIRST)
 
 
+def listed(elements: Sequence[Element]) -> Chunk:
+    return Chunk(Listed(elements), np.arange(len(elements)))
+
+
 def slices_of(columns: Element) -> Chunk:
     if len({column.shape[:1] for column in columns}) != 1 or columns[0].ndim == 0:
         shapes = [column.shape for column in columns]
@@ -157,10 +180,56 @@ def elements_of(chunks: Iterable[Chunk]) -> Iterator[Element]:
     return itertools.chain.from_iterable(chunks)
 
 
+def begun(elements: Iterator[Element]) -> Iterator[Element]:
+    """The same elements, of which the first has now been made."""
+    return itertools.chain(list(itertools.islice(elements, 1)), elements)
+
+
+def _small_layout(columns: Element) -> list[tuple[int, ...]] | None:
+    """The shapes of one row of these columns, if it is small."""
+    is_small = sum(column[:1].nbytes for column in columns) <= SMALL_ROW
+    return [column.shape[1:] for column in columns] if is_small else None
+
+
 def joined(chunks: Sequence[Chunk]) -> Chunk:
-    """One chunk for several. Unless they share a source, their elements are gathered now."""
+    """One chunk for several. Unless they share a source, their rows are gathered now."""
     first, *others = chunks = list(filter(None, chunks)) or chunks[:1]
     if all(x.source == first.source and x.picks.shape[1:] == first.picks.shape[1:] for x in others):
         return Chunk(first.source, np.concatenate([x.picks for x in chunks])) if others else first
-    elements = list(elements_of(chunks))
-    return Chunk(Listed(elements), np.arange(len(elements)))
+    sources: list[Any] = [x.source for x in chunks]
+    kinds = set(map(type, sources)) if all(x.picks.ndim == 1 for x in chunks) else set()
+    if kinds == {Mapped} and all(x.function is sources[0].function for x in sources):
+        rows = joined([Chunk(source.source, x.picks) for source, x in zip(sources, chunks)])
+        return Chunk(Mapped(rows.source, sources[0].function), rows.picks)
+    if kinds == {Arrays}:
+        layout = _small_layout(sources[0].columns)
+        if layout and all(_small_layout(x.columns) == layout for x in sources):
+            parts = zip(*[x.source.take(x.picks) for x in chunks])
+            return slices_of(list(map(np.concatenate, parts)))
+    return listed(list(elements_of(chunks)))
+
+
+def compacted(chunk: Chunk) -> Chunk:
+    """Listed elements as the rows of arrays, if they are small and of one shape."""
+    if type(chunk.source) is not Listed or chunk.picks.ndim > 1:
+        return chunk
+    elements = list(chunk)
+    if Deferred in map(type, elements) or sum(x.nbytes for x in elements[0]) > SMALL_ROW:
+        return chunk
+    try:
+        return slices_of(chunk.source.take(chunk.picks))
+    except InvalidArgumentError:
+        return chunk
+
+
+def in_pieces(chunks: Chunks, size: int) -> Chunks:
+    """For a stage that joins chunks: once their sources differ, joining gathers them, so from then
+    on none is larger than `size`."""
+    source, is_mixed = None, False
+    for chunk in chunks:
+        source = source or chunk.source
+        is_mixed = is_mixed or chunk.source != source
+        if is_mixed and len(chunk) > size:
+            yield from (chunk[start : start + size] for start in range(0, len(chunk), size))
+        else:
+            yield chunk

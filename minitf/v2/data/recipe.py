@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import Any, Self
 
 import numpy as np
 
-from ...base import dtypes
+from ...base import dtypes, nest
 from ...base.errors import InvalidArgumentError
+from ...compiler.ir import Spec
 from ...core.apply import graph_of
 from ...core.context import context, outermost_graph
 from ...core.convert import as_tensor, static
-from ...core.tensor import Tensor
+from ...core.tensor import Tensor, wrap
+from ...ops.random.seeds import get_seed
 from ...ops.routines import VARIANT, boxed
-from .chunks import Chunks, elements_of
+from .chunks import Chunks
 from .functions import ElementFunction
-from .iterator import Iterator, NumpyIterator, leave_tracing
+from .iterator import Cursor, Iterator, NumpyIterator
 from .running import Run, compute, symbolic
+from .sizes import INFINITE, UNKNOWN
+from .stages import Started, Words
 
-INFINITE, UNKNOWN = -1, -2  # cardinalities
 AUTOTUNE = -1
 
 
@@ -45,13 +47,15 @@ class Number:
         return self._checked(run.value(self.tensor)) if self.known is None else self.known
 
 
-class Recipe:
+class Recipe(nest.Composite):
     element_spec: Any
     _start: Callable[[Run], Chunks]
     _size: int  # the number of elements, or INFINITE or UNKNOWN
     _kind: str
     captures: tuple[Any, ...]  # the symbolic tensors and variables that a run must supply
     _graph: Any  # the session's graph that it was made for, if any
+    _handle: Tensor | None = None  # the variant that it was made from, if any
+    _reshuffles = False  # whether each pass has another order
 
     def __init__(
         self,
@@ -90,13 +94,15 @@ class Recipe:
     ) -> Self:
         """The dataset of `stage(run, *numbers)`. `size` takes this one's size and the numbers."""
         known = [number.known for number in numbers]
-        return self._made(
+        dataset = self._made(
             kind,
             lambda run: stage(run, *[number.of(run) for number in numbers]),
             self.element_spec if spec is None else spec,
             size(self._size, *known) if size and None not in known else UNKNOWN,
             [self, *numbers, *uses],
         )
+        dataset._reshuffles = self._reshuffles and kind != "Cache"
+        return dataset
 
     def _building(self) -> contextlib.AbstractContextManager[None]:
         return context.using(graph=context.graph or self._graph)
@@ -112,34 +118,91 @@ class Recipe:
     def _memory(self) -> Callable[[Run], dict[str, Any]]:
         """Where a stage remembers between passes: for good in eager code, else for one run."""
         own: dict[str, Any] = {}
-        if self._graph is None and not self.captures:
+        if self._is_eager():
             return lambda run: own
         return lambda run: run.once(id(own), dict)
 
-    def _variant(self) -> Tensor:
-        """The dataset as a tensor, which can be a leaf of an element."""
+    def _is_eager(self) -> bool:
+        return context.graph is None and self._graph is None and not self.captures
 
-        def work(run: Run) -> list[np.ndarray]:
-            return [boxed(functools.partial(self._start, run))]
+    def _random_words(self, seed: Any, varies: bool) -> Callable[[Run], Words]:
+        """The random words of each pass: the same every time, unless it `varies`."""
+        with self._building():
+            seeds, memory = get_seed(seed), self._memory()
 
-        return compute(work, self.captures, [VARIANT])[0]
+        def words(run: Run) -> Words:
+            state = memory(run)
+            run.history.begin_pass(state)
+            *own, passes = state.get("kept") or [*(seeds or run.history.fresh_seeds()), 0]
+            state["kept"] = [*map(int, own), passes + 1]
+            # The dataset's own stream of words gives each pass the seeds of another.
+            return Words(Words(own, 2 * passes).next(2).tolist() if varies else own)
+
+        return words
+
+    def _started(self, run: Run) -> Started:
+        size = self._size if self._handle is None else run.value(self._handle).item().size
+        return Started(lambda history: self._start(run.noted_in(history)), size)
+
+    def _as_handle(self, make: Callable[[Started], Any], name: str) -> Tensor:
+        """A variant that holds what is made from this dataset: now, or on each run of a graph."""
+        if self._is_eager():
+            return wrap(dtypes.variant, boxed(make(self._started(Run()))))
+        with self._building():
+            return self._computed(lambda started: boxed(make(started)), VARIANT, name)
+
+    def _computed(self, work: Callable[[Started], np.ndarray], spec: Spec, name: str) -> Tensor:
+        return compute(lambda run: [work(self._started(run))], self.captures, [spec], name)[0]
+
+    def _components(self) -> Tensor:
+        return self._handle if self._handle is not None else self._as_handle(lambda x: x, "Dataset")
+
+    def _with_components(self, components: Tensor) -> Self:
+        return self._from_handle(components, self.element_spec)
+
+    def _static(self) -> Hashable:
+        return "Dataset", nest.outline(self.element_spec, repr)
 
     @classmethod
-    def _from_variant(cls, variant: Tensor, element_spec: Any) -> Self:
-        return cls._made(
-            "Variant", lambda run: run.value(variant).item()(), element_spec, uses=[variant]
-        )
+    def _from_handle(cls, handle: Tensor, element_spec: Any) -> Self:
+        def start(run: Run) -> Chunks:
+            return run.value(handle).item().start(run.history)
+
+        started = None if handle.array is None else handle.array.item()
+        size = started.size if started else UNKNOWN
+        dataset = cls._made("Variant", start, element_spec, size, [handle])
+        dataset._handle = handle
+        return dataset
+
+    def _cursor(self, run: Run) -> Cursor:
+        return Cursor(self._started(run).start)
 
     def __iter__(self) -> Iterator:
-        leave_tracing()
-        return Iterator(elements_of(self._start(Run())), self.element_spec)
+        if context.graph is not None and context.graph.is_function:
+            handle = self._as_handle(lambda started: Cursor(started.start), "MakeIterator")
+        else:
+            handle = wrap(dtypes.variant, boxed(self._cursor(Run())))
+        return Iterator(handle, self.element_spec)
+
+    def _traced_steps(self) -> Callable[[], tuple[Tensor, Any]]:
+        """What a converted `for` statement calls on each turn. Every run starts a new pass."""
+        return iter(self)._traced_steps()
 
     def as_numpy_iterator(self) -> NumpyIterator:
-        leave_tracing()
-        return NumpyIterator(elements_of(self._start(Run())), self.element_spec)
+        """An iterator that gives NumPy arrays in place of tensors, for eager code.
+
+        >>> [x.tolist() for x in tf.data.Dataset.range(4).batch(2).as_numpy_iterator()]
+        [[0, 1], [2, 3]]
+        """
+        if context.graph is not None and context.graph.is_function:
+            raise RuntimeError("as_numpy_iterator is for eager code. Loop over the dataset itself.")
+        return NumpyIterator(self._cursor(Run()), self.element_spec)
 
     def cardinality(self) -> Tensor:
-        return as_tensor(self._size, dtypes.int64)
+        """The number of elements, or INFINITE_CARDINALITY, or UNKNOWN_CARDINALITY."""
+        if self._handle is None or self._handle.graph is None:
+            return as_tensor(self._size, dtypes.int64)
+        return self._computed(lambda x: np.array(x.size), Spec(dtypes.int64, ()), "Cardinality")
 
     def __len__(self) -> int:
         if self._size < 0:

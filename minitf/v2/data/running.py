@@ -4,16 +4,20 @@ In eager code there are none. In a graph they are the inputs of a node whose Pyt
 run, which is how a placeholder reaches a pipeline, or an element reaches a flat_map's dataset.
 """
 
-import dataclasses
+from __future__ import annotations
+
+import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
-from ...compiler.ir import Op, Spec
+from ...base import nest
+from ...compiler.ir import Spec
 from ...core.apply import apply
 from ...core.tensor import Tensor
-from ...ops.nests import unique
+from ...ops.functional.jobs import JOB, Job
+from .history import History
 
 T = TypeVar("T")
 
@@ -22,6 +26,18 @@ class Run:
     def __init__(self, captures: Sequence[Any] = (), operands: Sequence[Any] = ()) -> None:
         self._values = dict(zip(map(id, captures), operands))
         self._made: dict[Any, Any] = {}
+        self._history: History | None = None
+
+    @property
+    def history(self) -> History:
+        self._history = self._history or History()
+        return self._history
+
+    def noted_in(self, history: History) -> Run:
+        """The same run, as one iterator's."""
+        run = copy.copy(self)
+        run._history = history
+        return run
 
     def value(self, x: Any) -> Any:
         """A tensor's array, or the variable that holds a variable's."""
@@ -42,22 +58,7 @@ class Run:
 
 def symbolic(values: Iterable[Any]) -> tuple[Any, ...]:
     """Those of the tensors and variables that belong to a graph, each once."""
-    return unique(x for x in values if x.graph is not None)
-
-
-@dataclasses.dataclass(eq=False, repr=False)
-class Job:
-    work: Callable[[Run], Sequence[np.ndarray]]
-    captures: Sequence[Any]
-    specs: Sequence[Spec]
-
-
-_JOB = Op(
-    "Dataset",
-    infer=lambda *captures, job: tuple(job.specs),
-    python=lambda *operands, job: tuple(job.work(Run(job.captures, operands))),
-    effect=True,
-)
+    return nest.unique(x for x in values if x.graph is not None)
 
 
 def compute(
@@ -67,4 +68,5 @@ def compute(
     name: str | None = None,
 ) -> tuple[Tensor, ...]:
     """The results of some work on a run: now in eager code, else each time the graph runs."""
-    return apply(_JOB, *captures, job=Job(work, captures, specs), name=name)
+    job = Job(lambda operands: work(Run(captures, operands)), specs)
+    return apply(JOB, *captures, job=job, name=name)

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import builtins
-import codecs
-import functools
 import glob
-import gzip
 import os
 from collections.abc import Callable, Iterable
 from typing import Any, Self
@@ -14,54 +11,69 @@ from typing import Any, Self
 import numpy as np
 
 from ...base import dtypes, nest, shapes
-from ...base.errors import InvalidArgumentError, NotFoundError, UnimplementedError
+from ...base.errors import InvalidArgumentError, ShapeError, UnimplementedError
 from ...base.literals import to_array
 from ...base.shapes import TensorSpec
 from ...core.convert import as_tensor
-from ...ops.nests import leaves_like
-from ...ops.routines import boxed
-from . import stages, structure
-from .chunks import Chunks, Element, elements_of, single, slices_of
-from .recipe import AUTOTUNE, INFINITE, UNKNOWN, Number, Recipe
+from . import composites, stages, structure
+from .chunks import Chunks, Element, single, slices_of
+from .recipe import Number, Recipe
 from .running import Run
+from .sizes import INFINITE, UNKNOWN
 
-LINES_AT_ONCE = 1 << 16  # bytes
+WORDS_AT_ONCE = 1024
 
 
 class Sources(Recipe):
     @classmethod
     def from_tensors(cls, tensors: Any, name: str | None = None) -> Self:
+        """A dataset of one element: the tensors as they are."""
         value = structure.normalised(tensors)
         flat = structure.flat_tensors(value)
+        spec = structure.spec_of(value)
 
         def start(run: Run) -> Chunks:
-            yield single(list(map(run.value, flat)))
+            yield single(structure.boxer(spec)(list(map(run.value, flat))))
 
-        return cls._made("Tensor", start, structure.spec_of(value), 1, flat)
+        return cls._made("Tensor", start, spec, 1, flat)
 
     @classmethod
     def from_tensor_slices(cls, tensors: Any, name: str | None = None) -> Self:
+        """An element for each row of a tensor, or of a tuple or dict of tensors of one length.
+
+        >>> for x, y in tf.data.Dataset.from_tensor_slices(([[1, 2], [3, 4]], [0, 1])):
+        ...     print(x.numpy(), y.numpy())
+        [1 2] 0
+        [3 4] 1
+        """
         if isinstance(tensors, list) and tensors and isinstance(tensors[0], Recipe):
             raise UnimplementedError("A list of datasets cannot be sliced; use concatenate")
         value = structure.normalised(tensors)
         flat = structure.flat_tensors(value)
-        if not flat or any(x.ndim == 0 for x in flat):
+        whole = structure.spec_of(value)
+        spec = structure.with_shapes(lambda shape: shape[1:], whole)
+        known = [leaf.shape.sizes for leaf in nest.flatten(whole)]
+        if not flat or () in known:
             raise ValueError("Slices need tensors of rank 1 or more; from_tensors takes a scalar")
-        sizes = {x.spec.shape[0] for x in flat if x.spec.shape} - {None}
+        sizes = {shape[0] for shape in known if shape} - {None}
         if len(sizes) > 1:
             raise ValueError(
                 "Dimensions {} and {} are not compatible: every tensor needs the same number "
                 "of rows".format(*sizes)
             )
 
-        def start(run: Run) -> Chunks:
-            yield run.once(start, lambda: slices_of(list(map(run.value, flat))))
+        def rows(run: Run) -> Any:
+            element = structure.boxer(whole)(list(map(run.value, flat)))
+            return slices_of(composites.split(whole, element))
 
-        spec = structure.with_shapes(lambda shape: shape[1:], structure.spec_of(value))
+        def start(run: Run) -> Chunks:
+            yield run.once(rows, lambda: rows(run))
+
         return cls._made("TensorSlice", start, spec, sizes.pop() if sizes else UNKNOWN, flat)
 
     @classmethod
     def range(cls, *args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Self:
+        """The numbers of Python's `range`, given a stop, or a start, a stop and perhaps a step."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"Dataset.range takes stop, or start, stop and step, not {args}")
         numbers, dtype = [Number(x, "A range's bound") for x in args], dtypes.as_dtype(output_type)
@@ -83,12 +95,28 @@ class Sources(Recipe):
     def counter(
         cls, start: Any = 0, step: Any = 1, dtype: Any = dtypes.int64, name: str | None = None
     ) -> Self:
+        """The numbers from `start` on, without end."""
         numbers, dtype = [Number(start, "start"), Number(step, "step")], dtypes.as_dtype(dtype)
 
         def count(run: Run) -> Chunks:
             return stages.counting(numbers[0].of(run), numbers[1].of(run), 2**63 - 1, dtype.numpy)
 
         return cls._made("Counter", count, TensorSpec((), dtype), INFINITE, numbers)
+
+    @classmethod
+    def random(
+        cls, seed: Any = None, rerandomize_each_iteration: Any = None, name: str | None = None
+    ) -> Self:
+        """Random int64 numbers below 2 ** 32, without end."""
+
+        def start(run: Run) -> Chunks:
+            words = words_of(run)
+            while True:
+                yield slices_of([words.next(WORDS_AT_ONCE).astype(np.int64)])
+
+        dataset = cls._made("Random", start, TensorSpec((), dtypes.int64), INFINITE)
+        words_of = dataset._random_words(seed, bool(rerandomize_each_iteration))
+        return dataset
 
     @classmethod
     def from_generator(
@@ -100,6 +128,8 @@ class Sources(Recipe):
         output_signature: Any = None,
         name: str | None = None,
     ) -> Self:
+        """What `generator(*args)` yields, called anew for each pass. `output_signature` has a spec
+        for each part of an element."""
         if not callable(generator):
             raise TypeError(
                 "`generator` must be a function that returns an iterable, not the iterable"
@@ -116,68 +146,38 @@ class Sources(Recipe):
 
         return cls._made("Generator", start, spec, uses=arguments)
 
-    @classmethod
-    def _matching_files(cls, file_pattern: Any) -> Self:
-        patterns = as_tensor(_as_text(file_pattern)).concrete("a file pattern").ravel().tolist()
-        names = sorted({name for pattern in patterns for name in glob.glob(pattern)})
-        if not names:
-            raise InvalidArgumentError(f"No files matched pattern: {b', '.join(patterns).decode()}")
-        return cls.from_tensor_slices(names)
+
+def _leaf(value: Any, spec: Any) -> np.ndarray:
+    if structure.is_boxed(spec):
+        value = structure.normalised(value)
+        if not spec.is_compatible_with(value):
+            raise TypeError(f"{value!r:.60} does not fit")
+        return structure.boxer(spec)([x.array for x in structure.flat_tensors(value)])[0]
+    # Numbers are cast as NumPy would, and copied, since a generator may reuse its array.
+    array = to_array(np.array(value, None if spec.dtype.is_bool else spec.dtype.numpy), spec.dtype)[
+        0
+    ]
+    if not shapes.compatible(array.shape, spec.shape.sizes):
+        raise ValueError(f"it yielded shape {array.shape}, where {spec.shape} was declared")
+    return array
 
 
 def _generated(value: Any, spec: Any) -> Element:
     try:
-        leaves = leaves_like(spec, value)
-        element = [
-            # Numbers are cast as NumPy would, and copied, since a generator may reuse its array.
-            to_array(np.array(leaf, x.dtype.numpy if x.dtype.is_numeric else None), x.dtype)[0]
-            for leaf, x in zip(leaves, nest.flatten(spec))
-        ]
+        return list(map(_leaf, nest.leaves_like(spec, value), nest.flatten(spec)))
     except (TypeError, ValueError) as error:
         raise InvalidArgumentError(f"The generator must yield {spec}: {error}") from error
-    for array, x in zip(element, nest.flatten(spec)):
-        if not shapes.compatible(array.shape, x.shape.sizes):
-            raise InvalidArgumentError(
-                f"The generator yielded shape {array.shape}, where {x.shape} was declared"
-            )
-    return element
 
 
-def _as_text(paths: Any) -> Any:
+def as_text(paths: Any) -> Any:
+    """File names that may be `Path`s, in a form that converts to one tensor."""
+    paths = list(paths) if isinstance(paths, tuple) else paths
     return nest.map_structure(lambda x: os.fspath(x) if isinstance(x, os.PathLike) else x, paths)
 
 
-def lines_of(
-    filenames: Any, compression_type: str | None, parallel: int | None
-) -> tuple[Callable[[Run], Chunks], Any]:
-    """How a TextLineDataset starts, and what it uses: a tensor of names, or a dataset of them."""
-    if compression_type not in (None, "", "GZIP"):
-        raise UnimplementedError(f"Text files may be plain or 'GZIP', not {compression_type!r}")
-    if not isinstance(filenames, Recipe):
-        filenames = Sources.from_tensors(
-            _as_text(list(filenames) if isinstance(filenames, tuple) else filenames)
-        )
-    if getattr(filenames.element_spec, "dtype", None) is not dtypes.string:
-        raise TypeError(f"File names are strings, not {filenames.element_spec}")
-    opener: Any = gzip.open if compression_type else open
-
-    cycle = (os.cpu_count() or 1) if parallel == AUTOTUNE else parallel or 1
-
-    def start(run: Run) -> Chunks:
-        names = (name for (names,) in elements_of(filenames._start(run)) for name in names.flat)
-        files = (boxed(functools.partial(_read_lines, opener, name)) for name in names)
-        return stages.interleave((single([file]) for file in files), cycle, 1)
-
-    return start, filenames
-
-
-def _read_lines(opener: Any, name: bytes) -> Chunks:
-    try:
-        with opener(name, "rb") as file:
-            mark = codecs.BOM_UTF8
-            while lines := file.readlines(LINES_AT_ONCE):
-                lines[0], mark = lines[0].removeprefix(mark), b""
-                stripped = [line.removesuffix(b"\n").removesuffix(b"\r") for line in lines]
-                yield slices_of([np.array(stripped, object)])
-    except FileNotFoundError:
-        raise NotFoundError(f"{os.fsdecode(name)}; No such file or directory") from None
+def matching_files(file_pattern: Any) -> list[bytes]:
+    patterns = as_tensor(as_text(file_pattern)).concrete("a file pattern").ravel().tolist()
+    names = sorted({name for pattern in patterns for name in glob.glob(pattern)})
+    if not names:
+        raise ShapeError(f"No files matched pattern: {b', '.join(patterns).decode()}")
+    return names

@@ -1,14 +1,13 @@
 """What each transformation does to a stream of chunks."""
 
-import functools
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...base import dtypes
-from ...base.errors import DataLossError
+from ...base.errors import DataLossError, InvalidArgumentError
 from ...core.apply import apply
 from ...core.context import context
 from ...core.tensor import Tensor, wrap
@@ -20,19 +19,25 @@ from .chunks import (
     Chunks,
     Column,
     Counting,
+    Deferred,
     Element,
     Listed,
     Mapped,
     Zipped,
+    begun,
+    compacted,
     elements_of,
+    in_pieces,
     joined,
+    listed,
     single,
     slices_of,
 )
+from .history import History
 
 Function = Callable[[Element], Element]
 COUNTED_AT_ONCE = 1 << 16
-TESTED_AT_ONCE = 256
+TESTED_AT_ONCE = JOINED_AT_ONCE = 256
 
 
 def counting(start: int, step: int, count: int, dtype: np.dtype) -> Chunks:
@@ -98,7 +103,11 @@ def padded_batch(
     elements = elements_of(chunks)
     while group := list(itertools.islice(elements, size)):
         if len(group) == size or not drop_remainder:
-            yield single(list(map(_padded, zip(*group), shapes, fillers)))
+            yield single(padded(group, shapes, fillers))
+
+
+def padded(elements: Sequence[Element], shapes: Sequence[Any], fillers: Element) -> Element:
+    return list(map(_padded, zip(*elements), shapes, fillers))
 
 
 def _padded(parts: Sequence[np.ndarray], shape: Any, filler: np.ndarray) -> np.ndarray:
@@ -106,18 +115,18 @@ def _padded(parts: Sequence[np.ndarray], shape: Any, filler: np.ndarray) -> np.n
     sizes = [found if size is None else size for size, found in zip(shape, largest)]
     if any(part.ndim != len(shape) for part in parts) or any(map(int.__gt__, largest, sizes)):
         raise DataLossError(f"An element of shape {largest} cannot be padded to {list(shape)}")
-    padded = np.full((len(parts), *sizes), filler, filler.dtype)
+    result = np.full((len(parts), *sizes), filler, filler.dtype)
     for row, part in enumerate(parts):
         corner: Any = (row, *map(slice, part.shape), ...)
-        padded[corner] = part
-    return padded
+        result[corner] = part
+    return result
 
 
 class Words:
     """Philox's 32-bit words in order, as many at a time as are asked for."""
 
-    def __init__(self, seeds: Seeds) -> None:
-        self._state, self._used = first_state(seeds), 0
+    def __init__(self, seeds: Seeds, used: int = 0) -> None:
+        self._state, self._used = first_state(seeds), used
 
     def next(self, count: int) -> np.ndarray:
         blocks, extra = divmod(self._used, 4)
@@ -137,7 +146,7 @@ def shuffle(chunks: Chunks, window: int, words: Words) -> Chunks:
 
     held: list[Chunk] = []
     count = 0
-    for chunk in chunks:
+    for chunk in in_pieces(chunks, max(window // 16, JOINED_AT_ONCE)):
         held.append(chunk)
         count += len(chunk)
         # Elements that come one by one wait for a few more, to share the cost of a round.
@@ -154,12 +163,21 @@ def _holds_plain_rows(chunk: Chunk) -> bool:
     return chunk.picks.ndim == 1 and type(chunk.source) is not Listed
 
 
-def map_(chunks: Chunks, function: Function, of_batches: Function | None) -> Chunks:
+def map_(
+    chunks: Chunks, function: Function, of_batches: Function | None, history: History
+) -> Chunks:
+    def deferred(row: Chunk) -> Element:
+        return Deferred(lambda: function(next(iter(row))))
+
     for chunk in chunks:
         if of_batches and _holds_plain_rows(chunk):
             yield Chunk(Mapped(chunk.source, of_batches), chunk.picks)
-        else:
-            yield from map(single, map(function, chunk))
+            continue
+        skipped = 0
+        while history.is_skipping and skipped < len(chunk):
+            yield single(deferred(chunk[skipped : skipped + 1]))
+            skipped += 1
+        yield from map(single, map(function, chunk[skipped:] if skipped else chunk))
 
 
 def filter_(chunks: Chunks, test: Function, of_batches: Function | None) -> Chunks:
@@ -188,6 +206,17 @@ def zip_(streams: Sequence[Chunks]) -> Chunks:
         heads = [head[count:] for head in heads]
 
 
+class Started(NamedTuple):
+    """A dataset whose tensors have their values: what a `variant` that stands for one holds."""
+
+    start: Callable[[History], Chunks]
+    size: int
+
+
+def held_dataset(chunk: Chunk) -> np.ndarray:
+    return boxed(Started(lambda history: iter([chunk]), len(chunk)))
+
+
 def window(
     chunks: Chunks, leaves: int, size: int, shift: int, stride: int, drop_remainder: bool
 ) -> Chunks:
@@ -196,12 +225,11 @@ def window(
 
     def first_window(chunk: Chunk) -> Chunk:
         picks = chunk.picks[:span:stride]
-        columns = ([Chunk(Column(chunk.source, number), picks)] for number in range(leaves))
-        return single([boxed(functools.partial(iter, column)) for column in columns])
+        return single([held_dataset(Chunk(Column(chunk.source, n), picks)) for n in range(leaves)])
 
     held: Any = None
     gap = 0  # the elements to pass over before the next window starts
-    for chunk in chunks:
+    for chunk in in_pieces(chunks, max(span, JOINED_AT_ONCE)):
         held = joined([held, chunk[gap:]]) if held else chunk[gap:]
         gap = max(gap - len(chunk), 0)
         while len(held) >= span:
@@ -212,9 +240,8 @@ def window(
         held = held[shift:]
 
 
-def interleave(chunks: Chunks, cycle_length: int, block_length: int) -> Chunks:
-    """The elements are datasets. Take a block from each of `cycle_length` of them in turn."""
-    waiting = (element[0].item()() for element in elements_of(chunks))
+def interleave(waiting: Iterator[Chunks], cycle_length: int, block_length: int) -> Chunks:
+    """Take a block from each of `cycle_length` streams in turn."""
     if cycle_length == 1:
         yield from itertools.chain.from_iterable(waiting)
         return
@@ -232,14 +259,59 @@ def interleave(chunks: Chunks, cycle_length: int, block_length: int) -> Chunks:
             slots[place] = None
 
 
+def choose(choices: Chunks, streams: Sequence[Chunks], stops_early: bool) -> Chunks:
+    """The next element of the stream that each choice names. One that has ended is passed over."""
+    left = dict(enumerate(begun(elements_of(stream)) for stream in streams))
+    for (choice,) in elements_of(choices):
+        if not 0 <= (number := int(choice)) < len(streams):
+            raise InvalidArgumentError(f"There is no dataset {number} among {len(streams)}")
+        if number in left:
+            if (element := next(left[number], None)) is not None:
+                yield single(element)
+                continue
+            del left[number]
+            if stops_early or not left:
+                return
+
+
+def group(
+    chunks: Chunks, key_of: Callable[[Element], int], size_of: Callable[[int], int]
+) -> Iterator[tuple[int, Chunk]]:
+    """Elements of one key, as soon as there are enough; then the rest, in the order of the keys."""
+    groups: dict[int, tuple[int, list[Element]]] = {}
+    for element in elements_of(chunks):
+        if (key := key_of(element)) not in groups:
+            groups[key] = size_of(key), []
+        size, members = groups[key]
+        if size < 1:
+            raise InvalidArgumentError(f"A group's size must be positive, not {size}")
+        members.append(element)
+        if len(members) == size:
+            yield key, listed(groups.pop(key)[1])
+    for key in sorted(groups):
+        yield key, listed(groups[key][1])
+
+
 def cache(start: Callable[[], Chunks], memory: dict[str, Any]) -> Chunks:
     """Keep the chunks of the first pass that reaches the end."""
     if "chunks" in memory:
         yield from memory["chunks"]
         return
-    seen = []
-    for chunk in start():
-        seen.append(chunk)
+    seen: list[Chunk] = []
+    fresh: list[Chunk] = []  # elements that were made one by one, which are kept in blocks
+
+    def keep_fresh() -> None:
+        if fresh:
+            seen.append(compacted(joined(fresh)))
+            fresh.clear()
+
+    are_all_made = True
+    for chunk in filter(None, start()):
+        is_made = type(chunk.source) is Listed
+        if not is_made or len(fresh) == JOINED_AT_ONCE:
+            keep_fresh()
+        (fresh if is_made else seen).append(chunk)
+        are_all_made = are_all_made and is_made
         yield chunk
-    are_made = seen and all(type(chunk.source) is Listed for chunk in seen)
-    memory["chunks"] = [joined(seen)] if are_made else seen
+    keep_fresh()
+    memory["chunks"] = [joined(seen)] if seen and are_all_made else seen

@@ -1,13 +1,14 @@
-"""`tf.train`: checkpoints, and moving averages.
+"""`tf.train`: checkpoints, moving averages, and the messages that TFRecord files hold.
 
-format      the file
-folder      which of a folder's checkpoints is newest, and which to delete
-values      from arrays into variables, all or none
-objects     finding variables by their attributes, now and as they are made
-checkpoint  Checkpoint and CheckpointManager
+objects      finding variables by the attributes that lead to them
+format       our file; bundle and translation read TensorFlow's
+folder       which of a folder's checkpoints is newest, and which to delete
+values       from arrays into variables, all or none
+restoration  matching saved objects with live ones, now and as they are made
+checkpoint   Checkpoint and CheckpointManager
 """
 
-from ..missing import refuser
+from ..namespaces import loader
 from ..optimizers.averages import ExponentialMovingAverage
 from .checkpoint import Checkpoint, CheckpointManager
 from .folder import get_checkpoint_state, latest_checkpoint
@@ -23,4 +24,9 @@ __all__ = [
     "load_checkpoint",
     "load_variable",
 ]
-__getattr__ = refuser("train")
+_MESSAGES = "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List"
+__getattr__, __dir__ = loader(
+    globals(),
+    "train",
+    {name: f"ops.text.protos:{name}" for name in [*_MESSAGES.split(), "SequenceExample"]},
+)

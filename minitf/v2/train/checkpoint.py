@@ -14,8 +14,11 @@ from ...core.variable import Variable
 from ..module import Trackable
 from . import folder, format
 from .format import Prefix
-from .objects import COUNTER, VALUE, Restoration, survey
+from .objects import COUNTER, VALUE, survey
+from .restoration import Restoration
 from .values import assign_all, holder
+
+LAYER_SEED = "generator/state"
 
 
 def _refuse_tracing() -> None:
@@ -24,12 +27,25 @@ def _refuse_tracing() -> None:
 
 
 class Checkpoint(Trackable):
+    """Saves and restores the variables under some objects, each given by a keyword.
+
+    >>> import tempfile
+    >>> w = tf.Variable(1.0)
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = tf.train.Checkpoint(w=w).save(folder + "/run")
+    ...     _ = w.assign(5.0)
+    ...     _ = tf.train.Checkpoint(w=w).restore(path)
+    >>> float(w)
+    1.0
+    """
+
     def __init__(self, root: Trackable | None = None, **named: Any) -> None:
         for name, part in {**named, **({} if root is None else {"root": root})}.items():
             if not isinstance(part, Variable | Trackable) and not nest.is_nested(part):
                 raise ValueError(
                     f"A checkpoint cannot save `{name}`, which is {part!r:.60}. It takes "
-                    "variables, modules, layers, models, optimizers, and lists and dicts of them."
+                    "variables, modules, layers, models, optimizers, iterators, and lists and "
+                    "dicts of them."
                 )
         if not isinstance(root, Trackable | None):
             raise ValueError("A checkpoint's root is an object. Give anything else a keyword.")
@@ -38,6 +54,7 @@ class Checkpoint(Trackable):
 
     @property
     def save_counter(self) -> Variable:
+        """How many times `save` has been called, which numbers the files."""
         if COUNTER not in vars(self):
             with context.using(graph=None):
                 vars(self)[COUNTER] = Variable(0, False, name=COUNTER, dtype=dtypes.int64)
@@ -45,10 +62,12 @@ class Checkpoint(Trackable):
         return vars(self)[COUNTER]
 
     def checkpoint_children(self) -> dict[str, Any]:
+        """The objects that were given by keyword, and the parts of the root."""
         own = {name: part for name, part in vars(self).items() if name != "root"}
         return own if self.root is None else {**self.root.checkpoint_children(), **own}
 
     def checkpoint_slots(self) -> Any:
+        """The root's slots, if it is an optimizer."""
         return () if self.root is None else self.root.checkpoint_slots()
 
     def write(self, file_prefix: Prefix, options: Any = None, session: Any = None) -> str:
@@ -80,6 +99,7 @@ class Checkpoint(Trackable):
             raise
 
     def read(self, save_path: Prefix | None, options: Any = None) -> Status:
+        """Restore what `write` saved, here or in TensorFlow. None restores nothing."""
         _refuse_tracing()
         if save_path is None:  # as from latest_checkpoint, on the first run
             return Status(self, None)
@@ -87,16 +107,13 @@ class Checkpoint(Trackable):
         if not contents.objects:
             raise ValueError(f"{save_path} was written by a Saver, so it is for a Saver to restore")
         restoration = Restoration(save_path, contents)
-        restoration.refuse_if_unrelated(self)
-        restoration.attach(self)
-        if self.root is not None and restoration.unused:  # it grows by itself, unseen from here
-            restoration.attach(self.root)
+        restoration.start(self)
         return Status(self, restoration)
 
     def restore(self, save_path: Prefix | None, options: Any = None) -> Status:
         """As `read`, and later saves go on counting from the restored one."""
         status = self.read(save_path)
-        if status.has_unused(COUNTER + VALUE):
+        if status._restoration and COUNTER + VALUE in status._restoration.unused:
             _ = self.save_counter
         return status
 
@@ -112,10 +129,8 @@ class Status:
             raise AssertionError("No checkpoint was given (save_path=None), so nothing is restored")
         return self._restoration
 
-    def has_unused(self, name: str) -> bool:
-        return self._restoration is not None and name in self._restoration.unused
-
     def assert_consumed(self) -> Self:
+        """Raise unless every saved value and every variable has found its match."""
         if unused := sorted(self._done().unused):
             raise AssertionError(
                 f"Nothing here took these values of {self._done().prefix}: {unused}"
@@ -123,18 +138,25 @@ class Status:
         return self.assert_existing_objects_matched()
 
     def assert_existing_objects_matched(self) -> Self:
+        """Raise unless every variable that exists so far has been restored."""
         variables, done = survey(self._root)[0], self._done()
         variables.pop(COUNTER + VALUE, None)
+        if done.by_tensorflow:  # which does not save the state of a layer's random numbers
+            variables = {k: x for k, x in variables.items() if not k.endswith(LAYER_SEED + VALUE)}
         if missing := [name for name, x in variables.items() if id(x) not in done.restored]:
             raise AssertionError(f"{done.prefix} has no value for {missing}")
         return self
 
     def assert_nontrivial_match(self) -> Self:
+        """Raise unless some variable other than the save counter has been restored."""
         if all(x is vars(self._root).get(COUNTER) for x in self._done().restored.values()):
             raise AssertionError(f"No variable was restored from {self._done().prefix}")
         return self
 
     def expect_partial(self) -> Self:
+        """Say that saved values may go unused, so that no warning names them."""
+        if self._restoration is not None:
+            self._restoration.report.detach()
         return self
 
     def run_restore_ops(self, session: Any = None) -> None:
@@ -143,6 +165,7 @@ class Status:
             raise ValueError("A Checkpoint restores into the default session, and no other")
 
     def initialize_or_restore(self, session: Any = None) -> None:
+        """For 1.x programs: initialize the variables that the checkpoint had no value for."""
         self.run_restore_ops(session)
         for variable in survey(self._root)[0].values():
             if holder(variable).array is None:
@@ -150,6 +173,8 @@ class Status:
 
 
 class CheckpointManager:
+    """Saves a checkpoint under rising numbers in a folder, and keeps the newest `max_to_keep`."""
+
     def __init__(
         self,
         checkpoint: Checkpoint,
@@ -176,6 +201,7 @@ class CheckpointManager:
 
     @property
     def checkpoints(self) -> list[str]:
+        """The names of the checkpoints that are kept, oldest first."""
         return list(self._rotation.paths)
 
     def _step(self) -> int | None:
@@ -184,6 +210,7 @@ class CheckpointManager:
     def save(
         self, checkpoint_number: Any = None, check_interval: bool = True, options: Any = None
     ) -> str | None:
+        """Save and return the name; or return None, if `checkpoint_interval` has not passed."""
         step, latest = self._step(), self._step_of_latest
         if self.checkpoint_interval is not None and step is not None and latest is not None:
             is_early = check_interval and step < latest + self.checkpoint_interval
@@ -195,6 +222,7 @@ class CheckpointManager:
         return path
 
     def restore_or_initialize(self) -> str | None:
+        """Restore the newest checkpoint and return its name, or else call `init_fn`."""
         if self.latest_checkpoint is not None:
             self.checkpoint.restore(self.latest_checkpoint)
             self._step_of_latest = self._step()

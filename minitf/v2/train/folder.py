@@ -23,6 +23,8 @@ NEWEST, KEPT = "model_checkpoint_path", "all_model_checkpoint_paths"
 
 @dataclasses.dataclass
 class CheckpointState:
+    """The newest checkpoint of a folder, and all that are kept, oldest first."""
+
     model_checkpoint_path: str
     all_model_checkpoint_paths: list[str]
 
@@ -44,6 +46,7 @@ def _unquoted(text: bytes) -> str:
 def get_checkpoint_state(
     checkpoint_dir: Prefix, latest_filename: str | None = None
 ) -> CheckpointState | None:
+    """The newest and the kept checkpoints that a folder lists, or None if it has no list."""
     path = Path(checkpoint_dir, latest_filename or LIST_NAME)
     if not path.is_file():
         return None
@@ -56,34 +59,47 @@ def get_checkpoint_state(
     return CheckpointState(dict(fields)[NEWEST], [value for key, value in fields if key == KEPT])
 
 
+def _seen_from(folder: Prefix, path: str) -> str:
+    """Relative, so that the folder can be moved, unless Windows has the two on different drives."""
+    try:
+        return os.path.relpath(path, folder or ".").replace(os.sep, "/")
+    except ValueError:
+        return os.path.abspath(path)
+
+
 def update_checkpoint_state(
     save_dir: Prefix,
     model_checkpoint_path: str,
     all_model_checkpoint_paths: Sequence[str] | None = None,
     latest_filename: str | None = None,
 ) -> None:
+    """Rewrite the list of a folder's checkpoints, with this one as the newest."""
     kept = [path for path in all_model_checkpoint_paths or () if path != model_checkpoint_path]
     fields = [(NEWEST, model_checkpoint_path), *((KEPT, x) for x in (*kept, model_checkpoint_path))]
     with atomic_write(Path(save_dir, latest_filename or LIST_NAME)) as file:
-        for key, path in fields:  # relative, so that the folder can be moved
-            file.write(
-                b"%s: %s\n" % (key.encode(), _quoted(os.path.relpath(path, save_dir or ".")))
-            )
+        for key, path in fields:
+            file.write(b"%s: %s\n" % (key.encode(), _quoted(_seen_from(save_dir, path))))
 
 
 def latest_checkpoint(checkpoint_dir: Prefix, latest_filename: str | None = None) -> str | None:
+    """The name of a folder's newest checkpoint, to give to `restore`; or None if it has none.
+
+    >>> tf.train.latest_checkpoint("no such folder") is None
+    True
+    """
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     exists = state is not None and checkpoint_exists(state.model_checkpoint_path)
     return state.model_checkpoint_path if state and exists else None
 
 
 def checkpoint_exists(checkpoint_prefix: Prefix) -> bool:
+    """Whether there is a checkpoint by this name."""
     return format.file_of(checkpoint_prefix).is_file()
 
 
 def remove_checkpoint(checkpoint_prefix: Prefix) -> None:
-    if format.is_ours(checkpoint_prefix):  # the list is only text, and may name anything
-        format.file_of(checkpoint_prefix).unlink()
+    """Delete the files of a checkpoint."""
+    format.remove(checkpoint_prefix)
 
 
 class Rotation:

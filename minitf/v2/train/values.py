@@ -15,13 +15,13 @@ from .folder import latest_checkpoint
 
 
 def holder(variable: Variable, session: Any = None) -> Variable:
-    """What has the variable's value: itself, or for one in a graph, its twin in the session."""
+    """What has the variable's value: itself, or for one in a graph, its copy in the session."""
     if variable.graph is None:
         return variable
     session = variable.graph.session_for(session)
     if session.graph is not variable.graph:
         raise ValueError(f"{variable.name} is not a variable of this session's graph")
-    return session.twin(variable)
+    return session.own(variable)
 
 
 def assign_all(
@@ -57,31 +57,39 @@ class CheckpointReader:
         self._prefix, self._arrays = prefix, format.read(prefix).arrays
 
     def has_tensor(self, name: str) -> bool:
+        """Whether the checkpoint has an array by this name."""
         return name in self._arrays
 
     def get_tensor(self, name: str) -> Any:
+        """The NumPy value that was saved under this name."""
         if name not in self._arrays:
             raise NotFoundError(f"Key {name} not found in checkpoint {self._prefix}")
         return self._arrays[name].copy()[()]
 
     def get_variable_to_shape_map(self) -> dict[str, list[int]]:
+        """Each name, with its array's shape."""
         return {name: list(array.shape) for name, array in self._arrays.items()}
 
     def get_variable_to_dtype_map(self) -> dict[str, dtypes.DType]:
+        """Each name, with its array's dtype."""
         return {name: dtypes.as_dtype(array.dtype) for name, array in self._arrays.items()}
 
     def debug_string(self) -> bytes:
+        """A line for each array: its name, dtype and shape."""
         lines = (f"{name} ({x.dtype}) {list(x.shape)}\n" for name, x in self._arrays.items())
         return "".join(sorted(lines)).encode()
 
 
 def load_checkpoint(ckpt_dir_or_file: format.Prefix) -> CheckpointReader:
+    """A reader of the arrays in a checkpoint, or in a folder's newest one."""
     return CheckpointReader(ckpt_dir_or_file)
 
 
 def list_variables(ckpt_dir_or_file: format.Prefix) -> list[tuple[str, list[int]]]:
+    """The names and shapes in a checkpoint, or in a folder's newest one."""
     return sorted(CheckpointReader(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
 def load_variable(ckpt_dir_or_file: format.Prefix, name: str) -> Any:
+    """The NumPy value of one name in a checkpoint, or in a folder's newest one."""
     return CheckpointReader(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))

@@ -1,0 +1,86 @@
+"""Sparse and ragged tensors into batches, and batches into rows, on their components' arrays.
+
+A sparse one is [indices, values, dense_shape]. A ragged one is its flat values, then the row splits
+of each ragged axis, from the innermost out. The row of a ragged matrix is so just its values.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base import nest
+from ...base.errors import InvalidArgumentError
+from ...ops.routines import boxed
+from . import structure
+from .chunks import Element
+
+Components = Sequence[np.ndarray]
+
+
+def _sparse_batch(rows: Sequence[Components], spec: Any) -> Components:
+    indices, values, shapes = zip(*rows)
+    numbers = np.repeat(np.arange(len(rows)), list(map(len, values)))
+    shape = np.array([len(rows), *np.max(shapes, 0)], np.int64)
+    return [np.column_stack([numbers, np.concatenate(indices)]), np.concatenate(values), shape]
+
+
+def _ragged_batch(rows: Sequence[Components], spec: Any) -> Components:
+    values, *levels = zip(*rows)
+    lengths = [np.concatenate(list(map(np.diff, level))) for level in levels]
+    lengths.append([len(row[-1]) - bool(levels) for row in rows])
+    kind = spec.row_splits_dtype.numpy
+    return [np.concatenate(values), *[np.cumsum([0, *x], dtype=kind) for x in lengths]]
+
+
+def _sparse_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[Components]:
+    order = np.argsort(indices[:, 0], kind="stable")
+    ends = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
+    picks = (order[start:stop] for start, stop in itertools.pairwise(ends))
+    return [[indices[pick, 1:].copy(), values[pick], shape[1:].copy()] for pick in picks]
+
+
+def _ragged_rows(values: np.ndarray, *levels: np.ndarray) -> list[Components]:
+    def row(start: int, stop: int) -> Components:
+        own = []
+        for splits in reversed(levels[:-1]):
+            own.insert(0, splits[start : stop + 1] - splits[start])
+            start, stop = splits[start], splits[stop]
+        return [values[start:stop].copy(), *own]
+
+    return list(itertools.starmap(row, itertools.pairwise(levels[-1])))
+
+
+def _is_ragged(spec: Any) -> bool:
+    return hasattr(spec, "ragged_rank")
+
+
+def merged(batch_spec: Any, element: Element) -> Element:
+    """A batch whose composite leaves are vectors of boxes, with one box for each of those."""
+
+    def merge(spec: Any, leaf: np.ndarray) -> np.ndarray:
+        if not structure.is_boxed(spec):
+            return leaf
+        try:
+            return boxed(
+                (_ragged_batch if _is_ragged(spec) else _sparse_batch)(leaf.tolist(), spec)
+            )
+        except ValueError as error:
+            raise InvalidArgumentError(f"Cannot batch these elements: {error}") from None
+
+    return list(map(merge, nest.flatten(batch_spec), element))
+
+
+def split(batch_spec: Any, element: Element) -> Element:
+    """The reverse of `merged`."""
+
+    def rows_of(spec: Any, leaf: np.ndarray) -> np.ndarray:
+        if not structure.is_boxed(spec):
+            return leaf
+        if _is_ragged(spec) and not spec.ragged_rank:
+            return leaf.item()[0]
+        rows = (_ragged_rows if _is_ragged(spec) else _sparse_rows)(*leaf.item())
+        return np.fromiter(rows, object, len(rows))
+
+    return list(map(rows_of, nest.flatten(batch_spec), element))
