@@ -146,10 +146,28 @@ def as_shapes(value: Any) -> Any:
     return None if value is None else TensorShape(value)
 
 
-def is_current(tensor: Any) -> bool:
-    """Whether a tensor can still be used: it is not left over from a trace that has ended."""
-    graph = getattr(tensor, "graph", None)
-    return graph is not SKETCH and getattr(graph, "is_open", True)
+def _is_within(graph: Any, outer: Any) -> bool:
+    while graph is not None and graph is not outer:
+        graph = getattr(graph, "parent", None)
+    return graph is not None
+
+
+def is_sketching() -> bool:
+    """Whether a layer is being run for its shapes, if only in one of its branches or loops."""
+    return _is_within(context.graph, SKETCH)
+
+
+def is_current(loss: Any) -> bool:
+    """Whether an added loss can still be used: it is not left over from a trace that has ended."""
+    graph = getattr(loss, "graph", None)
+    is_open = getattr(graph, "is_open", True)
+    if not is_open and _is_within(graph, context.graph) and context.graph.is_function:
+        raise ValueError(
+            f"A layer added the loss {loss!r} inside a branch, a loop or a tf.function, which it "
+            "cannot leave. Compute it there and call add_loss after, or compile with "
+            "run_eagerly=True."
+        )
+    return is_open and graph is not SKETCH
 
 
 class InputSpec:

@@ -15,11 +15,12 @@ from typing import Any, Self
 import minitf as tf
 
 from ..base import nest
-from ..base.errors import InvalidArgumentError
+from ..base.errors import InvalidArgumentError, OperatorNotAllowedInGraphError
 from ..compiler.ir import Spec
 from ..core.apply import graph_of
-from ..core.context import context
+from ..core.context import context, without_our_frames
 from ..core.tensor import Tensor
+from ..ops.autograph import converted
 from . import config, masking, regularizers
 from .calling import (
     Form,
@@ -29,13 +30,13 @@ from .calling import (
     check_inputs,
     form_of,
     is_current,
+    is_sketching,
     shapes_of,
     weight_scope,
 )
 from .metrics.base import Mean, sources
 from .serialization import snake_case
 from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
-from .tracebacks import shortened
 from .weights import WeightOwner
 
 _turns = itertools.count(1)
@@ -102,7 +103,7 @@ class Layer(WeightOwner):
         record = self._record
         record.name = name or config.numbered(snake_case(type(self).__name__))
         record.trainable, record.first_weights = trainable, weights
-        record.dtype = config.dtype_of(dtype)
+        record.dtype, record.is_dynamic = config.dtype_of(dtype), dynamic
         self.autocast = self.autocast and autocast
         self.activity_regularizer = regularizers.get(activity_regularizer)
         input_shape = input_dim if input_shape is None else input_shape
@@ -144,8 +145,10 @@ class Layer(WeightOwner):
         if not args and form.first in kwargs:
             args = (kwargs.pop(form.first),)
         leaves = nest.flatten([args, kwargs])
-        if context.graph is not SKETCH and any(map(is_symbolic, leaves)):
-            call = Call(self, args, kwargs, lambda: self._prepare_and_run(args, dict(kwargs)))
+        if is_sketching():
+            return self._sketch(args, kwargs)
+        if any(map(is_symbolic, leaves)):
+            call = Call(self, args, kwargs, lambda: self._sketch(args, dict(kwargs)))
             self._record.calls.append(call)
             return call.returned
         if context.graph is not None and (context.graph.is_function or caller.is_inside):
@@ -155,11 +158,26 @@ class Layer(WeightOwner):
             with context.using(graph=graph_of(leaves)):
                 return self._prepare_and_run(args, kwargs)
         except InvalidArgumentError as error:
-            raise shortened(error) from error.__cause__
+            raise without_our_frames(error) from error.__cause__
 
     def apply(self, *args: Any, **kwargs: Any) -> Any:
         """TensorFlow 1's spelling of calling the layer."""
         return self(*args, **kwargs)
+
+    def _sketch(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Symbolic outputs. A layer that needs values may have a rule that gives their shapes."""
+        has_rule = bool(args) and type(self).compute_output_shape is not Layer.compute_output_shape
+        if not (has_rule and self._record.is_dynamic):
+            try:
+                return self._prepare_and_run(args, kwargs)
+            except (OperatorNotAllowedInGraphError, AttributeError):  # the latter is .numpy()'s
+                if not has_rule:
+                    raise
+        shapes, dtype = shapes_of(args[0]), self._record.dtype
+        if not self.built:
+            self._build_for(shapes)
+        shapes = as_shapes(self.compute_output_shape(shapes))
+        return nest.map_structure(lambda shape: stand_in(Spec(dtype, shape.sizes)), shapes)
 
     def _prepare(self, inputs: Any) -> Any:
         dtype = self._record.dtype
@@ -209,21 +227,21 @@ class Layer(WeightOwner):
         is_inlined = form.uncompiled and (context.graph or context.tapes or training is True)
         call = form.uncompiled if form.uncompiled and is_inlined else self.call
         try:
-            outputs = call(*args, **kwargs)
+            outputs = (call if context.graph is None else converted(call))(*args, **kwargs)
         except InvalidArgumentError as error:
             if str(error).startswith(("In layer ", "Input ")):
                 raise
             named = type(error)(f"In layer {self.name!r} ({type(self).__name__}): {error}")
-            raise shortened(named.with_traceback(error.__traceback__)) from None
+            raise without_our_frames(named.with_traceback(error.__traceback__)) from None
         finally:
             caller.training, caller.is_inside = inherited, is_inside
         if self.activity_regularizer is not None:
             for y in tensors_in(outputs):
                 rows = tf.cast(tf.shape(y)[0], y.dtype) if y.ndim else 1
-                record.losses += (self.activity_regularizer(y) / rows,)
+                record.losses += (converted(self.activity_regularizer)(y) / rows,)
         if mask is not None or (record.makes_mask and args):
             mask = nest.map_structure(lambda _: None, args[0]) if mask is None else mask
-            masking.attach_masks(outputs, self.compute_mask(args[0], mask))
+            masking.attach_masks(outputs, converted(self.compute_mask)(args[0], mask))
         return outputs
 
     @staticmethod
@@ -273,9 +291,9 @@ class Layer(WeightOwner):
         layers, turn = self._flatten_layers(), self._record.turn
         records = [layer._record for layer in layers]
         added = [x for record in records if record.turn >= turn for x in record.losses]
-        lasting = [function() for record in records for function in record.lasting_losses]
+        lasting = [converted(term)() for record in records for term in record.lasting_losses]
         penalties = [
-            weight.regularizer(weight)
+            converted(weight.regularizer)(weight)
             for layer in layers
             for weight in layer._own_weights
             if weight.regularizer is not None and weight.trainable
@@ -299,7 +317,7 @@ class Layer(WeightOwner):
             )
         if name not in added:
             added[name] = Mean(name)
-        if context.graph is not SKETCH:
+        if not is_sketching():
             added[name].update_state(value)
 
     def add_update(self, update: Any) -> None:

@@ -40,6 +40,7 @@ class Record:
     output_shapes: Any = None
     familiar: Spec | None = None  # of an input that needed no conversion and passed the checks
     makes_mask = False
+    is_dynamic = False  # its `call` needs real values, so a model with it runs eagerly
     turn = 0
     losses: tuple[Any, ...] = ()  # from the latest call
 

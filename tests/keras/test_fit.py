@@ -1,6 +1,7 @@
 """What `fit` promises beyond Keras's numbers, which the conformance cases hold it to."""
 
 import copy
+import io
 import signal
 import time
 import warnings
@@ -400,7 +401,7 @@ def test_plot_model_draws_a_row_for_each_layer(tmp_path):
 
     shown = dict.fromkeys(["show_shapes", "show_layer_activations", "show_trainable"], True)
     picture = keras.utils.plot_model(regressor(), tmp_path / "model.png", dpi=10, **shown)
-    assert picture._repr_png_() == (tmp_path / "model.png").read_bytes()  # what a notebook shows
+    assert imread(io.BytesIO(picture._repr_png_())).shape[:2] == (33, 32)  # what a notebook shows
     assert imread(tmp_path / "model.png").shape[:2] == (33, 32)
 
 

@@ -9,11 +9,12 @@ import minitf as tf
 from ...base import nest
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ...ops.autograph import converted
 from .. import masking
 from ..config import floatx
 from ..serialization import Settings, snake_case
 from . import functions
-from .weighing import converted, count_of, leading_axes_matched, masked, same_rank
+from .weighing import cast_to, count_of, leading_axes_matched, masked, same_rank
 
 
 class Reduction:
@@ -48,7 +49,7 @@ class Loss(Settings):
 
     def __call__(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
         """The loss of a batch: by default the mean of the samples' losses times their weights."""
-        given = self.call(self._labels(y_true), self._converted(y_pred))
+        given = converted(self.call)(self._labels(y_true), self._as_floats(y_pred))
         each = tf.cast(given, self.dtype)
         masks = [x for x in map(masking.mask_of, (y_pred, given)) if x is not None]
         mask = functools.reduce(tf.logical_and, masks) if masks else None
@@ -69,14 +70,14 @@ class Loss(Settings):
         return tf.math.divide_no_nan(total, count)
 
     def _labels(self, y_true: Any) -> Any:
-        return self._converted(y_true)
+        return self._as_floats(y_true)
 
-    def _converted(self, y: Any) -> Any:
+    def _as_floats(self, y: Any) -> Any:
         if isinstance(y, Mapping) or (
             nest.is_nested(y) and any(map(tf.is_tensor, nest.flatten(y)))
         ):
-            return nest.map_structure(self._converted, y)
-        return y if y is None else converted(y, self.dtype)
+            return nest.map_structure(self._as_floats, y)
+        return y if y is None else cast_to(y, self.dtype)
 
     def get_config(self) -> dict[str, Any]:
         """The arguments that make it again."""
@@ -100,7 +101,7 @@ class LossFunctionWrapper(Loss):
     def call(self, y_true: Any, y_pred: Any) -> Tensor:
         if isinstance(y_true, Tensor) and isinstance(y_pred, Tensor):
             y_true, y_pred = same_rank(y_true, y_pred)
-        return as_tensor(self.fn(y_true, y_pred, **self.options))
+        return as_tensor(converted(self.fn)(y_true, y_pred, **self.options))
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self.options

@@ -11,7 +11,7 @@ from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from .. import masking
 from ..config import epsilon
-from .weighing import as_floats, class_numbers, converted, paired
+from .weighing import as_floats, cast_to, class_numbers, paired
 
 
 def mean_squared_error(y_true: Any, y_pred: Any) -> Tensor:
@@ -125,7 +125,7 @@ def _clipped(probabilities: Tensor) -> Tensor:
 def _smoothed(y_true: Tensor, smoothing: float, classes: Any) -> Tensor:
     if not smoothing:
         return y_true
-    return y_true * (1 - smoothing) + smoothing / converted(classes, y_true.dtype)
+    return y_true * (1 - smoothing) + smoothing / cast_to(classes, y_true.dtype)
 
 
 def _check_same_shape(y_true: Tensor, y_pred: Tensor, advice: str) -> None:
@@ -200,7 +200,7 @@ def categorical_focal_crossentropy(
     y_true, y_pred = _one_hot_pair(y_true, y_pred, label_smoothing, axis)
     p = tf.nn.softmax(y_pred, axis) if from_logits else y_pred
     p = _clipped(p / tf.reduce_sum(p, axis, keepdims=True))
-    focus = converted(alpha, p.dtype) * (1 - p) ** gamma
+    focus = cast_to(alpha, p.dtype) * (1 - p) ** gamma
     return -tf.reduce_sum(focus * y_true * tf.math.log(p), axis)
 
 

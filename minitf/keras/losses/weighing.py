@@ -8,7 +8,7 @@ from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 
 
-def converted(value: Any, dtype: Any) -> Tensor:
+def cast_to(value: Any, dtype: Any) -> Tensor:
     return tf.cast(as_tensor(value, tf.as_dtype(dtype)), dtype)
 
 
@@ -16,7 +16,7 @@ def as_floats(y_true: Any, y_pred: Any) -> tuple[Tensor, Tensor]:
     """Both as tensors of the predictions' floating dtype."""
     y_pred = as_tensor(y_pred)
     y_pred = y_pred if y_pred.dtype.is_floating else tf.cast(y_pred, tf.float32)
-    return converted(y_true, y_pred.dtype), y_pred
+    return cast_to(y_true, y_pred.dtype), y_pred
 
 
 def same_rank(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
@@ -44,7 +44,7 @@ def class_numbers(y_true: Any, y_pred: Tensor) -> Tensor:
 
 def masked(sample_weight: Any, mask: Tensor | None, dtype: Any) -> Tensor | None:
     """The weights, with zero for the steps that a mask leaves out."""
-    weight = None if sample_weight is None else converted(sample_weight, dtype)
+    weight = None if sample_weight is None else cast_to(sample_weight, dtype)
     if mask is None:
         return weight
     mask = tf.cast(mask, dtype)
@@ -62,7 +62,7 @@ def leading_axes_matched(values: Tensor, weight: Tensor) -> tuple[Tensor, Tensor
 
 def weight_of_each(values: Tensor, sample_weight: Any, dtype: Any) -> Tensor:
     """The weights, or ones, in the shape of the values."""
-    weight = converted(1 if sample_weight is None else sample_weight, dtype)
+    weight = cast_to(1 if sample_weight is None else sample_weight, dtype)
     if weight.ndim == values.ndim + 1:
         weight = tf.squeeze(weight, -1)
     for _ in range(weight.ndim and values.ndim - weight.ndim):
@@ -72,4 +72,4 @@ def weight_of_each(values: Tensor, sample_weight: Any, dtype: Any) -> Tensor:
 
 def count_of(values: Tensor) -> Tensor:
     """How many values there are, in their own dtype."""
-    return converted(values.spec.size if values.spec.known else tf.size(values), values.dtype)
+    return cast_to(values.spec.size if values.spec.known else tf.size(values), values.dtype)

@@ -14,11 +14,12 @@ from ...core.context import context
 from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...core.variable import Variable
+from ...ops.autograph import converted
 from ...v2.module import Trackable, by_name, parts_in
 from .. import initializers, losses, masking
 from ..calling import caller
 from ..config import floatx, numbered
-from ..losses.weighing import converted, count_of, masked, same_rank
+from ..losses.weighing import cast_to, count_of, masked, same_rank
 from ..serialization import Settings, snake_case
 
 # The metrics that were called inside layers, by the ids of their results, for `Layer.add_metric`.
@@ -99,12 +100,12 @@ class Metric(Settings, Trackable):
         """`update_state`, and then `result`."""
         graph = context.graph
         before = len(graph.nodes) if graph else 0
-        self.update_state(*args, **kwargs)
+        converted(self.update_state)(*args, **kwargs)
         if graph is None:
             result = self.result()
         else:
             with graph.control_dependencies(graph.nodes[before:]):
-                result = self.result()
+                result = converted(self.result)()
         if caller.is_inside and tf.is_tensor(result):
             sources[id(result)] = self
             weakref.finalize(result, sources.pop, id(result), None)
@@ -152,7 +153,7 @@ class Metric(Settings, Trackable):
 
 
 def accumulate(variable: Variable, amount: Any) -> None:
-    variable.assign_add(converted(amount, variable.dtype))
+    variable.assign_add(cast_to(amount, variable.dtype))
 
 
 def _by_sample(values: Tensor, weight: Tensor | None, reduce: Any) -> tuple[Tensor, Tensor | None]:
@@ -179,7 +180,7 @@ class Sum(Metric):
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
         weight = masked(sample_weight, masking.mask_of(values), self.dtype)
-        values, _ = _by_sample(converted(values, self.dtype), weight, tf.reduce_sum)
+        values, _ = _by_sample(cast_to(values, self.dtype), weight, tf.reduce_sum)
         accumulate(self.total, tf.reduce_sum(values))
 
     def result(self) -> Tensor:
@@ -197,7 +198,7 @@ class Mean(Metric):
 
     def update_state(self, values: Any, sample_weight: Any = None) -> None:
         weight = masked(sample_weight, masking.mask_of(values), self.dtype)
-        values, weight = _by_sample(converted(values, self.dtype), weight, tf.reduce_mean)
+        values, weight = _by_sample(cast_to(values, self.dtype), weight, tf.reduce_mean)
         accumulate(self.total, tf.reduce_sum(values))
         accumulate(self.count, count_of(values) if weight is None else tf.reduce_sum(weight))
 
@@ -224,8 +225,8 @@ class MeanMetricWrapper(Mean):
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:  # type: ignore[override]
         weight = masked(sample_weight, masking.mask_of(y_pred), self.dtype)
-        y_true, y_pred = (converted(y, self.dtype) for y in (y_true, y_pred))
-        super().update_state(as_tensor(self.fn(y_true, y_pred, **self.options)), weight)
+        y_true, y_pred = (cast_to(y, self.dtype) for y in (y_true, y_pred))
+        super().update_state(as_tensor(converted(self.fn)(y_true, y_pred, **self.options)), weight)
 
     def get_config(self) -> dict[str, Any]:
         return super().get_config() | self.options

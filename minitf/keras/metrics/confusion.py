@@ -11,7 +11,7 @@ from ...core.tensor import Tensor
 from ...ops.gathering import add_by_index
 from ...ops.joining import size_along
 from ..config import epsilon
-from ..losses.weighing import converted, same_rank, weight_of_each
+from ..losses.weighing import cast_to, same_rank, weight_of_each
 from .base import Metric, accumulate
 
 MAX_COMPARED = 4  # thresholds. With more, scores are counted in the gaps between them.
@@ -20,7 +20,7 @@ MAX_COMPARED = 4  # thresholds. With more, scores are counted in the gaps betwee
 def _thresholds_below(scores: Tensor, ascending: np.ndarray) -> Tensor:
     """How many thresholds each score exceeds: a binary search, in ops that all have kernels."""
     bits = len(ascending).bit_length()
-    ladder = converted(
+    ladder = cast_to(
         [-np.inf, *ascending] + [np.inf] * (2**bits - 1 - len(ascending)), scores.dtype
     )
     count = tf.zeros_like(scores, tf.int32)
@@ -47,7 +47,7 @@ class _Counts(Metric):
 
     def _lined_up(self, y_true: Any, y_pred: Any, sample_weight: Any) -> list[Tensor]:
         """Labels, scores and weights, all of one shape."""
-        y_true, y_pred = same_rank(converted(y_true, self.dtype), converted(y_pred, self.dtype))
+        y_true, y_pred = same_rank(cast_to(y_true, self.dtype), cast_to(y_pred, self.dtype))
         y_true.shape.assert_is_compatible_with(y_pred.shape)
         return [y_true, y_pred, weight_of_each(y_pred, sample_weight, self.dtype)]
 
@@ -93,7 +93,7 @@ class _AtThresholds(_Counts):
             for x in (y_true, y_pred, weight)
         )
         if len(self.thresholds) <= MAX_COMPARED:
-            self._count(y_true, y_pred > converted(self.thresholds, self.dtype), weight)
+            self._count(y_true, y_pred > cast_to(self.thresholds, self.dtype), weight)
         else:
             self._count_by_gaps(y_true[:, 0], y_pred[:, 0], weight[:, 0])
 
@@ -218,7 +218,7 @@ class AUC(_AtThresholds):
         self.num_thresholds = len(self.thresholds)
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        y_pred = converted(y_pred, self.dtype)
+        y_pred = cast_to(y_pred, self.dtype)
         y_pred = tf.sigmoid(y_pred) if self.from_logits else tf.clip_by_value(y_pred, 0, 1)
         super().update_state(y_true, y_pred, sample_weight)
 

@@ -9,7 +9,7 @@ from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ...ops.gathering import add_by_index
 from ...ops.nn.label_check import check_class_numbers
-from ..losses.weighing import converted, weight_of_each
+from ..losses.weighing import cast_to, weight_of_each
 from .base import Metric, accumulate
 
 
@@ -97,7 +97,7 @@ class BinaryIoU(IoU):
         self.threshold = threshold
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        super().update_state(y_true, converted(y_pred, self.dtype) >= self.threshold, sample_weight)
+        super().update_state(y_true, cast_to(y_pred, self.dtype) >= self.threshold, sample_weight)
 
 
 class OneHotIoU(IoU):

@@ -6,7 +6,7 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ..config import one_of
-from ..losses.weighing import converted, same_rank, weight_of_each
+from ..losses.weighing import cast_to, same_rank, weight_of_each
 from .base import Metric, accumulate
 
 AGGREGATIONS = ("uniform_average", "variance_weighted_average", None)
@@ -29,7 +29,7 @@ class R2Score(Metric):
         self.num_regressors = num_regressors
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        y_true, y_pred = same_rank(converted(y_true, tf.float64), converted(y_pred, tf.float64))
+        y_true, y_pred = same_rank(cast_to(y_true, tf.float64), cast_to(y_pred, tf.float64))
         if y_true.ndim != 2 or not y_true.shape.is_compatible_with(y_pred.shape):
             raise ValueError(f"R2Score needs two equal tables, not {y_true.shape}, {y_pred.shape}")
         weight = weight_of_each(y_true, sample_weight, tf.float64)

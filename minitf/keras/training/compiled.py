@@ -10,9 +10,9 @@ from typing import Any
 
 from ...base import nest
 from ...core.context import context
-from ...core.function import Function
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
+from ...ops.autograph import converted
 from ...ops.joining import size_along
 from ...ops.reductions import reduce_sum
 from .. import losses, masking, optimizers
@@ -88,6 +88,11 @@ class Compilable:
 
         With several outputs, `loss`, `loss_weights` and `metrics` may be lists, or dicts by the
         outputs' names. `run_eagerly=True` runs each step as plain Python, for debugging.
+
+        >>> model = tf.keras.Sequential([tf.keras.layers.Dense(1, kernel_initializer="zeros")])
+        >>> model.compile("adam", "mse", metrics=["mae"])
+        >>> model.evaluate(np.ones((1, 1)), np.array([3.0]), verbose=0)
+        [9.0, 3.0]
         """
         if unknown := hints.keys() - HINTS:
             raise TypeError(f"compile() has no argument {unknown.pop()!r}")
@@ -170,7 +175,7 @@ class Compilable:
 
     def get_metrics_result(self) -> dict[str, Any]:
         """The metrics' present values, by name."""
-        results = {metric.name: metric.result() for metric in self.metrics}
+        results = {metric.name: converted(metric.result)() for metric in self.metrics}
         return results if context.graph and context.graph.is_function else as_logs(results)
 
     def _outputs_of(self, y_pred: Any) -> Outputs:
@@ -221,11 +226,11 @@ class Compilable:
     def _forward(self, data: Any, training: bool) -> tuple[Tensor, tuple[Any, ...]]:
         """The loss, and the arguments for `compute_metrics`."""
         x, y, weight = unpack_x_y_sample_weight(data)
-        y_pred = self(x, training=training)
+        y_pred = converted(self)(x, training=training)
         arguments = {"x": x, "y": y, "y_pred": y_pred, "sample_weight": weight}
         if "training" in inspect.signature(self.compute_loss).parameters:
             arguments["training"] = training
-        loss = self.compute_loss(**arguments)
+        loss = converted(self.compute_loss)(**arguments)
         self._track(loss, x)
         return loss, (x, y, y_pred, weight)
 
@@ -235,18 +240,19 @@ class Compilable:
         with GradientTape() as tape:
             loss, seen = self._forward(data, training=True)
         if weights := self.trainable_variables:
-            self.optimizer.apply_gradients(list(zip(tape.gradient(loss, weights), weights)))
+            pairs = list(zip(tape.gradient(loss, weights), weights))
+            converted(self.optimizer.apply_gradients)(pairs)
         else:
             warnings.warn("The model does not have any trainable weights.", stacklevel=2)
-        return self.compute_metrics(*seen)
+        return converted(self.compute_metrics)(*seen)
 
     def test_step(self, data: Any) -> Any:
         """One step of `evaluate` on a batch `(x, y)`; returns the logs."""
-        return self.compute_metrics(*self._forward(data, training=False)[1])
+        return converted(self.compute_metrics)(*self._forward(data, training=False)[1])
 
     def predict_step(self, data: Any) -> Any:
         """One step of `predict`; returns the outputs for a batch."""
-        return self(unpack_x_y_sample_weight(data)[0], training=False)
+        return converted(self)(unpack_x_y_sample_weight(data)[0], training=False)
 
     def _overrides(self, *methods: str) -> bool:
         return any(
@@ -277,10 +283,10 @@ class Compilable:
             def body(data: Any) -> Any:
                 if is_standard:
                     self._check_labels(unpack_x_y_sample_weight(data)[1])
-                result = method(data)
+                result = converted(method)(data)
                 return result if returns else None
 
-            eagerly = self.run_eagerly or Function.run_eagerly
+            eagerly = self._training.steps.are_eager(self)
             steps[mode, layout.key] = Step(body, layout, eagerly, optimizer)
         return steps[mode, layout.key]
 

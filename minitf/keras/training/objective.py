@@ -9,6 +9,7 @@ from ...base import nest
 from ...base.errors import ShapeError
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ...ops.autograph import converted
 from ...ops.joining import size_along
 from ...ops.logic import cast
 from ...ops.nn.label_check import check_class_numbers
@@ -96,7 +97,7 @@ class CompiledLoss:
             if y_true is None:
                 raise ValueError(f"The loss of the output {name!r} needs labels, but `y` has none")
             try:
-                value = cast(loss(y_true, y_pred, weight), floatx())
+                value = cast(converted(loss)(y_true, y_pred, weight), floatx())
             except ShapeError as error:
                 raise ShapeError(
                     f"`y` of shape {y_true.shape} and the output {name!r} of shape {y_pred.shape} "
@@ -226,10 +227,10 @@ class CompiledMetrics(Metric):
             self._build(outputs, labels)
         for number, is_weighted, metric in self._members.values():
             options = {"sample_weight": weights[number]} if is_weighted else {}
-            metric.update_state(labels[number], outputs.tensors[number], **options)
+            converted(metric.update_state)(labels[number], outputs.tensors[number], **options)
 
     def result(self) -> dict[str, Any]:
-        return {name: metric.result() for name, metric in self.by_name.items()}
+        return {name: converted(metric.result)() for name, metric in self.by_name.items()}
 
     def reset_state(self) -> None:
         for metric in self.metrics or nest.flatten(self._given):  # they may have been used before

@@ -136,6 +136,10 @@ class Steps:
         """Whether some layer can use more of a float than `floatx` holds."""
         return any(layer.dtype == "float64" for layer in self.layers(model))
 
+    def are_eager(self, model: Any) -> bool:
+        is_asked = model.run_eagerly or Function.run_eagerly
+        return is_asked or any(layer._record.is_dynamic for layer in self.layers(model))
+
     def own_metrics(self, model: Any) -> list[Metric]:
         """Those that are attributes of the model or its layers."""
         attributes = [value for layer in self.layers(model) for value in vars(layer).values()]

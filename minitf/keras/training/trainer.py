@@ -9,10 +9,9 @@ import numpy as np
 
 from ...base import nest
 from ...core.apply import MISTAKES
-from ...core.context import context
+from ...core.context import context, without_our_frames
 from ..callbacks import CallbackList, History
 from ..callbacks.logs import Logs
-from ..tracebacks import shortened
 from . import feeds
 from .compiled import Compilable
 from .feeds import Feed, Layout
@@ -41,7 +40,7 @@ def _outside_graphs(method: Method) -> Method:
             with context.using(graph=None, tapes=()), compiled:
                 return method(self, *args, **kwargs)
         except MISTAKES as error:
-            raise shortened(error) from error.__cause__
+            raise without_our_frames(error) from error.__cause__
 
     return cast(Method, run)
 

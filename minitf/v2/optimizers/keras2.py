@@ -11,6 +11,7 @@ from ...base.dtypes import DType
 from ...core.convert import as_tensor, is_tensor
 from ...core.tensor import Tensor
 from ...core.variable import Variable
+from ...ops.autograph import converted
 from ...ops.gathering import IndexedSlices, add_by_index
 from ...ops.joining import size_along
 from ...ops.masking import unique
@@ -89,4 +90,4 @@ class Keras2Methods:
             state: dict[Any, Any] = {(variable.device, variable.dtype): {}}
             self._prepare_local(variable.device, variable.dtype, state)
             arguments += (state,)
-        method(*arguments)
+        converted(method)(*arguments)

@@ -20,6 +20,7 @@ from ...core.tensor import Tensor
 from ...core.variable import Variable
 from ...ops import optimizer_rules
 from ...ops.arithmetic import clip_by_value
+from ...ops.autograph import converted
 from ...ops.gathering import IndexedSlices
 from ...ops.logic import cast, equal, select
 from ...ops.math.statistics import clip_by_global_norm, clip_by_norm
@@ -100,8 +101,8 @@ class Optimizer(Updater, Keras2Methods):
         traced."""
         rate = self._learning_rate
         if isinstance(rate, schedules.LearningRateSchedule):
-            return rate(self.iterations)
-        return rate() if callable(rate) else rate
+            return converted(rate)(self.iterations)
+        return converted(rate)() if callable(rate) else rate
 
     @learning_rate.setter
     def learning_rate(self, rate: Any) -> None:
@@ -365,7 +366,7 @@ class Optimizer(Updater, Keras2Methods):
                 if hasattr(self, "_resource_apply_dense"):
                     self._resource_apply(gradient, variable)
                 else:
-                    self.update_step(as_tensor(gradient), variable, *[rate] * takes_rate)
+                    converted(self.update_step)(as_tensor(gradient), variable, *[rate] * takes_rate)
         if not (self._counts_steps and self._is_traceable):
             optimizer_rules.count(self.iterations)
 
