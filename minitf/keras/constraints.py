@@ -10,6 +10,8 @@ from .serialization import serialize as serialize
 
 
 class Constraint(Settings):
+    """A function that an optimizer applies to a weight after each update. Subclass `__call__`."""
+
     def __call__(self, w: Any) -> Any:
         return w
 
@@ -21,6 +23,8 @@ def _with_norm_between(w: Any, low: float, high: float, axis: Any, rate: float =
 
 
 class MaxNorm(Constraint):
+    """Scales down the slices along `axis` whose length is above `max_value`."""
+
     def __init__(self, max_value: float = 2, axis: Any = 0) -> None:
         self.max_value, self.axis = max_value, axis
 
@@ -29,6 +33,8 @@ class MaxNorm(Constraint):
 
 
 class MinMaxNorm(Constraint):
+    """Moves the lengths of the slices along `axis` into a range, by the share `rate` of the way."""
+
     def __init__(
         self, min_value: float = 0.0, max_value: float = 1.0, rate: float = 1.0, axis: Any = 0
     ) -> None:
@@ -39,6 +45,8 @@ class MinMaxNorm(Constraint):
 
 
 class UnitNorm(Constraint):
+    """Scales each slice along `axis` to a length of 1."""
+
     def __init__(self, axis: Any = 0) -> None:
         self.axis = axis
 
@@ -47,6 +55,8 @@ class UnitNorm(Constraint):
 
 
 class NonNeg(Constraint):
+    """Sets negative values to 0."""
+
     def __call__(self, w: Any) -> Any:
         return tf.maximum(w, 0)
 

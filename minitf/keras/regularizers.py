@@ -10,6 +10,8 @@ from .serialization import serialize as serialize
 
 
 class Regularizer(Settings):
+    """A function from a weight or an output to a penalty in the loss. Subclass `__call__`."""
+
     def __call__(self, x: Any) -> Any:
         return 0.0
 
@@ -28,6 +30,8 @@ def _penalty(x: Any, l1: float, l2: float) -> Any:
 
 
 class L1L2(Regularizer):
+    """l1 * sum(|x|) + l2 * sum(x ** 2)."""
+
     def __init__(self, l1: float = 0.0, l2: float = 0.0) -> None:
         self.l1, self.l2 = _factor(l1), _factor(l2)
 
@@ -36,6 +40,8 @@ class L1L2(Regularizer):
 
 
 class L1(Regularizer):
+    """l1 * sum(|x|), which draws weights to exactly 0."""
+
     def __init__(self, l1: float = 0.01, l: float | None = None) -> None:  # noqa: E741
         self.l1 = _factor(l1 if l is None else l)
 
@@ -44,6 +50,12 @@ class L1(Regularizer):
 
 
 class L2(Regularizer):
+    """l2 * sum(x ** 2), which keeps weights small.
+
+    >>> float(tf.keras.regularizers.L2(0.5)(tf.constant([1.0, 3.0])))
+    5.0
+    """
+
     def __init__(self, l2: float = 0.01, l: float | None = None) -> None:  # noqa: E741
         self.l2 = _factor(l2 if l is None else l)
 

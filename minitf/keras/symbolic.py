@@ -12,11 +12,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from ..base import nest
-from ..compiler.ir import Op, Spec
+from ..compiler.ir import Spec
 from ..core.context import context
 from ..core.graph import PLACEHOLDER, Graph, Operation, ancestors
 from ..core.tensor import Tensor
 from ..core.trace import replay
+from ..ops.nn.for_layers import LAYER_CALL
 from . import masking
 
 
@@ -39,7 +40,6 @@ class Sketch(Graph):
 
 
 SKETCH = Sketch()
-LAYER_CALL = Op("LayerCall", lambda *inputs, call: call.specs)
 
 
 def is_symbolic(value: Any) -> bool:
@@ -129,6 +129,12 @@ class Network:
         if len(set(names)) < len(names):
             twice = next(name for name in names if names.count(name) > 1)
             raise ValueError(f"The name {twice!r} is used by several layers of one model")
+
+    def put_in_order(self, layers: Sequence[Any]) -> None:
+        """Follow a file's order. Its writer may have counted as one step what is several here."""
+        self.layers = [layer for layer in layers if any(layer is x for x in self.layers)]
+        remaining = iter(self.layers)
+        self.steps = [x if isinstance(x, Operation) else next(remaining) for x in self.steps]
 
     def run(self, inputs: Sequence[Tensor]) -> tuple[Any, list[Tensor]]:
         """The outputs and the added losses."""

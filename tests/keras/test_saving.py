@@ -161,6 +161,70 @@ def test_a_registered_layer_needs_no_handing_over(tmp_path):
     same(load_model(tmp_path / "m.keras")(X), 3 * X)
 
 
+def test_a_namesake_of_a_built_in_layer_is_not_taken_for_it(tmp_path):
+    class Attention(L.Layer):
+        def call(self, inputs):
+            return inputs[0] + inputs[1]
+
+    x = keras.Input((3, 1))
+    model = keras.Model(x, [Attention()([x, x]), L.Attention()([x, x])])
+    for name in "m.keras", "m.h5":
+        model.save(tmp_path / name)
+        with pytest.raises(ValueError, match="'Attention' is the program's own"):
+            load_model(tmp_path / name)
+        same(load_model(tmp_path / name, {"Attention": Attention})(X), model(X))
+
+
+def test_a_namesake_of_a_built_in_function_is_not_taken_for_it(tmp_path):
+    def gelu(x):
+        return x + 1
+
+    def mean_squared_error(y, guess):
+        return 7 + 0 * guess
+
+    path, own = tmp_path / "m.keras", {"gelu": gelu, "mean_squared_error": mean_squared_error}
+    for first in L.Activation(gelu), L.Lambda(gelu):
+        model = keras.Sequential([keras.Input((3,)), first, L.Activation("gelu")])
+        model.compile("sgd", mean_squared_error)
+        model.save(path)
+        for name in own:
+            with pytest.raises(ValueError, match="custom_objects"):
+                load_model(path, {name: own[name]})
+        loaded = load_model(path, own)
+        same(loaded(X), model(X))
+        assert loaded.evaluate(X, X, verbose=0) == 7
+
+
+def line(optimizer):
+    """y = w * x, with w = 1."""
+    model = keras.Sequential([keras.Input((1,)), L.Dense(1, None, False, "ones")])
+    model.compile(optimizer, "mse")
+    return model
+
+
+@pytest.mark.parametrize("name", ["a.weights.h5", "a.keras", "a.h5"])
+def test_loading_weights_leaves_a_new_optimizer_alone(name, tmp_path):
+    old, new = line(keras.optimizers.Adam(0.1)), line(keras.optimizers.Adam(1e-5))
+    old.train_on_batch(X[:, 1:2], 0 * X[:, :1])
+    (old.save_weights if "weights" in name else old.save)(tmp_path / name)
+    new.load_weights(tmp_path / name)
+    new.train_on_batch(X[:, 1:2], 0 * X[:, :1])
+    assert new.get_weights()[0].item() == pytest.approx(0.89999, abs=2e-6)
+
+
+def test_an_optimizer_in_use_takes_back_only_a_state_of_its_own_kind(tmp_path):
+    path, batch = tmp_path / "a.weights.h5", (X[:, 1:2], 0 * X[:, :1])
+    saved, other = line("adam"), line("adamax")
+    for model in saved, other:
+        model.train_on_batch(*batch)
+    saved.save_weights(path)
+    states = [model.optimizer.get_weights() for model in (saved, other)]
+    saved.train_on_batch(*batch)
+    for model, state in zip((saved, other), states):
+        model.load_weights(path)
+        same(model.optimizer.get_weights(), state)
+
+
 def test_a_lambda_is_saved_without_its_code(tmp_path):
     model = keras.Sequential([keras.Input((3,)), L.Lambda(lambda x: x * 2, name="double")])
     model.save(tmp_path / "m.keras")

@@ -11,7 +11,7 @@ from ...core import rules
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from .. import config, initializers, masking
-from ..backend import in_train_phase
+from ..calling import in_train_phase
 from .builtin import WithKernel
 from .core import EinsumDense
 from .noise import Random, check_rate

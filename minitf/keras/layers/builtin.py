@@ -8,11 +8,16 @@ import inspect
 from collections.abc import Callable
 from typing import Any, ClassVar
 
+import minitf as tf
+
 from ...core.tensor import Tensor
 from ...core.variable import Variable
-from .. import activations, config, constraints, initializers, regularizers
+from ...ops.joining import size_along
+from .. import activations, config, constraints, initializers, masking, regularizers
+from ..calling import form_of
 from ..layer import Layer
 from ..serialization import LAYERS, custom_object_scope, resolve, serialize
+from .adapting import is_ragged, is_sparse
 
 BY_NAME = LAYERS
 
@@ -44,10 +49,12 @@ _LACKING = {
     "sliding_window": None,
     "use_gate": False,
     "groups": 1,
-    "crop_to_aspect_ratio": False,
-    "pad_to_aspect_ratio": False,
     "encoding": "utf-8",
     "adjustment": None,
+    "oov_method": "floormod",
+    "salt": None,
+    "vocabulary_dtype": "int64",
+    "bounding_box_format": None,
 }
 
 
@@ -116,6 +123,7 @@ def layer_from(config: Any, custom_objects: Any = None) -> Any:
 
 class Builtin(Layer):
     _casts_integers = True
+    _takes_composites = False  # whether `call` itself handles ragged and sparse tensors
     _old_names: ClassVar[dict[str, str]] = {}  # earlier names of some arguments
     _stored_as: ClassVar[dict[str, str]] = {}  # the attributes for arguments whose names are taken
 
@@ -152,6 +160,34 @@ class Builtin(Layer):
         for name in arguments_of(type(self)):
             if name.endswith("initializer"):
                 initializers.reseed(getattr(self, name))
+
+    def _prepare_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if args and not self._takes_composites and is_ragged(args[0]):
+            return self._run_padded(args, kwargs)
+        if args and not self._takes_composites and is_sparse(args[0]):
+            args = (tf.sparse.to_dense(tf.sparse.reorder(args[0])), *args[1:])
+        return super()._prepare_and_run(args, kwargs)
+
+    def _run_padded(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Ragged rows are padded and masked. An output that keeps their steps is ragged again."""
+        rows, takes_mask = args[0], form_of(self.call).mask is not None
+        if not (self.supports_masking or takes_mask) or rows.ragged_rank > 1:
+            raise TypeError(
+                f"Layer {self.name!r} cannot take this ragged tensor: pad it with its to_tensor()"
+            )
+        padded, lengths = rows.to_tensor(), rows.row_lengths()
+        masking.attach_masks(padded, tf.sequence_mask(lengths, size_along(padded, 1)))
+
+        def restored(y: Any) -> Any:
+            if masking.mask_of(y) is None:
+                return y
+            if getattr(self, "go_backwards", False):  # its padding comes first
+                ends = tf.reverse_sequence(y[:, ::-1], lengths, 1)
+                return tf.RaggedTensor.from_tensor(ends, lengths)
+            return tf.RaggedTensor.from_tensor(y, lengths)
+
+        outputs = super()._prepare_and_run((padded, *args[1:]), kwargs)
+        return tf.nest.map_structure(restored, outputs)
 
     def setup(self) -> None:
         """Check and normalise the arguments."""

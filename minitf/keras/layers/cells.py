@@ -11,9 +11,7 @@ from ...ops.joining import size_along
 from ...ops.nn import fused_rnn, rnn_steps
 from ...ops.random.seeds import keras_seed
 from .. import activations
-from ..backend import in_train_phase
-from ..backend import settled as training_flag
-from ..calling import InputSpec, caller
+from ..calling import InputSpec, caller, in_train_phase, training_flag
 from ..layer import Layer
 from ..serialization import serialize
 from .builtin import Biased, WithKernel, layer_from

@@ -28,30 +28,39 @@ class Convolution(Spatial, Biased):
         if max(self.strides) > 1 and max(self.dilation_rate) > 1:
             raise ValueError("A convolution cannot have both strides and a dilation_rate above 1")
 
-    def add_kernels(self, channels: int) -> int:
+    def _add_kernels(self, channels: int) -> int:
         """Make the kernels for so many input channels, and return the number of outputs."""
         raise NotImplementedError
 
-    def convolve(self, x: Tensor, padding: str) -> Tensor:
+    def _convolve(self, x: Tensor, padding: str) -> Tensor:
         raise NotImplementedError
 
     def build(self, input_shape: Any) -> None:
         channels = input_shape[self.channel_axis]
         if channels is None:
             raise ValueError(f"Layer {self.name!r} needs to know how many channels its input has")
-        self.add_bias(self.add_kernels(channels))
+        self.add_bias(self._add_kernels(channels))
         self.input_spec = InputSpec(ndim=self._rank + 2, axes={self.channel_axis: channels})
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         if self.padding == "causal":  # each output sees only its own step and earlier ones
             x = tf.pad(x, [(0, 0), (self.dilation_rate[0] * (self.kernel_size[0] - 1), 0), (0, 0)])
-        return self.biased(self.convolve(x, "SAME" if self.padding == "same" else "VALID"))
+        return self.biased(self._convolve(x, "SAME" if self.padding == "same" else "VALID"))
 
     def call(self, inputs: Tensor) -> Tensor:
         return self.activation(super().call(inputs))
 
 
 class Conv2D(Convolution, WithKernel):
+    """Slides `filters` learned windows of `kernel_size` over (batch, height, width, channels).
+
+    With the padding "valid" the image shrinks; with "same" only `strides` shrinks it.
+
+    >>> layer = tf.keras.layers.Conv2D(8, 3, activation="relu")
+    >>> tuple(layer(np.ones((2, 28, 28, 1))).shape)
+    (2, 26, 26, 8)
+    """
+
     filters: int
     kernel_size: Any
     strides: Any = 1
@@ -64,15 +73,15 @@ class Conv2D(Convolution, WithKernel):
         super().setup()
         self.require_positive("filters", "groups")
 
-    def add_kernels(self, channels: int) -> int:
+    def _add_kernels(self, channels: int) -> int:
         if channels % self.groups or self.filters % self.groups:
             raise ValueError(f"Layer {self.name!r}: groups must divide the channels and filters")
         shape = *self.kernel_size, channels // self.groups, self.filters
         self.kernel = self.add_declared_weight("kernel", shape)
         return self.filters
 
-    def convolve(self, x: Tensor, padding: str) -> Tensor:
-        op = tf.nn.conv1d if self._rank == 1 else tf.nn.conv2d
+    def _convolve(self, x: Tensor, padding: str) -> Tensor:
+        op = tf.nn.convolution
         if self.groups == 1:
             return op(x, self.kernel, self.strides, padding, dilations=self.dilation_rate)
         groups = zip(tf.split(x, self.groups, -1), tf.split(self.kernel, self.groups, -1))
@@ -82,11 +91,27 @@ class Conv2D(Convolution, WithKernel):
 
 
 class Conv1D(Conv2D):
+    """Slides `filters` learned windows of `kernel_size` along (batch, steps, channels).
+
+    With the padding "causal", each output sees only its own step and earlier ones.
+    """
+
     _rank = 1
 
 
+class Conv3D(Conv2D):
+    """Slides `filters` learned windows over (batch, depth, height, width, channels)."""
+
+    _rank = 3
+
+
 class Conv2DTranspose(Convolution, WithKernel):
-    """The gradient of a convolution by its input, which with strides makes an image larger."""
+    """A convolution run backwards, which with `strides` makes an image larger.
+
+    >>> layer = tf.keras.layers.Conv2DTranspose(8, 3, strides=2, padding="same")
+    >>> tuple(layer(np.ones((2, 7, 7, 1))).shape)
+    (2, 14, 14, 8)
+    """
 
     filters: int
     kernel_size: Any
@@ -101,7 +126,7 @@ class Conv2DTranspose(Convolution, WithKernel):
         if self.output_padding is not None:
             self.output_padding = sizes(self.output_padding, self._rank, "output_padding", least=0)
 
-    def add_kernels(self, channels: int) -> int:
+    def _add_kernels(self, channels: int) -> int:
         shape = *self.kernel_size, self.filters, channels
         self.kernel = self.add_declared_weight("kernel", shape)
         return self.filters
@@ -114,7 +139,7 @@ class Conv2DTranspose(Convolution, WithKernel):
         reach = span if self.padding == "valid" else span % 2
         return (length - 1) * stride + reach + self.output_padding[axis]
 
-    def convolve(self, x: Tensor, padding: str) -> Tensor:
+    def _convolve(self, x: Tensor, padding: str) -> Tensor:
         lengths = [self._length(size_along(x, 1 + axis), axis) for axis in range(self._rank)]
         op = tf.nn.conv1d_transpose if self._rank == 1 else tf.nn.conv2d_transpose
         shape = [size_along(x, 0), *lengths, self.filters]
@@ -122,11 +147,13 @@ class Conv2DTranspose(Convolution, WithKernel):
 
 
 class Conv1DTranspose(Conv2DTranspose):
+    """A convolution run backwards, which with `strides` makes (batch, steps, channels) longer."""
+
     _rank = 1
 
 
 class DepthwiseConv2D(Convolution):
-    """Filters each channel by itself."""
+    """Filters each channel of an image by itself, into `depth_multiplier` channels."""
 
     kernel_size: Any
     strides: Any = 1
@@ -136,12 +163,16 @@ class DepthwiseConv2D(Convolution):
     depthwise_regularizer: Any = None
     depthwise_constraint: Any = None
 
-    def add_kernels(self, channels: int) -> int:
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("depth_multiplier")
+
+    def _add_kernels(self, channels: int) -> int:
         shape = *self.kernel_size, channels, self.depth_multiplier
         self.depthwise_kernel = self.add_declared_weight("depthwise_kernel", shape, "depthwise")
         return channels * self.depth_multiplier
 
-    def convolve(self, x: Tensor, padding: str) -> Tensor:
+    def _convolve(self, x: Tensor, padding: str) -> Tensor:
         kernel, dilations = self.depthwise_kernel, self.dilation_rate
         if self._rank == 2:
             return tf.nn.depthwise_conv2d(
@@ -155,6 +186,8 @@ class DepthwiseConv2D(Convolution):
 
 
 class DepthwiseConv1D(DepthwiseConv2D):
+    """Filters each channel of (batch, steps, channels) by itself."""
+
     _rank = 1
 
 
@@ -165,19 +198,23 @@ class SeparableConv2D(DepthwiseConv2D):
     kernel_size: Any
     strides: Any = 1
     padding: str = "valid"
+    data_format: str | None = None
+    dilation_rate: Any = 1
+    depth_multiplier: int = 1
     pointwise_initializer: Any = "glorot_uniform"
     pointwise_regularizer: Any = None
     pointwise_constraint: Any = None
 
-    def add_kernels(self, channels: int) -> int:
-        shape = *[1] * self._rank, super().add_kernels(channels), self.filters
+    def _add_kernels(self, channels: int) -> int:
+        shape = *[1] * self._rank, super()._add_kernels(channels), self.filters
         self.pointwise_kernel = self.add_declared_weight("pointwise_kernel", shape, "pointwise")
         return self.filters
 
-    def convolve(self, x: Tensor, padding: str) -> Tensor:
-        op = tf.nn.conv1d if self._rank == 1 else tf.nn.conv2d
-        return op(super().convolve(x, padding), self.pointwise_kernel, 1, "VALID")
+    def _convolve(self, x: Tensor, padding: str) -> Tensor:
+        return tf.nn.convolution(super()._convolve(x, padding), self.pointwise_kernel, 1)
 
 
 class SeparableConv1D(SeparableConv2D):
+    """Filters each channel of (batch, steps, channels) by itself, and then mixes the channels."""
+
     _rank = 1

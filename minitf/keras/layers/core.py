@@ -8,11 +8,12 @@ import minitf as tf
 
 from ...compiler.ir import Spec
 from ...core.tensor import Tensor
-from ...ops.nn.word_check import checked_words
+from ...ops.nn.for_layers import checked_words
 from .. import activations, initializers, regularizers, serialization
 from ..calling import InputSpec, form_of
 from ..layer import Layer
 from ..symbolic import Call, stand_in
+from .adapting import is_sparse, on_values
 from .builtin import Biased, Builtin, WithKernel
 
 
@@ -22,6 +23,8 @@ class InputLayer(Builtin):
     shape: Any = None
     batch_size: int | None = None
     batch_shape: Any = None
+    sparse: bool = False  # these two describe the data; the symbolic tensor is dense
+    ragged: bool = False
     _old_names = {"input_shape": "shape", "batch_input_shape": "batch_shape"}
 
     def setup(self) -> None:
@@ -38,7 +41,9 @@ class InputLayer(Builtin):
         return inputs
 
     def get_config(self) -> dict[str, Any]:
-        return {"batch_shape": list(self.batch_shape), "dtype": self.dtype, "name": self.name}
+        kinds = {kind: True for kind in ("sparse", "ragged") if getattr(self, kind)}
+        shape = list(self.batch_shape)
+        return {"batch_shape": shape, "dtype": self.dtype, "name": self.name} | kinds
 
 
 def Input(
@@ -81,8 +86,16 @@ class Dense(Biased, WithKernel):
         self.add_bias(self.units)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: int(input_shape[-1])})
 
-    def call(self, inputs: Tensor) -> Tensor:
-        return self.activation(self.biased(tf.matmul(inputs, self.kernel)))
+    def _prepare_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if args and is_sparse(args[0]) and len(args[0].shape) == 2:  # which need not be made dense
+            if not self.built:
+                self._build_for(args[0].shape)
+            return Layer._prepare_and_run(self, (tf.cast(args[0], self.dtype),), kwargs)
+        return super()._prepare_and_run(args, kwargs)
+
+    def call(self, inputs: Any) -> Tensor:
+        product = tf.sparse.sparse_dense_matmul if is_sparse(inputs) else tf.matmul
+        return self.activation(self.biased(product(inputs, self.kernel)))
 
 
 class EinsumDense(WithKernel):
@@ -162,7 +175,7 @@ class Embedding(Builtin):
     embeddings_regularizer: Any = None
     embeddings_constraint: Any = None
     mask_zero: bool = False
-    autocast = False
+    autocast, _takes_composites = False, True
 
     def __init__(self, *args: Any, input_length: Any = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -181,13 +194,19 @@ class Embedding(Builtin):
             shape = self.input_dim, self.output_dim
             self.embeddings = self.add_declared_weight("embeddings", shape)
 
-    def call(self, inputs: Tensor) -> Tensor:
-        is_index = inputs.dtype in (tf.int32, tf.int64)
-        words = inputs if is_index else tf.cast(inputs, tf.int32)
+    def _rows(self, words: Tensor) -> Tensor:
+        words = words if words.dtype in (tf.int32, tf.int64) else tf.cast(words, tf.int32)
         return tf.gather(self.embeddings, checked_words(words, self.input_dim, self.name))
 
+    def call(self, inputs: Any) -> Any:
+        return (
+            self._rows(tf.sparse.to_dense(inputs))
+            if is_sparse(inputs)
+            else on_values(self._rows, inputs)
+        )
+
     def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
-        return tf.not_equal(inputs, 0) if self.mask_zero else None
+        return tf.not_equal(inputs, 0) if self.mask_zero and isinstance(inputs, Tensor) else None
 
 
 class Masking(Builtin):

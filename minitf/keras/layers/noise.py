@@ -10,8 +10,7 @@ import minitf as tf
 from ...core.tensor import Tensor
 from ...ops.random import distributions
 from ...ops.random.seeds import Stream
-from ..backend import in_train_phase
-from ..calling import InputSpec
+from ..calling import InputSpec, in_train_phase
 from ..random import SeedGenerator, stream_of
 from .activation import Elementwise
 from .builtin import Builtin

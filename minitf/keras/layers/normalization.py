@@ -1,5 +1,6 @@
 """Layers that shift and scale values towards a mean of 0 and a variance of 1."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,12 @@ import minitf as tf
 
 from ...core import rules
 from ...core.tensor import Tensor
+from ...ops.joining import size_along
 from .. import config
-from ..backend import in_train_phase
-from ..backend import settled as training_flag
-from ..calling import InputSpec
+from ..calling import InputSpec, eagerly, in_train_phase, training_flag
 from ..weights import assign_all
 from .activation import Elementwise
+from .adapting import batches_of, pieces_of
 
 
 class AlongAxes(Elementwise):
@@ -32,7 +33,7 @@ class AlongAxes(Elementwise):
         """Also requires it of later inputs."""
         rank = len(input_shape)
         sizes = {axis - rank: input_shape[axis] for axis in self._axes(rank)}
-        self.input_spec = InputSpec(ndim=None if list(sizes) == [-1] else rank, axes=sizes)
+        self.input_spec = InputSpec(ndim=None if set(sizes) <= {-1} else rank, axes=sizes)
         return list(sizes.values())
 
     def _spread(self, weight: Any, x: Tensor) -> Any:
@@ -65,7 +66,7 @@ class Standardising(AlongAxes):
 
 
 class LayerNormalization(Standardising):
-    """Standardises each sample by its own statistics."""
+    """Standardises each sample along `axis` by its own statistics, then scales and shifts it."""
 
     axis: Any = -1
 
@@ -74,8 +75,56 @@ class LayerNormalization(Standardising):
         return self._standardised(inputs, *moments)
 
 
+class GroupNormalization(Standardising):
+    """Standardises each sample's channels in `groups`, or with -1 each channel by itself."""
+
+    groups: int = 32
+    axis: Any = -1
+
+    def build(self, input_shape: Any) -> None:
+        super().build(input_shape)
+        channels = input_shape[self.axis]
+        self.groups = channels if self.groups == -1 else self.groups
+        if self.groups < 1 or channels % self.groups:
+            raise ValueError(
+                f"Layer {self.name!r}: {channels} channels are not {self.groups} groups"
+            )
+
+    def call(self, inputs: Tensor) -> Tensor:
+        axis, sizes = self.axis % inputs.ndim, [size_along(inputs, n) for n in range(inputs.ndim)]
+        split = [self.groups, sizes[axis] // self.groups]
+        x = tf.reshape(inputs, [*sizes[:axis], *split, *sizes[axis + 1 :]])
+        moments = tf.nn.moments(x, [n for n in range(1, x.ndim) if n != axis], keepdims=True)
+        beta, gamma = (
+            None if weight is None else tf.reshape(weight, split + [1] * (inputs.ndim - axis - 1))
+            for weight in (self.beta, self.gamma)
+        )
+        return tf.reshape(tf.nn.batch_normalization(x, *moments, beta, gamma, self.epsilon), sizes)
+
+
+class RMSNormalization(AlongAxes):
+    """Divides each sample by its root mean square along `axis`, then scales it."""
+
+    axis: Any = -1
+    epsilon: float = 1e-6
+
+    def build(self, input_shape: Any) -> None:
+        self.scale = self.add_weight("scale", self._weight_shape(input_shape), initializer="ones")
+
+    def call(self, inputs: Tensor) -> Tensor:
+        power = tf.reduce_mean(tf.square(inputs), self._axes(inputs.ndim), keepdims=True)
+        return inputs * tf.math.rsqrt(power + self.epsilon) * self._spread(self.scale, inputs)
+
+
 class BatchNormalization(Standardising):
-    """Standardises by the batch's statistics in training, and otherwise by their moving means."""
+    """Standardises each channel, then scales and shifts it by learned amounts.
+
+    In training it uses the batch's statistics, and otherwise their moving averages.
+
+    >>> layer = tf.keras.layers.BatchNormalization(epsilon=0)
+    >>> layer(np.float32([[1], [5]]), training=True).numpy().tolist()
+    [[-1.0], [1.0]]
+    """
 
     axis: Any = -1
     momentum: float = 0.99
@@ -119,7 +168,10 @@ class BatchNormalization(Standardising):
 
 
 class Normalization(AlongAxes):
-    """Standardises by fixed statistics: those given, or those of the data passed to `adapt`."""
+    """Standardises by fixed statistics: those given, or those of the data passed to `adapt`.
+
+    Each place along `axis` has its own. With None, all values share one mean and one variance.
+    """
 
     axis: Any = -1
     mean: Any = None
@@ -141,16 +193,26 @@ class Normalization(AlongAxes):
             self.mean, self.variance = (np.array(x, self.dtype) for x in self._given.values())
         self._shape = shape
 
-    def adapt(self, data: Any) -> None:
+    def adapt(self, data: Any, batch_size: int | None = None, steps: int | None = None) -> None:
+        """Find the statistics of an array, or of the first `steps` batches of a dataset."""
         if self._given["mean"] is not None:
             raise ValueError(f"Layer {self.name!r} was given its statistics, so it cannot adapt")
-        if hasattr(data, "element_spec"):
-            data = np.concatenate([tf.nest.flatten(batch)[0] for batch in data])
-        values = np.asarray(data, np.float64)
-        if not self.built:
-            self._build_for(tf.TensorShape(values.shape))
-        axes = self._other_axes(values.ndim)
-        assign_all(self.weights[:2], [values.mean(axes), values.var(axes)], f"Layer {self.name!r}")
+        count, mean, squares = 0, np.zeros(()), np.zeros(())
+        with eagerly():
+            for batch in batches_of(data, steps):
+                if not self.built:
+                    self._build_for(tf.TensorShape(batch.shape))
+                axes = self._other_axes(batch.ndim)
+                for piece in filter(np.size, pieces_of(batch) if 0 in axes else [batch]):
+                    # Chan's rule joins the sums of squares about two different means.
+                    values = piece.astype(np.float64)
+                    added, gap = math.prod(piece.shape[n] for n in axes), values.mean(axes) - mean
+                    share = added / (count + added)
+                    squares = squares + values.var(axes) * added + gap**2 * count * share
+                    count, mean = count + added, mean + gap * share
+        if not count:
+            raise ValueError(f"Layer {self.name!r} cannot adapt to no data")
+        assign_all(self.weights[:2], [mean, squares / count], f"Layer {self.name!r}")
 
     def call(self, inputs: Tensor) -> Tensor:
         mean, variance = (
@@ -165,6 +227,8 @@ class Normalization(AlongAxes):
 
 
 class Rescaling(Elementwise):
+    """inputs * scale + offset, as floats."""
+
     scale: Any
     offset: Any = 0.0
 
@@ -173,6 +237,8 @@ class Rescaling(Elementwise):
 
 
 class UnitNormalization(Elementwise):
+    """Scales each sample to a length of 1 along `axis`."""
+
     axis: Any = -1
 
     def call(self, inputs: Tensor) -> Tensor:

@@ -19,7 +19,7 @@ class Rearranging(Builtin):
 
 
 class Spatial(Builtin):
-    """A layer on sequences (rank 1) or images (rank 2). `on_channels_last` does its work."""
+    """A layer on sequences (rank 1), images (rank 2) or volumes (rank 3)."""
 
     data_format: str | None = None
     _rank = 2
@@ -29,15 +29,16 @@ class Spatial(Builtin):
 
     @property
     def channel_axis(self) -> int:
+        """Where its `data_format` puts the channels."""
         return -1 if self.data_format == "channels_last" else 1
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
     def call(self, inputs: Tensor) -> Tensor:
         if self.channel_axis == -1:
-            return self.on_channels_last(inputs)
-        y = self.on_channels_last(channels_last(inputs))
+            return self._on_channels_last(inputs)
+        y = self._on_channels_last(channels_last(inputs))
         return tf.transpose(y, [0, y.ndim - 1, *range(1, y.ndim - 1)])
 
 
@@ -56,6 +57,12 @@ def channels_last(x: Tensor) -> Tensor:
 
 
 class Flatten(Rearranging):
+    """All of a sample's values in one row: from (batch, ...) to (batch, values).
+
+    >>> tuple(tf.keras.layers.Flatten()(np.ones((2, 28, 28))).shape)
+    (2, 784)
+    """
+
     data_format: str | None = None
     input_spec = InputSpec(min_ndim=1)
 
@@ -69,6 +76,12 @@ class Flatten(Rearranging):
 
 
 class Reshape(Rearranging):
+    """Each sample's values in another shape, in which one size may be -1.
+
+    >>> tuple(tf.keras.layers.Reshape((3, -1))(np.ones((2, 12))).shape)
+    (2, 3, 4)
+    """
+
     target_shape: Any
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -79,6 +92,8 @@ class Reshape(Rearranging):
 
 
 class Permute(Rearranging):
+    """Reorders the axes. `dims` counts from 1, since the batch axis stays first."""
+
     dims: Any
 
     def setup(self) -> None:
@@ -91,6 +106,8 @@ class Permute(Rearranging):
 
 
 class RepeatVector(Rearranging):
+    """From (batch, features) to `n` copies of each row: (batch, n, features)."""
+
     n: int
     input_spec = InputSpec(ndim=2)
 
@@ -110,13 +127,17 @@ def _stretched(x: Tensor, axis: int, times: int) -> Tensor:
 
 
 class UpSampling1D(SequenceOnly):
+    """Repeats each step of (batch, steps, channels) `size` times."""
+
     size: int = 2
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         return _stretched(x, 1, *sizes(self.size, 1, "size"))
 
 
 class UpSampling2D(Spatial):
+    """Enlarges images `size` times, by repeating pixels or by interpolating between them."""
+
     size: Any = (2, 2)
     data_format: str | None = None
     interpolation: str = "nearest"
@@ -126,48 +147,72 @@ class UpSampling2D(Spatial):
         self.size = sizes(self.size, 2, "size")
         config.one_of(self.interpolation, ("nearest", "bilinear", "bicubic"), "interpolation")
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         rows, columns = self.size
         if self.interpolation == "nearest":
             return _stretched(_stretched(x, 2, columns), 1, rows)
         size = [size_along(x, 1) * rows, size_along(x, 2) * columns]
-        return tf.image.resize(x, size, self.interpolation)
+        return tf.cast(tf.image.resize(x, size, self.interpolation), x.dtype)
+
+
+class UpSampling3D(Spatial):
+    """Repeats each value of a volume `size` times along each of its three axes."""
+
+    size: Any = (2, 2, 2)
+    _rank = 3
+
+    def _on_channels_last(self, x: Tensor) -> Tensor:
+        for axis, times in enumerate(sizes(self.size, 3, "size"), 1):
+            x = _stretched(x, axis, times)
+        return x
 
 
 def _margins(value: Any, rank: int, what: str) -> Any:
     """(before, after) for each spatial axis. For a sequence, just that pair."""
     if rank == 1:
         return sizes(value, 2, what, least=0)
-    parts = value if hasattr(value, "__len__") else (value, value)
-    if len(parts) != 2:
-        raise ValueError(f"{what} must be a number, or one for rows and one for columns: {value!r}")
+    parts = value if hasattr(value, "__len__") else (value,) * rank
+    if len(parts) != rank:
+        raise ValueError(f"{what} must be a number, or one for each of {rank} axes: {value!r}")
     return tuple(sizes(part, 2, what, least=0) for part in parts)
 
 
 class ZeroPadding2D(Spatial):
+    """Adds zeros around images: one width for all sides, or ((top, bottom), (left, right))."""
+
     padding: Any = 1
 
     def setup(self) -> None:
         super().setup()
         self.padding = _margins(self.padding, self._rank, "padding")
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         pairs = [self.padding] if self._rank == 1 else self.padding
         return tf.pad(x, [(0, 0), *pairs, (0, 0)])
 
 
 class ZeroPadding1D(ZeroPadding2D):
+    """Adds steps of zeros at both ends of (batch, steps, channels): a count, or (before, after)."""
+
     _rank = 1
 
 
+class ZeroPadding3D(ZeroPadding2D):
+    """Adds zeros around volumes: one width for all sides, or (before, after) for each axis."""
+
+    _rank = 3
+
+
 class Cropping2D(Spatial):
+    """Cuts the edges off images: one width for all sides, or ((top, bottom), (left, right))."""
+
     cropping: Any = 0
 
     def setup(self) -> None:
         super().setup()
         self.cropping = _margins(self.cropping, self._rank, "cropping")
 
-    def on_channels_last(self, x: Tensor) -> Tensor:
+    def _on_channels_last(self, x: Tensor) -> Tensor:
         pairs = [self.cropping] if self._rank == 1 else self.cropping
         y = x[:, *[slice(before, -after or None) for before, after in pairs]]
         if 0 in y.spec.shape[1:-1]:
@@ -175,5 +220,13 @@ class Cropping2D(Spatial):
         return y
 
 
+class Cropping3D(Cropping2D):
+    """Cuts the edges off volumes: one width for all sides, or (before, after) for each axis."""
+
+    cropping, _rank = 1, 3
+
+
 class Cropping1D(Cropping2D, SequenceOnly):
+    """Cuts steps off both ends of (batch, steps, channels): a count, or (before, after)."""
+
     cropping = 1

@@ -9,8 +9,9 @@ import numpy as np
 import minitf as tf
 
 from ...core.tensor import Tensor
+from ...ops.image.aspect import resize_to_fit
 from ..config import one_of
-from .pictures import CHANNELS
+from .pictures import CHANNELS, channels_come_first
 
 IMAGE_SUFFIXES = (".bmp", ".gif", ".jpeg", ".jpg", ".png")
 
@@ -90,7 +91,9 @@ def _from_directory(
             say(f"Using {len(rows)} files for {part}.")
         files, y = [paths[row] for row in rows], np.array(numbers, np.int32)[rows]
         if names and label_mode != "int":
-            y = (y[:, None] if label_mode == "binary" else np.eye(len(names))[y]).astype("float32")
+            y = (
+                y[:, None] if label_mode == "binary" else y[:, None] == np.arange(len(names))
+            ).astype("float32")
         dataset = tf.data.Dataset.from_tensor_slices((files, y))
         if shuffle and not (subset == "both" and part == "validation"):
             dataset = dataset.shuffle(8 * batch_size if batch_size else 1024, seed)
@@ -118,14 +121,27 @@ def image_dataset_from_directory(
     subset: str | None = None,
     interpolation: str = "bilinear",
     follow_links: bool = False,
+    crop_to_aspect_ratio: bool = False,
+    pad_to_aspect_ratio: bool = False,
+    data_format: str | None = None,
     verbose: bool = True,
 ) -> Any:
+    """A dataset of (images, labels) from a folder that has a subfolder for each class.
+
+    Images are floats from 0 to 255, of (batch, *image_size, channels). `label_mode` is "int",
+    "categorical", "binary" or None. The dataset has `class_names` and `file_paths`.
+    """
+    is_first = channels_come_first(data_format)
     channels = CHANNELS[one_of(color_mode, tuple(CHANNELS), "color_mode")]
 
     def read(path: Tensor) -> Tensor:
         image = tf.io.decode_image(tf.io.read_file(path), channels, expand_animations=False)
-        resized = tf.image.resize(image, image_size, interpolation)
-        return tf.ensure_shape(resized, (*image_size, channels))
+        image = tf.ensure_shape(image, (None, None, channels))
+        resized = resize_to_fit(
+            image, image_size, interpolation, crops=crop_to_aspect_ratio, pads=pad_to_aspect_ratio
+        )
+        resized = tf.ensure_shape(resized, (*image_size, channels))
+        return tf.transpose(resized, [2, 0, 1]) if is_first else resized
 
     files = directory, labels, label_mode, class_names
     arguments: Any = *files, batch_size, shuffle, seed, validation_split, subset, follow_links
@@ -146,6 +162,8 @@ def text_dataset_from_directory(
     follow_links: bool = False,
     verbose: bool = True,
 ) -> Any:
+    """A dataset of (texts, labels) from a folder with a subfolder of .txt files for each class"""
+
     def read(path: Tensor) -> Tensor:
         text = tf.io.read_file(path)
         return text if max_length is None else tf.strings.substr(text, 0, max_length)

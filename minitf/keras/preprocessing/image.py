@@ -10,10 +10,12 @@ import numpy as np
 
 from ...v2 import missing
 from .. import config
+from ..layers.adapting import pieces_of
 from ..training.py_dataset import PyDataset
 from .folders import files_in, subfolders
 from .pictures import array_to_img, channels_come_first, img_to_array, load_img
 from .pictures import save_img as save_img
+from .pictures import smart_resize as smart_resize
 
 _SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".ppm", ".tif", ".tiff")
 __getattr__ = missing.refuser("keras.preprocessing.image")
@@ -56,9 +58,11 @@ class Iterator(PyDataset):
     next = __next__
 
     def reset(self) -> None:
+        """Go back to the first batch."""
         self.batch_index = 0
 
     def on_epoch_end(self) -> None:
+        """Choose the order for the next pass."""
         self.index_array = np.random.permutation(self.n) if self.shuffle else np.arange(self.n)
 
 
@@ -77,7 +81,10 @@ def _shift(limit: Any, size: int) -> float:
 
 @dataclasses.dataclass
 class ImageDataGenerator:
-    """It draws from `numpy.random` in Keras's order, so a seed gives Keras's images."""
+    """Makes batches of images, each turned, moved, zoomed and flipped at random within ranges.
+
+    It draws from `numpy.random` in Keras's order, so a seed gives Keras's images.
+    """
 
     featurewise_center: bool = False
     samplewise_center: bool = False
@@ -120,12 +127,15 @@ class ImageDataGenerator:
         """Find each channel's statistics, for the `featurewise` options."""
         if seed is not None:
             np.random.seed(seed)
-        x = self._checked(x) * (self.rescale or 1)
+        x = self._checked(x) * self.rescale if self.rescale else self._checked(x)
         if augment:
             x = np.stack([self.random_transform(image) for _ in range(rounds) for image in x])
-        self.mean, self.std = x.mean((0, 1, 2), np.float64), x.std((0, 1, 2), np.float64)
+        self.mean = x.mean((0, 1, 2), np.float64)
+        squares = sum(np.square(piece - self.mean).sum((0, 1, 2)) for piece in pieces_of(x))
+        self.std = np.sqrt(squares / math.prod(x.shape[:3]))
 
     def standardize(self, x: np.ndarray) -> np.ndarray:
+        """One image, rescaled and centred as the options say."""
         x = self.preprocessing_function(x) if self.preprocessing_function else x
         x = x * self.rescale if self.rescale else x
         if self.samplewise_center or self.samplewise_std_normalization:
@@ -164,6 +174,7 @@ class ImageDataGenerator:
         )
 
     def random_transform(self, x: np.ndarray, seed: int | None = None) -> np.ndarray:
+        """One image of (height, width, channels), changed at random."""
         if seed is not None:
             np.random.seed(seed)
         motion = self._random_motion(*x.shape[:2])
@@ -208,6 +219,7 @@ class ImageDataGenerator:
         *,
         subset: str | None = None,
     ) -> Iterator:
+        """Batches from images of (count, height, width, channels), with their labels."""
         arrays = [self._checked(x), *[np.asarray(a) for a in (y, sample_weight) if a is not None]]
         if len(set(counts := list(map(len, arrays)))) > 1:
             raise ValueError(f"x, y and sample_weight must be equally long, not {counts}")
@@ -237,7 +249,9 @@ class ImageDataGenerator:
         follow_links: bool = False,
         subset: str | None = None,
         interpolation: str = "nearest",
+        keep_aspect_ratio: bool = False,
     ) -> Iterator:
+        """Batches of (images, labels) from a folder that has a subfolder for each class."""
         config.one_of(class_mode, ("categorical", "binary", "sparse", "input", None), "class_mode")
         names = classes or subfolders(directory)
         groups = [files_in(os.path.join(directory, x), _SUFFIXES, follow_links) for x in names]
@@ -247,7 +261,8 @@ class ImageDataGenerator:
         print(f"Found {len(paths)} images belonging to {len(names)} classes.")
 
         def read(rows: np.ndarray) -> Any:
-            files = (load_img(paths[row], color_mode, target_size, interpolation) for row in rows)
+            how = color_mode, target_size, interpolation, keep_aspect_ratio
+            files = (load_img(paths[row], *how) for row in rows)
             x = self._batch(map(img_to_array, files))
             if class_mode in (None, "input"):
                 return x if class_mode is None else (x, x.copy())

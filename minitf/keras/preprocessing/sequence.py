@@ -20,7 +20,13 @@ def pad_sequences(
     truncating: str = "pre",
     value: Any = 0.0,
 ) -> np.ndarray:
-    """Short ones are filled with `value`, and long ones cut, at the start or ("post") the end."""
+    """Sequences of different lengths as one array of (count, maxlen).
+
+    Short ones are filled with `value`, and long ones cut, at the start or ("post") the end.
+
+    >>> tf.keras.utils.pad_sequences([[1, 2, 3], [4]], maxlen=2).tolist()
+    [[2, 3], [0, 4]]
+    """
     pads_start = one_of(padding, ("pre", "post"), "padding") == "pre"
     cuts_start = one_of(truncating, ("pre", "post"), "truncating") == "pre"
     if not all(hasattr(x, "__len__") for x in sequences):

@@ -19,6 +19,7 @@ _TABLES = ("word_counts", "word_docs", "index_docs", "index_word", "word_index")
 def text_to_word_sequence(
     input_text: str, filters: str = PUNCTUATION, lower: bool = True, split: str = " "
 ) -> list[str]:
+    """A text's words, without the characters in `filters`."""
     text = input_text.lower() if lower else input_text
     return list(filter(None, text.translate(dict.fromkeys(map(ord, filters), split)).split(split)))
 
@@ -48,6 +49,14 @@ def one_hot(
 
 
 class Tokenizer:
+    """Numbers words from 1 up, the commonest first. Only those below `num_words` are used.
+
+    >>> tokenizer = tf.keras.preprocessing.text.Tokenizer()
+    >>> tokenizer.fit_on_texts(["the cat", "The dog!"])
+    >>> tokenizer.texts_to_sequences(["the dog barks"])
+    [[1, 3]]
+    """
+
     def __init__(
         self,
         num_words: int | None = None,
@@ -77,6 +86,7 @@ class Tokenizer:
         return text_to_word_sequence(text, self.filters, self.lower, self.split)
 
     def fit_on_texts(self, texts: Iterable[Any]) -> None:
+        """Count the words of these texts, and number all that it has seen."""
         for words in map(self._words, texts):
             self.document_count += 1
             self.word_counts.update(words)
@@ -88,6 +98,7 @@ class Tokenizer:
         self.index_docs = Counter({self.word_index[x]: n for x, n in self.word_docs.items()})
 
     def fit_on_sequences(self, sequences: Iterable[Iterable[int]]) -> None:
+        """Count in how many sequences each number is, for the "tfidf" mode."""
         for sequence in sequences:
             self.document_count += 1
             self.index_docs.update(set(sequence))
@@ -100,13 +111,16 @@ class Tokenizer:
         return [number for number in kept if number is not None]
 
     def texts_to_sequences(self, texts: Iterable[Any]) -> list[list[int]]:
+        """A list of word numbers for each text."""
         return [self._within_limit(map(self.word_index.get, self._words(x))) for x in texts]
 
     def sequences_to_texts(self, sequences: Iterable[Iterable[int]]) -> list[str]:
+        """A text for each list of word numbers."""
         known = ([int(n) if n in self.index_word else None for n in x] for x in sequences)
         return [" ".join(map(self.index_word.__getitem__, self._within_limit(x))) for x in known]
 
     def texts_to_matrix(self, texts: Iterable[Any], mode: str = "binary") -> np.ndarray:
+        """A row for each text and a column for each word: "binary", "count", "freq" or "tfidf"."""
         return self.sequences_to_matrix(self.texts_to_sequences(texts), mode)
 
     def sequences_to_matrix(self, sequences: Any, mode: str = "binary") -> np.ndarray:
@@ -125,14 +139,17 @@ class Tokenizer:
         return matrix
 
     def get_config(self) -> dict[str, Any]:
+        """Its options and counts, as plain data."""
         state = vars(self)
         return {n: state[n] for n in _OPTIONS} | {n: json.dumps(state[n]) for n in _TABLES}
 
     def to_json(self, **options: Any) -> str:
+        """Its config as a text that `tokenizer_from_json` reads."""
         return json.dumps({"class_name": "Tokenizer", "config": self.get_config()}, **options)
 
 
 def tokenizer_from_json(json_string: str) -> Tokenizer:
+    """The tokenizer that `to_json` described."""
     config = json.loads(json_string)["config"]
     tokenizer = Tokenizer(**{name: config[name] for name in _OPTIONS})
     for name in _TABLES:

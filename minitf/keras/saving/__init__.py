@@ -10,10 +10,11 @@ import datetime
 import io
 import json
 import os
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, NamedTuple
 
 import minitf as tf
 
@@ -22,17 +23,17 @@ from ...v2.train.folder import update_checkpoint_state
 from ..calling import caller, eagerly
 from ..layer import Layer
 from ..layers.builtin import layer_from
-from ..layers.text import TextVectorization
+from ..layers.lookup import Lookup, lines_of
 from ..serialization import custom_object_scope, plain_values, serialize
 from ..serialization import get_custom_objects as get_custom_objects
 from ..serialization import register_keras_serializable as register_keras_serializable
 from ..weights import assign_all
-from . import hdf5, layouts
+from . import configs, hdf5, layouts
 from .layouts import KERAS_VERSION
 
 MAX_INFLATION = 200  # times its archive's size, for a compressed member
 STATE_ROOM = 1 << 24  # values that a model may need besides those saved: recurrent states
-CONFIG, WEIGHTS = "config.json", "model.weights.h5"
+CONFIG, WEIGHTS, METADATA = "config.json", "model.weights.h5", "metadata.json"
 
 
 def described(model: Any) -> dict[str, Any]:
@@ -65,6 +66,7 @@ def save_model(
     include_optimizer: bool = True,
     save_format: str | None = None,
 ) -> None:
+    """Write a model's layers, weights and optimizer to a `.keras` or `.h5` file."""
     path = _writable(filepath, overwrite)
     if not (_is_hdf5(path, save_format) or path.endswith(".keras") or save_format == "keras"):
         raise ValueError(
@@ -85,9 +87,7 @@ def _write_archive(file: BinaryIO, model: Any, optimizer: Any, config: Any, trai
         layouts.write_tree(root, model, optimizer)
     date = datetime.datetime.now().strftime("%Y-%m-%d@%H:%M:%S")
     with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr(
-            "metadata.json", json.dumps({"keras_version": KERAS_VERSION, "date_saved": date})
-        )
+        archive.writestr(METADATA, json.dumps({"keras_version": KERAS_VERSION, "date_saved": date}))
         archive.writestr(
             CONFIG, json.dumps(config | ({"compile_config": training} if training else {}))
         )
@@ -140,47 +140,62 @@ def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | 
                 layouts.write_list(root, model)
 
 
+class _Contents(NamedTuple):
+    root: Any  # of the HDF5 file
+    config: Any  # as JSON, if there is one
+    version: str  # of the Keras that wrote it
+    size: int  # the number of bytes that hold weights
+    assets: dict[str, bytes]
+
+
 @contextlib.contextmanager
-def _opened(path: str) -> Iterator[tuple[Any, Any, int]]:
-    """The HDF5 root, the config if there is one, and the number of bytes that hold weights."""
+def _opened(path: str) -> Iterator[_Contents]:
     with hdf5.blaming(path), open(path, "rb") as file, eagerly():
-        size, config, source = os.fstat(file.fileno()).st_size, None, file
+        size, members, source = os.fstat(file.fileno()).st_size, {}, file
         if file.read(2) == b"PK":
             with zipfile.ZipFile(file) as archive:
-                if max(x.file_size for x in archive.infolist()) > MAX_INFLATION * size:
+                if sum(x.file_size for x in archive.infolist()) > MAX_INFLATION * size:
                     raise ValueError("it claims to hold far more than its size allows")
-                config, weights = archive.read(CONFIG), archive.read(WEIGHTS)
-            size, source = len(weights), io.BytesIO(weights)  # type: ignore[assignment]
+                members = {name: archive.read(name) for name in archive.namelist()}
+            size, source = len(members[WEIGHTS]), io.BytesIO(members[WEIGHTS])  # type: ignore[assignment]
         with hdf5.open_file(source, "r") as root:
-            yield root, config or root.attrs.get("model_config"), size
+            facts = json.loads(members[METADATA]) if members else root.attrs
+            config = members[CONFIG] if members else facts.get("model_config")
+            version = hdf5.text(facts.get("keras_version", KERAS_VERSION))
+            yield _Contents(root, config, version, size, members)
 
 
-def _read_weights(root: Any, model: Any, by_name: bool, skip_mismatch: bool) -> None:
+def _saved_values(root: Any, model: Any, by_name: bool, skip_mismatch: bool) -> layouts.Values:
     listed = root if "layer_names" in root.attrs else hdf5.find(root, "model_weights")
     if listed is not None and "layer_names" in listed.attrs:
-        values = layouts.read_list(listed, model, by_name, skip_mismatch)
-        state = layouts.named(hdf5.find(root, "optimizer_weights"))
-    elif by_name:
+        return layouts.read_list(listed, model, by_name, skip_mismatch)
+    if by_name:
         raise ValueError("by_name is only for a plain .h5 file, since no other lists layer names")
-    else:
-        values, state = (
-            layouts.read_tree(root, model, skip_mismatch),
-            layouts.optimizer_in_tree(root),
-        )
-    if state and (optimizer := saved_optimizer(model)) and not (by_name or skip_mismatch):
-        if len(state) > len(optimizer.variables):
-            optimizer.build(model.trainable_variables)
-        variables = optimizer.variables
-        if len(variables) == len(state) and all(map(hdf5.fits, state, variables)):
-            values += [(x, hdf5.read(dataset, x)) for x, dataset in zip(variables, state)]
-        else:
-            warnings.warn(
-                "The optimizer differs from the saved one, and is left as it is", stacklevel=4
-            )
+    return layouts.read_tree(root, model, skip_mismatch)
+
+
+def _optimizer_values(optimizer: Any, state: list[Any]) -> layouts.Values:
+    variables = optimizer.variables
+    if len(variables) != len(state) or not all(map(hdf5.fits, state, variables)):
+        return []
+    return [(x, hdf5.read(dataset, x)) for x, dataset in zip(variables, state)]
+
+
+def _assign(model: Any, values: layouts.Values, contents: _Contents) -> None:
+    """The weights, and the vocabularies that Keras keeps beside the config."""
+    vocabularies = {}
+    for place, layer in layouts.places(model, "", set()):
+        text = contents.assets.get(f"assets/{place}vocabulary.txt")
+        if isinstance(layer, Lookup) and text is not None:
+            vocabularies[layer] = lines_of(text, place), layouts.idf_weights(contents.root, place)
     assign_all([x for x, _ in values], [value for _, value in values], f"Model {model.name!r}")
+    for layer, (words, weights) in vocabularies.items():
+        layer.set_vocabulary(words, weights if weights is None else weights[: len(words)])
 
 
 def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) -> Any:
+    """An optimizer that has not taken a step keeps its settings. One that has goes back to where
+    it was saved, as in Keras, if the file has one of its kind."""
     path = os.fspath(filepath)
     if not (path.endswith((".h5", ".hdf5", ".keras")) or hdf5.is_signed(path)):
         if by_name or skip_mismatch:
@@ -188,20 +203,34 @@ def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) 
         with eagerly():
             return tf.train.Checkpoint(model).read(path)
     _require_built(model, "load into")
-    with _opened(path) as (root, _, _):
-        _read_weights(root, model, by_name, skip_mismatch)
+    with _opened(path) as contents:
+        values = _saved_values(contents.root, model, by_name, skip_mismatch)
+        optimizer, (name, state) = saved_optimizer(model), layouts.optimizer_in_tree(contents.root)
+        is_resumed = optimizer and optimizer.built and not skip_mismatch
+        if is_resumed and _unnumbered(name) == _unnumbered(optimizer.name):
+            values += _optimizer_values(optimizer, state)
+        _assign(model, values, contents)
     return None
+
+
+def _unnumbered(name: str) -> str:
+    return re.sub(r"_\d+$", "", name).lower()
 
 
 def load_model(
     filepath: Any, custom_objects: Any = None, compile: bool = True, safe_mode: bool = True
 ) -> Any:
-    """There is no unsafe mode: whatever `safe_mode` says, no code in the file is run."""
-    with _opened(os.fspath(filepath)) as (root, text, size), custom_object_scope(custom_objects):
-        if text is None:
+    """The model in a `.keras` or `.h5` file, with its weights and its optimizer's state.
+
+    `custom_objects` has the program's own classes and functions by name. Whatever `safe_mode`
+    says, no code in the file is run.
+    """
+    with _opened(os.fspath(filepath)) as contents, custom_object_scope(custom_objects):
+        root = contents.root
+        if contents.config is None:
             raise ValueError("it holds only weights. Build the model, and use its load_weights")
-        config = json.loads(text)
-        outer, caller.allowance = caller.allowance, size + STATE_ROOM
+        config = configs.parsed(contents.config, contents.version)
+        outer, caller.allowance = caller.allowance, contents.size + STATE_ROOM
         try:
             model = _built(config)
         finally:
@@ -212,22 +241,24 @@ def load_model(
         if compile and training:
             training.setdefault("optimizer", training.pop("optimizer_config", None))
             model.compile_from_config(plain_values(training))
-        _read_weights(root, model, by_name=False, skip_mismatch=False)
-        _read_vocabularies(os.fspath(filepath), model)
+        values = _saved_values(root, model, by_name=False, skip_mismatch=False)
+        state = layouts.optimizer_in_tree(root)[1] or layouts.optimizer_in_list(root)
+        if state and (optimizer := saved_optimizer(model)):
+            if len(state) > len(optimizer.variables):
+                optimizer.build(model.trainable_variables)
+            values += (restored := _optimizer_values(optimizer, state))
+            if not restored:
+                warnings.warn(
+                    "The saved optimizer's state does not fit: it starts anew", stacklevel=2
+                )
+        _assign(model, values, contents)
     return model
 
 
-def _read_vocabularies(path: str, model: Any) -> None:
-    """Keras keeps the words that a layer learned beside the config, where minitf writes them."""
-    for place, layer in layouts.places(model, "", set()):
-        if (
-            isinstance(layer, TextVectorization)
-            and not layer.vocabulary
-            and zipfile.is_zipfile(path)
-        ):
-            with zipfile.ZipFile(path) as archive, contextlib.suppress(KeyError):
-                words = archive.read(f"assets/{place}vocabulary.txt").decode().split("\n")
-                layer.set_vocabulary(words)
+def model_from_json(json_string: str, custom_objects: Any = None) -> Any:
+    """The model that `to_json` described, with new weights."""
+    with custom_object_scope(custom_objects):
+        return _built(configs.parsed(json_string))
 
 
 def _built(config: dict[str, Any]) -> Any:

@@ -61,6 +61,10 @@ def read(dataset: Any, variable: Variable) -> np.ndarray:
             f"{variable.name} has shape {variable.spec.shape}, but the value saved for it has "
             f"shape {getattr(dataset, 'shape', None)}"
         )
+    return stored(dataset)
+
+
+def stored(dataset: Any) -> np.ndarray:
     if dataset.is_virtual or dataset.external or dataset.chunks or dataset.dtype.kind not in "fiub":
         raise ValueError(f"{dataset.name} is not stored as a plain array of numbers")
     if dataset.id.get_storage_size() < dataset.nbytes:

@@ -47,7 +47,8 @@ def places(value: Any, path: str, seen: set[int]) -> Iterator[tuple[str, Layer]]
 
 def _numbered(file: Any, path: str) -> list[Any]:
     group = hdf5.find(file, f"{path}vars")
-    return [] if group is None else [hdf5.find(group, str(index)) for index in range(len(group))]
+    count = sum(name.isdigit() for name in group or ())
+    return [hdf5.find(group, str(index)) for index in range(count)]
 
 
 def _matched(
@@ -102,8 +103,19 @@ def _holds_weights(file: Any, path: str) -> bool:
     return bool(_numbered(file, path) or _numbered(file, f"{path}cell/"))
 
 
-def optimizer_in_tree(file: Any) -> list[Any]:
-    return _numbered(file, "optimizer/")
+def optimizer_in_tree(file: Any) -> tuple[str, list[Any]]:
+    """Its name and its state."""
+    name = getattr(hdf5.find(file, "optimizer/vars"), "attrs", {}).get("name", "")
+    return hdf5.text(name), _numbered(file, "optimizer/")
+
+
+def optimizer_in_list(file: Any) -> list[Any]:
+    return named(hdf5.find(file, "optimizer_weights"))
+
+
+def idf_weights(file: Any, path: str) -> np.ndarray | None:
+    dataset = hdf5.find(file, f"{path}vars/idf_weights")
+    return None if dataset is None else hdf5.stored(dataset)
 
 
 def _listed_weights(layer: Layer) -> list[Variable]:

@@ -1,0 +1,191 @@
+"""Layers that turn values into category numbers, and those into rows of zeros and ones."""
+
+import math
+from typing import Any, Self
+
+import numpy as np
+
+import minitf as tf
+
+from ...core.tensor import Tensor
+from ...ops.joining import size_along
+from .. import config, masking
+from ..calling import eagerly
+from .adapting import batches_of, is_ragged, is_sparse, on_values
+from .builtin import Builtin
+
+
+class Encoding(Builtin):
+    """A layer whose `output_mode` says what it makes of its category numbers."""
+
+    output_mode: str = "int"
+    autocast, _takes_composites = False, True
+    _modes: tuple[str, ...] = ("int", "one_hot", "multi_hot", "count")
+
+    def setup(self) -> None:
+        mode = {"binary": "multi_hot", "tf-idf": "tf_idf"}.get(self.output_mode, self.output_mode)
+        self.output_mode = config.one_of(mode, self._modes, "output_mode")
+
+    def _prepare(self, inputs: Any) -> Any:
+        is_plain = isinstance(inputs, list | tuple | str | bytes | int | float)
+        return tf.convert_to_tensor(inputs) if is_plain else super()._prepare(inputs)
+
+    def _encoded(self, numbers: Any, depth: int, dtype: Any, weights: Any = None) -> Any:
+        """A number that is not from 0 up to `depth` counts for nothing."""
+        if self.output_mode == "int":
+            return on_values(lambda x: tf.cast(x, dtype), numbers)
+        if is_ragged(numbers):
+            if self.output_mode == "one_hot":
+                return on_values(lambda x: tf.one_hot(x, depth, dtype=dtype), numbers)
+            numbers, weights = (
+                numbers.to_tensor(-1),
+                weights.to_tensor() if is_ragged(weights) else weights,
+            )
+        elif is_sparse(numbers):
+            numbers = tf.sparse.to_dense(numbers, -1)
+        numbers = numbers if numbers.ndim else numbers[None]
+        if self.output_mode == "one_hot":
+            is_column = numbers.ndim > 1 and numbers.shape[-1] == 1
+            return tf.one_hot(numbers[..., 0] if is_column else numbers, depth, dtype=dtype)
+        # The last axis holds a sample's tokens. Summing their one-hot rows would waste memory.
+        samples = [size_along(numbers, axis) for axis in range(numbers.ndim - 1)]
+        count = math.prod(samples)
+        starts = tf.reshape(tf.cast(tf.range(count), tf.int64) * depth, [*samples, 1])
+        places = tf.where(
+            (numbers >= 0) & (numbers < depth), starts + tf.cast(numbers, tf.int64), -1
+        )
+        ones = tf.ones_like(numbers, dtype) if weights is None else tf.cast(weights, dtype)
+        counts = tf.reshape(
+            tf.math.unsorted_segment_sum(ones, places, count * depth), [*samples, depth]
+        )
+        return tf.minimum(counts, 1) if self.output_mode == "multi_hot" else counts
+
+
+class CategoryEncoding(Encoding):
+    """From category numbers below `num_tokens` to rows of that many values.
+
+    "one_hot" gives a row for each number. "multi_hot" and "count" give one for each sample, whose
+    numbers lie along the last axis.
+    """
+
+    num_tokens: int
+    output_mode: str = "multi_hot"
+    _modes = "one_hot", "multi_hot", "count"
+    _old_names = {"max_tokens": "num_tokens"}
+
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("num_tokens")
+
+    def call(self, inputs: Any, count_weights: Any = None) -> Tensor:
+        """With "count", each number may count with a weight of its own."""
+        if count_weights is not None and self.output_mode != "count":
+            raise ValueError(f"count_weights is for output_mode='count', not {self.output_mode!r}")
+        numbers = on_values(lambda x: tf.cast(x, tf.int64), inputs)
+        return self._encoded(numbers, self.num_tokens, self.dtype, count_weights)
+
+
+class Hashing(Encoding):
+    """From strings or integers to one of `num_bins` categories, by TensorFlow's hash.
+
+    `mask_value` gets bin 0 to itself. A `salt`, of one integer or two, gives other bins.
+    """
+
+    num_bins: int
+    mask_value: Any = None
+    salt: Any = None
+
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("num_bins")
+
+    def _bins(self, x: Tensor) -> Tensor:
+        masks = self.mask_value is not None and self.num_bins > 1
+        whole = tf.cast(x, tf.int64) if x.dtype.is_floating else x
+        texts, count = whole if x.dtype is tf.string else tf.as_string(whole), self.num_bins - masks
+        if self.salt is None:
+            bins = tf.strings.to_hash_bucket_fast(texts, count)
+        else:
+            key = [self.salt] * 2 if isinstance(self.salt, int) else list(self.salt)
+            bins = tf.strings.to_hash_bucket_strong(texts, count, key)
+        return tf.where(tf.equal(x, self.mask_value), 0, bins + 1) if masks else bins
+
+    def call(self, inputs: Any) -> Any:
+        is_number = self.output_mode == "int" and tf.as_dtype(self.dtype).is_floating
+        dtype = tf.int64 if is_number else self.dtype
+        return self._encoded(on_values(self._bins, inputs), self.num_bins, dtype)
+
+
+def _thinned(values: np.ndarray, weights: np.ndarray, step: float) -> Any:
+    """Sorted values with weights, reduced to their quantiles at every `step`."""
+    if len(values) * step < 1:
+        return values, weights
+    totals, shares = weights.cumsum(), np.arange(0.0, 1.0, step) + step
+    quantiles, below = (np.interp(shares, totals / totals[-1], x) for x in (values, totals))
+    return np.float32(quantiles), np.float32(np.diff(below, prepend=0))
+
+
+class Discretization(Encoding):
+    """From numbers to the bins that they fall in. Bin i holds those from boundary i - 1 up to i.
+
+    Either give the `bin_boundaries`, or `num_bins` and have `adapt` find ones that share the data
+    out evenly, to within about `epsilon` of it.
+    """
+
+    bin_boundaries: Any = None
+    num_bins: int | None = None
+    epsilon: float = 0.01
+    _old_names = {"bins": "bin_boundaries"}
+
+    def setup(self) -> None:
+        super().setup()
+        if (self.bin_boundaries is None) == (self.num_bins is None):
+            raise ValueError("Discretization takes either bin_boundaries or num_bins")
+        if self.num_bins is None:
+            self._set_boundaries(self.bin_boundaries)
+        else:
+            self.require_positive("num_bins")
+
+    def _set_boundaries(self, boundaries: Any) -> None:
+        boundaries = np.asarray(boundaries, np.float64)
+        if boundaries.ndim != 1 or not np.all(boundaries[1:] >= boundaries[:-1]):
+            raise ValueError(f"bin_boundaries must be a rising list of numbers, not {boundaries}")
+        self.bin_boundaries = boundaries.tolist()
+        masking.note_change()
+
+    def adapt(self, data: Any, steps: int | None = None) -> None:
+        """Find the boundaries from an array, or from the first `steps` batches of a dataset."""
+        if self.num_bins is None:
+            raise ValueError(f"Layer {self.name!r} was given its boundaries, so it cannot adapt")
+        values, weights = np.zeros((2, 0), np.float32)
+        with eagerly():
+            for batch in batches_of(data, steps, np.float32):
+                ranked = np.sort(batch.flat_values if is_ragged(batch) else batch, None)
+                # Keras keeps every so many of a batch's values, each standing for those before it.
+                stride = max(ranked.size / (1 / self.epsilon), 1)
+                kept = ranked[int(stride - 1) :: int(stride)]
+                values = np.append(kept, values)
+                weights, order = np.append(np.full_like(kept, stride), weights), np.argsort(values)
+                values, weights = _thinned(values[order], weights[order], self.epsilon)
+        self._set_boundaries(_thinned(values, weights, 1 / self.num_bins)[0][:-1])
+
+    def _bins(self, x: Tensor) -> Tensor:
+        x = x if x.dtype is tf.float64 else tf.cast(x, tf.float32)
+        edges = tf.constant(self.bin_boundaries, x.dtype)
+        places = tf.searchsorted(edges, tf.reshape(x, [-1]), "right", tf.int64)
+        return tf.reshape(places, [size_along(x, axis) for axis in range(x.ndim)])
+
+    def call(self, inputs: Any) -> Any:
+        if self.bin_boundaries is None:
+            raise ValueError(f"Layer {self.name!r} has no boundaries: call its adapt method")
+        dtype = tf.int32 if self.output_mode == "int" else self.dtype
+        return self._encoded(on_values(self._bins, inputs), len(self.bin_boundaries) + 1, dtype)
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """An adapted layer's config has both its boundaries and their number."""
+        if config.get("num_bins") is None or config.get("bin_boundaries") is None:
+            return cls(**config)
+        layer = cls(**config | {"bin_boundaries": None})
+        layer._set_boundaries(config["bin_boundaries"])
+        return layer

@@ -1,0 +1,242 @@
+"""Layers that number tokens by their places in a vocabulary."""
+
+import os
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Self, cast
+
+import numpy as np
+
+import minitf as tf
+
+from ...core.context import context
+from ...core.tensor import Tensor
+from ...ops.text.vocabulary import place_in
+from .. import config, masking
+from ..calling import eagerly
+from ..symbolic import SKETCH
+from .adapting import batches_of, is_ragged, on_values
+from .categories import Encoding
+
+
+def lines_of(content: bytes, where: Any) -> list[str]:
+    """The tokens in a vocabulary file, from whichever system."""
+    try:
+        text = content.decode(
+            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
+        )
+    except UnicodeDecodeError as error:
+        raise ValueError(f"The vocabulary in {where} is not UTF-8 text: {error}") from None
+    # A token of a character-level model may itself be a carriage return.
+    is_crlf = text.count("\r\n") == text.count("\n")
+    ending = "\r" if "\n" not in text else "\r\n" if is_crlf else "\n"
+    lines = text.split(ending)
+    while lines and not lines[-1]:
+        lines.pop()
+    return lines
+
+
+class Lookup(Encoding):
+    """The vocabulary starts with the mask token, in "int" mode, and the unknown token's places."""
+
+    max_tokens: int | None = None
+    _modes = *Encoding._modes, "tf_idf"
+    _saved_size: int | None = None  # of a vocabulary that a file is about to give it
+    num_oov_indices = 1
+    mask_token, oov_token = cast(Any, None), cast(Any, "[UNK]")
+    vocabulary: Any = None
+    idf_weights: Any = None
+    pad_to_max_tokens: bool = False
+
+    def setup(self) -> None:
+        super().setup()
+        if self.max_tokens is None and self.pad_to_max_tokens:
+            raise ValueError("pad_to_max_tokens needs max_tokens")
+        if self.num_oov_indices < 0:
+            raise ValueError(f"num_oov_indices cannot be negative, as {self.num_oov_indices} is")
+        self._first_unknown = int(self.mask_token is not None and self.output_mode == "int")
+        self._reserved = [self.mask_token] * self._first_unknown
+        self._reserved += [self.oov_token] * self.num_oov_indices
+        if self.max_tokens is not None and self.max_tokens <= len(self._reserved):
+            raise ValueError(f"max_tokens={self.max_tokens} leaves no room after {self._reserved}")
+        self._table: Tensor | None = None
+        if self.vocabulary is not None:
+            self.set_vocabulary(self.vocabulary, self.idf_weights)
+
+    def _token(self, value: Any) -> Any:
+        return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
+
+    def _as_tensor_of(self, tokens: list[Any]) -> Tensor:
+        with eagerly():
+            encoded = [token.encode(errors="surrogateescape") for token in tokens]
+            return tf.constant(np.array(encoded, object), tf.string)
+
+    def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
+        """Take a list of tokens, or the path of a file with one on each line."""
+        if isinstance(vocabulary, str | os.PathLike):
+            vocabulary = lines_of(Path(vocabulary).read_bytes(), vocabulary)
+        given = list(map(self._token, np.asarray(vocabulary, object).ravel().tolist()))
+        is_whole = given[: len(self._reserved)] == self._reserved
+        tokens = given[len(self._reserved) :] if is_whole else given
+        counts = Counter([*tokens, self.mask_token])
+        if repeated := [token for token, count in counts.items() if count > 1]:
+            raise ValueError(f"The vocabulary has {repeated[:5]} twice, or as the mask token")
+        size = len(self._reserved) + len(tokens)
+        if size > (self.max_tokens or size):
+            raise ValueError(f"The vocabulary has {size} tokens, but max_tokens={self.max_tokens}")
+        if (self.output_mode == "tf_idf") != (idf_weights is not None):
+            raise ValueError("idf_weights and output_mode='tf_idf' go together")
+        if idf_weights is not None:
+            weights = np.asarray(idf_weights, np.float32)
+            if weights.shape != (len(given),):
+                raise ValueError(f"There are {len(given)} tokens, but {weights.size} idf_weights")
+            unknown = [float(weights.mean())] * (size - len(given))
+            self.idf_weights = unknown + weights.tolist()
+        self.vocabulary = self._reserved + tokens
+        self._table = self._as_tensor_of(self.vocabulary)
+        masking.note_change()
+
+    def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
+        """The tokens in the order of their numbers."""
+        tokens = self.vocabulary or self._reserved
+        return tokens[0 if include_special_tokens else len(self._reserved) :]
+
+    def vocabulary_size(self) -> int:
+        """How many numbers there are, with those of the mask and of unknown tokens."""
+        return len(self.get_vocabulary())
+
+    def _samples(self, batch: Any) -> Iterable[list[Any]]:
+        """The tokens of each sample of a batch."""
+        if is_ragged(batch):
+            return (np.ravel(np.asarray(row, object)).tolist() for row in batch.to_list())
+        return np.atleast_2d(batch).reshape(len(np.atleast_2d(batch)), -1).tolist()
+
+    def adapt(self, data: Any, batch_size: int | None = None, steps: int | None = None) -> None:
+        """Keep the commonest tokens of an array, or of the first `steps` batches of a dataset."""
+        counts: Counter[Any] = Counter()
+        samples_with: Counter[Any] = Counter()
+        total, is_weighted = 0, self.output_mode == "tf_idf"
+        with eagerly():
+            for batch in batches_of(data, steps, object):
+                for tokens in self._samples(batch):
+                    counts.update(tokens)
+                    samples_with.update(set(tokens) if is_weighted else ())
+                    total += 1
+        ranked = sorted(counts, key=lambda token: (counts[token], token), reverse=True)
+        ranked = [x for x in ranked if self._token(x) not in (self.mask_token, self.oov_token)]
+        kept = ranked[: self.max_tokens and self.max_tokens - len(self._reserved)]
+        rarities = [np.log1p(total / (1 + samples_with[token])) for token in kept]
+        self.set_vocabulary(kept, rarities if is_weighted else None)
+
+    def _required_table(self) -> Tensor:
+        if self._table is None and context.graph is SKETCH:  # a model may be built before `adapt`
+            return self._as_tensor_of([self.oov_token])
+        if self._table is None:
+            raise ValueError(f"Layer {self.name!r} has no vocabulary: call its adapt method")
+        return self._table
+
+    @property
+    def _depth(self) -> Any:
+        if self.pad_to_max_tokens:
+            return self.max_tokens
+        return self._saved_size if self._table is None else self.vocabulary_size()
+
+    def _weighted(self, counts: Tensor) -> Tensor:
+        if self.output_mode != "tf_idf":
+            return counts
+        weights = self.idf_weights or [0.0]
+        padded = np.pad(weights, (0, (self._depth or 1) - len(weights)))
+        return tf.cast(counts, config.floatx()) * padded
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        """A config holds the tokens themselves. It may not name a file to read them from."""
+        if isinstance(config.get("vocabulary"), str):
+            raise ValueError(f"Layer {config.get('name')!r} names a file as its vocabulary")
+        derived = ["vocabulary_size", "vocabulary_dtype", "has_input_vocabulary"]
+        derived += ["idf_weights"] if config.get("vocabulary") is None else []
+        layer = cls(**{key: value for key, value in config.items() if key not in derived})
+        layer._saved_size = config.get("vocabulary_size")
+        return layer
+
+
+class StringLookup(Lookup):
+    """From strings to their numbers in a vocabulary, which is given or comes from `adapt`.
+
+    Unknown strings share the first `num_oov_indices` numbers. `invert` goes from numbers to
+    strings. `output_mode` may also be "one_hot", "multi_hot", "count" or "tf_idf".
+    """
+
+    max_tokens: int | None = None
+    num_oov_indices: int = 1
+    mask_token: Any = None
+    oov_token: Any = "[UNK]"
+    vocabulary: Any = None
+    idf_weights: Any = None
+    invert: bool = False
+    output_mode: str = "int"
+    pad_to_max_tokens: bool = False
+
+    def setup(self) -> None:
+        super().setup()
+        if self.invert and self.output_mode != "int":
+            raise ValueError(f"invert is for output_mode='int', not {self.output_mode!r}")
+
+    def _bucket(self, tokens: Tensor) -> Tensor:
+        return tf.strings.to_hash_bucket_fast(tokens, self.num_oov_indices)
+
+    def _numbers(self, tokens: Tensor) -> Tensor:
+        table, first = self._required_table(), len(self._reserved)
+        if table.dtype is tf.int64 and tokens.dtype is not tf.string:
+            tokens = tf.cast(tokens, tf.int64)
+        if tokens.dtype is not table.dtype:
+            raise TypeError(
+                f"Layer {self.name!r} takes {table.dtype.name}, not {tokens.dtype.name}"
+            )
+        drops_mask = self.mask_token is not None and self.output_mode != "int"
+        is_strict = self.num_oov_indices == 0
+        is_mask = tf.equal(tokens, self.mask_token) if drops_mask else None
+        if drops_mask and is_strict:
+            tokens = tf.where(is_mask, table[0], tokens)
+        numbers = place_in(table, tokens, is_strict)
+        if not is_strict:
+            is_known = (numbers >= first) | ((numbers >= 0) & (numbers < self._first_unknown))
+            bucket = self._bucket(tokens) if self.num_oov_indices > 1 else 0
+            numbers = tf.where(is_known, numbers, bucket + self._first_unknown)
+        return tf.where(is_mask, -1, numbers) if drops_mask else numbers
+
+    def _tokens(self, numbers: Tensor) -> Tensor:
+        table, numbers = self._required_table(), tf.cast(numbers, tf.int64)
+        is_known = (numbers >= 0) & (numbers < len(table))
+        found = tf.gather(table, tf.where(is_known, numbers, 0))
+        return tf.where(is_known, found, self._as_tensor_of([self.oov_token])[0])
+
+    def call(self, inputs: Any) -> Any:
+        if self.invert:
+            return on_values(self._tokens, inputs)
+        if self._depth is None and self.output_mode != "int":
+            raise ValueError(f"Layer {self.name!r} has no vocabulary: call its adapt method")
+        return self._weighted(
+            self._encoded(on_values(self._numbers, inputs), self._depth, tf.int64)
+        )
+
+
+class IntegerLookup(StringLookup):
+    """From any integers, such as product codes, to their numbers in a vocabulary.
+
+    It is otherwise a `StringLookup`, with -1 as the unknown token.
+    """
+
+    oov_token = -1
+    _old_names = {"max_values": "max_tokens", "mask_value": "mask_token", "oov_value": "oov_token"}
+
+    def _token(self, value: Any) -> Any:
+        return int(value)
+
+    def _as_tensor_of(self, tokens: list[Any]) -> Tensor:
+        with eagerly():
+            return tf.constant(np.array(tokens, np.int64))
+
+    def _bucket(self, tokens: Tensor) -> Tensor:
+        return tokens % self.num_oov_indices
