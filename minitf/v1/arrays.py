@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import minitf as tf
 
 from ..base.errors import ShapeError
+from ..base.help import documented
 from ..base.shapes import compatible
 from ..core.convert import as_tensor, static_now
 from ..core.tensor import Tensor
 from ..ops.elementwise import pair
-from .signatures import described
 
 __all__ = [
     "batch_gather",
@@ -111,7 +111,7 @@ def _casting(label: str, dtype: tf.DType) -> Callable[..., Tensor]:
     def convert(x: Any, name: str | None = None) -> Tensor:
         return tf.cast(x, dtype, name)
 
-    return described(convert, label, f"`x` cast to {dtype.name}.")
+    return documented(convert, label, f"`x` cast to {dtype.name}.")
 
 
 to_float, to_double = _casting("to_float", tf.float32), _casting("to_double", tf.float64)

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from ..base.help import documented
 from .graph import outside_graph
-from .signatures import described
 
 __all__ = [
     "FLAGS",
@@ -106,7 +106,7 @@ def _defining(label: str, kind: Callable[[Any], Any]) -> Callable[..., None]:
     def define(name: str, default: Any, help: str | None = None, **aliases: Any) -> None:
         FLAGS.define(name, default, type=kind, help=(help or "").replace("%", "%%"), **aliases)
 
-    return described(define, f"DEFINE_{label}", f"Declare the {label} option `--name` in FLAGS.")
+    return documented(define, f"DEFINE_{label}", f"Declare the {label} option `--name` in FLAGS.")
 
 
 DEFINE_string, DEFINE_integer = _defining("string", str), _defining("integer", int)

@@ -43,6 +43,8 @@ __all__ = [
     "reset_default_graph",
 ]
 
+QUEUES = object()  # the key of a graph's collection of its queues
+
 
 class GraphKeys:
     """The names of the standard collections."""
@@ -58,7 +60,7 @@ class GraphKeys:
     SUMMARIES, SAVERS, LOSSES = "summaries", "savers", "losses"
     WEIGHTS, BIASES, ACTIVATIONS = "weights", "biases", "activations"
     UPDATE_OPS, TRAIN_OP, INIT_OP = "update_ops", "train_op", "init_op"
-    GLOBAL_STEP = "global_step"
+    GLOBAL_STEP, QUEUE_RUNNERS = "global_step", "queue_runners"
 
 
 class Graph(core.Graph):

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
+from ..base.help import documented
 from ..core.convert import static
 from ..core.tensor import Tensor
 from ..ops.image.resizing import Resampling, as_images, fitted_size, resample
-from .signatures import described
 
 __all__ = [
     "ResizeMethod",
@@ -40,7 +40,7 @@ def _resizing(method: str) -> Callable[..., Tensor]:
         return resample(images, size, how, name)
 
     text = f"Images (batch, height, width, channels) at a new `size`, by the {method} method."
-    return described(resize_by, f"resize_{method}", text)
+    return documented(resize_by, f"resize_{method}", text)
 
 
 resize_bilinear, resize_nearest_neighbor, resize_bicubic, resize_area = map(

@@ -21,6 +21,7 @@ SOURCES = {
     "distributions": ".probability",
     "image": ".image_ops minitf.v2.image",
     "initializers": ".init_ops",
+    "io": ".records minitf.v2.io",
     "layers": ".scoped_layers",
     "logging": ".log_messages",
     "losses": ".weighted_losses",
@@ -29,7 +30,10 @@ SOURCES = {
     "nn.rnn_cell": ".cells",
     "python.framework.ops": ".graph",
     "python.ops.control_flow_ops": ".placeholders .control_flow minitf",
+    "python_io": ".records",
+    "queue": ".queues.classes",
     "summary": ".summary_ops",
+    "train.queue_runner": ".queues.runners",
     "test": "minitf.v2.test",
     "train": ".train_optimizers .saver minitf.v2.train",
 }
@@ -80,6 +84,23 @@ ELSEWHERE = {
         "nn",
     ),
     **_within(".contributed.seq2seq:", "sequence_loss_by_example", "contrib.legacy_seq2seq"),
+    **_within(
+        ".queues.readers:",
+        """FixedLengthRecordReader IdentityReader ReaderBase TFRecordReader TextLineReader
+        WholeFileReader""",
+    ),
+    **_within(
+        ".queues.producers:",
+        """batch batch_join input_producer limit_epochs match_filenames_once range_input_producer
+        shuffle_batch shuffle_batch_join slice_input_producer string_input_producer""",
+        "train",
+    ),
+    **_within(
+        "minitf.v2.train:",
+        """BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List
+        SequenceExample""",
+        "train",
+    ),
     **_within(".summary_ops:", "Summary HistogramProto Event"),
     **_within(
         ".cells:", "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper", "contrib.rnn"
@@ -105,7 +126,18 @@ ALIASES = {
         """assert_greater_equal assert_less_equal assert_near assert_negative assert_non_negative
         assert_non_positive assert_none_equal assert_positive check_numerics""",
     ),
-    **_within("io.", "decode_csv decode_raw read_file write_file"),
+    **_within(
+        "io.",
+        """FixedLenFeature FixedLenSequenceFeature VarLenFeature decode_csv decode_raw parse_example
+        parse_single_example parse_single_sequence_example parse_tensor read_file serialize_tensor
+        write_file""",
+    ),
+    **_within("queue.", "FIFOQueue PaddingFIFOQueue PriorityQueue QueueBase RandomShuffleQueue"),
+    **_within(
+        "train.queue_runner.",
+        "Coordinator QueueRunner add_queue_runner start_queue_runners",
+        "train",
+    ),
     **_within("nn.", "depth_to_space space_to_depth"),
     **_within("random.", "multinomial set_random_seed truncated_normal"),
     **_within("strings.", "reduce_join regex_replace substr"),
@@ -145,7 +177,7 @@ ALIASES = {
         gfile.Glob=io.gfile.glob gfile.IsDirectory=io.gfile.isdir gfile.MkDir=io.gfile.mkdir
         gfile.ListDirectory=io.gfile.listdir gfile.MakeDirs=io.gfile.makedirs
         gfile.Remove=io.gfile.remove gfile.Rename=io.gfile.rename gfile.Walk=io.gfile.walk
-        flags=app.flags compat.v1=
+        flags=app.flags compat.v1= io.match_filenames_once=train.match_filenames_once
 
         contrib.distributions=distributions contrib.keras=keras contrib.framework.nest=nest
         contrib.learn.python.learn=contrib.learn contrib.slim.losses=contrib.losses

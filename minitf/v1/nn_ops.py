@@ -38,8 +38,10 @@ def softmax_cross_entropy_with_logits(
     """The cross-entropy of each row of `logits` (..., classes). No gradient flows to the labels;
     with `softmax_cross_entropy_with_logits_v2` it does.
 
-    >>> v1.nn.softmax_cross_entropy_with_logits(labels=tf.eye(2), logits=tf.zeros([2, 2])).numpy()
-    array([0.6931472, 0.6931472], dtype=float32)
+    >>> with v1.Graph().as_default(), v1.Session():
+    ...     loss = v1.nn.softmax_cross_entropy_with_logits(labels=[[1.0, 0]], logits=[[0.0, 0]])
+    ...     print(loss.eval())
+    [0.6931472]
     """
     if by_position or labels is None or logits is None:  # the order changed in 1.0
         raise ValueError(

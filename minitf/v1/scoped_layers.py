@@ -17,17 +17,19 @@ import numpy as np
 import minitf as tf
 
 from ..base import nest
+from ..base.help import documented
 from ..core.apply import graph_of
 from ..core.context import context, outermost_graph
 from ..core.tensor import Tensor
 from ..keras import layers as keras
-from ..keras.backend import in_train_phase, settled
+from ..keras.calling import in_train_phase, training_flag
+from ..ops.shape import named
 from ..v2.module import snake_case
 from .graph import GraphKeys, active_graph, name_scope
 from .nn_ops import bessel_factor
 from .node_counts import count_nodes, counted_as
 from .scopes import get_variable, variable_scope
-from .signatures import arranged, described, parameters_of
+from .signatures import arranged, parameters_of
 from .weighted_losses import add_loss
 
 __all__ = [
@@ -188,6 +190,12 @@ class Layer(keras.Layer):
 
     add_variable = add_weight
 
+    def biased(self, x: Tensor) -> Tensor:
+        """`x` plus the bias, under the name by which programs find it in a saved graph."""
+        result = super().biased(x)  # type: ignore[misc]
+        with counted_as(0):
+            return result if result is x else named(result, "BiasAdd")
+
 
 class Dense(Layer, keras.Dense):
     """activation(inputs @ kernel + bias), from (..., features) to (..., units)."""
@@ -301,7 +309,7 @@ class BatchNormalization(Layer, keras.BatchNormalization):
     def call(self, inputs: Tensor, training: Any = False, mask: Any = None) -> Tensor:
         outputs = super().call(inputs, training, mask)
         is_fused = self.fused and inputs.ndim in self.fused_ranks and self.axis in (-1, 1, 3)
-        if is_fused and self.trainable and settled(training) is not False:
+        if is_fused and self.trainable and training_flag(training) is not False:
             # For images, 1.x moves towards the unbiased variance, which is a little larger.
             variance = tf.stop_gradient(self._batch_moments(inputs, mask)[1])
             extra = variance * (bessel_factor(inputs, variance) - 1) * (1 - self.momentum)
@@ -322,7 +330,7 @@ def _as_function(kind: type[Layer], example: str = "") -> Callable[..., Tensor]:
         parameters.append(Parameter("training", Parameter.KEYWORD_ONLY, default=False))
     vars(function)["__signature__"] = arranged(["inputs", *kind.positional.split()], parameters)
     text = f"{kind.__doc__}\n\nThis function makes the layer and applies it to `inputs`."
-    return described(function, kind.base_name or snake_case(kind.__name__), text + example)
+    return documented(function, kind.base_name or snake_case(kind.__name__), text + example)
 
 
 dense = _as_function(

@@ -9,7 +9,8 @@ from typing import Any
 
 from ..core import session as core
 from ..core.context import context
-from .graph import Graph, get_default_graph
+from .graph import QUEUES, Graph, get_default_graph
+from .queues.state import time_limit
 
 __all__ = [
     "ConfigProto",
@@ -43,6 +44,21 @@ class Session(core.Session):
             )
         super().__init__(graph or get_default_graph())
         self._scopes = contextlib.ExitStack()
+        self._timeout = getattr(config, "operation_timeout_in_ms", 0)
+        if self._timeout or self.graph.get_collection(QUEUES):  # only a queue can make a run wait
+            vars(self)["run"] = self._run_in_time
+
+    def _run_in_time(
+        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+    ) -> Any:
+        with time_limit(getattr(options, "timeout_in_ms", 0) or self._timeout):
+            return type(self).run(self, fetches, feed_dict, options, run_metadata)
+
+    def close(self) -> None:
+        """Let go of the variables' values, and cancel whatever is waiting for a queue."""
+        for queue in () if self._closed else self.graph.get_collection(QUEUES):
+            queue._state_in(self).close(cancel_pending=True)
+        super().close()
 
     def element(self, item: Any) -> Any:
         """The tensor, variable or node that a fetch or a feed key is, or names."""

@@ -78,13 +78,6 @@ DEFAULT_NAMES = {
 }
 
 
-def described(function: F, name: str, text: str) -> F:
-    """A function that a factory made, with the name and the help that a user should see."""
-    function.__name__ = function.__qualname__ = name
-    function.__doc__ = text
-    return function
-
-
 def arranged(order: Sequence[str], parameters: Iterable[Parameter]) -> inspect.Signature:
     """A signature that takes the names in `order` by position, and the others by keyword."""
     rest = {p.name: p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)}

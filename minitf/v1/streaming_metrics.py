@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes, shapes
+from ..base.help import documented
 from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
@@ -19,7 +20,7 @@ from ..ops.logic import cast, equal
 from ..ops.reductions import reduce_sum
 from ..ops.shape import expand_dims, identity, reshape
 from .graph import GraphKeys, add_to_collections, name_scope
-from .signatures import arranged, described, parameters_of
+from .signatures import arranged, parameters_of
 from .variables import Variable
 from .weighted_losses import floats, spread_weights, without_last_one
 
@@ -184,7 +185,7 @@ def _counting(outcome: str) -> Callable[..., tuple[Tensor, Tensor]]:
         return {"count": _outcomes(labels, predictions, weights, outcome)[outcome]}, identity
 
     text = f"The total weight of the {outcome.replace('_', ' ')} among true-or-false predictions."
-    return _streaming(described(count, outcome, text))
+    return _streaming(documented(count, outcome, text))
 
 
 true_positives, true_negatives = _counting("true_positives"), _counting("true_negatives")

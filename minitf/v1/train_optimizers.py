@@ -128,7 +128,10 @@ class Optimizer(Updater):
         if self._repeat(given, variables):
             return count()
         operands = [*variables, *(getattr(g, "values", g) for g in given)]
-        return updates_as_one(update, operands, name or self._name)
+        step = updates_as_one(update, operands, name or self._name)
+        if step is not None and not step.graph.is_function:
+            step.graph.add_to_collection(GraphKeys.TRAIN_OP, step)
+        return step
 
     def _add_missing_slots(self, variables: Sequence[Variable]) -> None:
         for variable in variables:

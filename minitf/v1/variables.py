@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..base import dtypes
+from ..base.help import documented
 from ..core import variable as core
 from ..core.apply import apply
 from ..core.context import context
@@ -21,7 +22,6 @@ from ..ops.masking import boolean_mask
 from ..ops.shape import named
 from .graph import GraphKeys, active_graph, get_collection
 from .implicit_graph import StandIn
-from .signatures import described
 
 __all__ = [
     "Variable",
@@ -194,7 +194,7 @@ def _scattering(method: str) -> Callable[..., Any]:
 
     where = "at `indices` (..., k), which index its first k axes" if "_nd_" in method else "by rows"
     text = f"Apply `{method.rpartition('_')[2]}` with `updates` to parts of a variable, {where}."
-    return described(scatter, method, text)
+    return documented(scatter, method, text)
 
 
 scatter_update, scatter_add, scatter_sub, scatter_mul, scatter_div, scatter_min, scatter_max = (

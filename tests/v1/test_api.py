@@ -118,7 +118,6 @@ def test_the_graph_cannot_be_reset_inside_a_session():
     ("path", "words"),
     [
         ("estimator", "use tf.keras"),
-        ("train.string_input_producer", "use tf.data"),
         ("contrib.seq2seq.BasicDecoder", "no tf.contrib.seq2seq.BasicDecoder; use RNN cells"),
         ("contrib.learn.DNNClassifier", "Estimators"),
         ("sparse_add", "dense tensors"),

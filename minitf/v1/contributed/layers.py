@@ -6,6 +6,7 @@ from typing import Any
 
 import minitf as tf
 
+from ...base.help import documented
 from ...core.context import context
 from ...core.tensor import Tensor
 from ...keras.layers import DepthwiseConv2D
@@ -25,7 +26,7 @@ from ..scoped_layers import (
     SeparableConv2D,
 )
 from ..scopes import variable_scope
-from ..signatures import described, forwards_to
+from ..signatures import forwards_to
 from .framework import add_arg_scope, model_variable
 
 __all__ = [
@@ -206,7 +207,7 @@ def _with_activation(label: str, activation_fn: Any) -> Callable[..., Tensor]:
     def layer(inputs: Any, num_outputs: int, **options: Any) -> Tensor:
         return fully_connected(inputs, num_outputs, **{"activation_fn": activation_fn} | options)
 
-    return add_arg_scope(described(layer, label, f"`fully_connected` with a {label} activation."))
+    return add_arg_scope(documented(layer, label, f"`fully_connected` with a {label} activation."))
 
 
 linear = _with_activation("linear", None)
@@ -230,7 +231,7 @@ def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
         return _weighted(make, default_name, inputs, **options)
 
     text = f"`tf.layers.{kind.base_name}` with SAME padding and ReLU, and perhaps a normalizer."
-    return add_arg_scope(described(convolution, f"convolution{kind.base_name[4:]}", text))
+    return add_arg_scope(documented(convolution, f"convolution{kind.base_name[4:]}", text))
 
 
 conv1d = _convolution(Conv1D, "Conv")
@@ -287,7 +288,7 @@ def _pooling(pool: Callable[..., Tensor]) -> Callable[..., Tensor]:
         return _finished(outputs, None, outputs_collections)
 
     text = f"`tf.nn.{pool.__name__}` of images, by default with a stride of 2."
-    return add_arg_scope(described(pooling, pool.__name__, text))
+    return add_arg_scope(documented(pooling, pool.__name__, text))
 
 
 max_pool2d, avg_pool2d = _pooling(tf.nn.max_pool2d), _pooling(tf.nn.avg_pool2d)

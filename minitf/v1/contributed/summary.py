@@ -4,10 +4,10 @@ import contextlib
 from collections.abc import Callable
 from typing import Any
 
+from ...base.help import documented
 from ...core.context import executing_eagerly
 from ...v2 import summary
 from ..schedules import get_or_create_global_step
-from ..signatures import described
 
 __all__ = [
     "always_record_summaries",
@@ -48,7 +48,7 @@ def _dated(write: Callable[..., Any]) -> Callable[..., Any]:
         name = f"{family}/{name}" if family else name
         return write(name, tensor, step=get_or_create_global_step() if step is None else step)
 
-    return described(record, write.__name__, f"Write a {write.__name__} at the global step.")
+    return documented(record, write.__name__, f"Write a {write.__name__} at the global step.")
 
 
 scalar, histogram, image = _dated(summary.scalar), _dated(summary.histogram), _dated(summary.image)
