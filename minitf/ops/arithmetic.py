@@ -210,6 +210,7 @@ def _division(
         name, formula, on_numpy, *derivatives, kinds=REALS, called=name.lower(), doc=doc
     )
     function.op.lower = lower
+    function.op.formula = None  # or it could be fused into a reduction, without the check
     return function
 
 

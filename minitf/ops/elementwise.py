@@ -67,6 +67,7 @@ def elementwise_op(
 
     op = Op(name, infer, python, formula and lower, gradient if derivatives else None, simplify)
     op.is_elementwise = True
+    op.formula = formula
     return op
 
 

@@ -41,11 +41,3 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_
     axis = 0 if axis is None else axis_of(x, axis, "boolean_mask")
     kept = apply(MASK_POSITIONS, x, mask, axis=axis)
     return gather(merge_axes(x, axis, mask.ndim), kept, axis=axis, name=name)
-
-
-def __getattr__(name: str) -> Any:  # MOVED
-    if name[0] == "_":
-        raise AttributeError(name)
-    from .array import selection
-
-    return getattr(selection, name)

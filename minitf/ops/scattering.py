@@ -240,11 +240,3 @@ MAXIMUM = _scatter(
 MINIMUM = _scatter(
     "Min", functions.minimum, np.minimum.at, *_winner_derivatives(), kinds=rules.REALS
 )
-
-
-def __getattr__(name: str) -> Any:  # MOVED
-    if name[0] == "_":
-        raise AttributeError(name)
-    from .array import coordinates
-
-    return getattr(coordinates, name)

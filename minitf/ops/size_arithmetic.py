@@ -5,7 +5,7 @@ A plan is made for actual shapes, so arithmetic on sizes is folded away and cost
 
 import functools
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ..base import dtypes, shapes
@@ -37,8 +37,8 @@ def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
     return apply(ENSURE_SHAPE, as_tensor(x), shape=shapes.as_shape(shape), name=name)
 
 
-def _required(x: Spec, sizes: Any, test: Callable[[int, int], bool], complaint: str) -> Spec:
-    if not rules.is_dynamic(sizes) and not test(*sizes):
+def _required(x: Spec, sizes: Any, at_most: bool, complaint: str) -> Spec:
+    if not rules.is_dynamic(sizes) and not (operator.le if at_most else operator.eq)(*sizes):
         raise ShapeError(complaint.format(*sizes))
     return x
 
@@ -46,16 +46,17 @@ def _required(x: Spec, sizes: Any, test: Callable[[int, int], bool], complaint: 
 REQUIRE = view_op("RequireSizes", _required, lambda g, y, x, **attrs: g, moves_values=False)
 
 
-def require(
-    x: Tensor, first: Size, second: Size, complaint: str, test: Any = operator.eq
-) -> Tensor:
-    """`x`, on condition that two sizes pass a test: now if they are known, else when a run's are.
+def require(x: Tensor, first: Size, second: Size, complaint: str, at_most: bool = False) -> Tensor:
+    """`x`, on condition that two sizes are equal, or the first `at_most` the second. That is
+    checked now if they are known, else when a run's are.
 
     Without this, a composite op would broadcast operands that TensorFlow's one kernel refuses.
     """
     if type(first) is not int or type(second) is not int:
-        return apply(REQUIRE, x, sizes=static([first, second]), test=test, complaint=complaint)
-    _required(x.spec, (first, second), test, complaint)
+        return apply(
+            REQUIRE, x, sizes=static([first, second]), at_most=bool(at_most), complaint=complaint
+        )
+    _required(x.spec, (first, second), at_most, complaint)
     return x
 
 

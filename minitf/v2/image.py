@@ -18,6 +18,7 @@ from ..ops.image.augmentation import (
     stateless_random_saturation,
 )
 from ..ops.image.boxes import crop_and_resize, non_max_suppression
+from ..ops.image.codecs import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
 from ..ops.image.colors import (
     adjust_brightness,
     adjust_contrast,
@@ -51,7 +52,6 @@ from ..ops.image.geometry import (
 )
 from ..ops.image.resizing import ResizeMethod, resize
 from ..ops.nn.other_convolutions import extract_patches
-from ..ops.text.decoding import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
 from . import missing as _missing
 
 __getattr__ = _missing.refuser("image")

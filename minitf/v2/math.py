@@ -121,5 +121,6 @@ from ..ops.reductions import (
     reduce_sum,
 )
 from . import missing as _missing
+from . import pitfalls as _pitfalls  # for the warnings that it sets up
 
 __getattr__ = _missing.refuser("math")

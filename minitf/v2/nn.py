@@ -53,6 +53,10 @@ from ..ops.nn.softmax import (
     sparse_softmax_cross_entropy_with_logits,
 )
 from ..ops.random.seeded import dropout
-from . import missing as _missing
+from . import namespaces as _namespaces
 
-__getattr__ = _missing.refuser("nn")
+_LAZY = {
+    name: f"ops.sparse.arithmetic:{name}"
+    for name in ("embedding_lookup_sparse", "safe_embedding_lookup_sparse")
+}
+__getattr__, __dir__ = _namespaces.loader(globals(), "nn", _LAZY)

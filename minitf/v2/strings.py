@@ -2,6 +2,19 @@
 # ruff: noqa: F401
 
 from ..ops.debugging.printing import format
+from ..ops.text.hashing import to_hash_bucket_fast, to_hash_bucket_strong
+from ..ops.text.splitting import (
+    bytes_split,
+    ngrams,
+    split,
+    unicode_decode,
+    unicode_decode_with_offsets,
+    unicode_encode,
+    unicode_split,
+    unicode_split_with_offsets,
+    unicode_transcode,
+    unsorted_segment_join,
+)
 from ..ops.text.strings import (
     as_string,
     join,
@@ -10,11 +23,9 @@ from ..ops.text.strings import (
     reduce_join,
     regex_full_match,
     regex_replace,
-    split,
     strip,
     substr,
     to_number,
-    unicode_decode,
     upper,
 )
 from . import missing as _missing

@@ -5,6 +5,7 @@ from typing import Any
 
 from ...base import dtypes
 from ...base.errors import ShapeError
+from ...base.nest import Composite
 from ...base.shapes import TensorShape, as_shape
 from ...core import rules
 from ...core.apply import apply
@@ -150,6 +151,8 @@ def _among_zeros(x: Tensor, margins: list[list[Size]], name: str) -> Tensor:
 
 def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
     """The whole tensor, repeated `multiples[i]` times along each axis i."""
+    if isinstance(input, Composite):
+        return input._apply(tile, [input], {"multiples": multiples})
     times = integer_list(multiples, "Tile: multiples", as_tensor(input).ndim)
     x = of_rank(input, len(times), "Tile: the input")
     sizes = sizes_of(x, "Tile")

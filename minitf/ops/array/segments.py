@@ -38,9 +38,9 @@ def _starting_from(start: Callable[[dtypes.DType], Any], scatter: scattering.Sca
     return reducer
 
 
-_product = _starting_from(lambda dtype: 1, scattering.MULTIPLY)
-_largest = _starting_from(lambda dtype: dtype.min, scattering.MAXIMUM)
-_smallest = _starting_from(lambda dtype: dtype.max, scattering.MINIMUM)
+product_by_index = _starting_from(lambda dtype: 1, scattering.MULTIPLY)
+max_by_index = _starting_from(lambda dtype: dtype.min, scattering.MAXIMUM)
+min_by_index = _starting_from(lambda dtype: dtype.max, scattering.MINIMUM)
 
 
 def _members(x: Tensor, ids: Tensor, count: Any) -> Tensor:
@@ -80,15 +80,17 @@ unsorted_segment_sum = documented(
     "is dropped.",
 )
 unsorted_segment_prod = documented(
-    _unsorted(_product), "unsorted_segment_prod", "As `unsorted_segment_sum`, with products."
+    _unsorted(product_by_index),
+    "unsorted_segment_prod",
+    "As `unsorted_segment_sum`, with products.",
 )
 unsorted_segment_max = documented(
-    _unsorted(_largest),
+    _unsorted(max_by_index),
     "unsorted_segment_max",
     "As `unsorted_segment_sum`, with maxima. An empty segment gets the dtype's lowest value.",
 )
 unsorted_segment_min = documented(
-    _unsorted(_smallest),
+    _unsorted(min_by_index),
     "unsorted_segment_min",
     "As `unsorted_segment_sum`, with minima. An empty segment gets the dtype's highest value.",
 )
@@ -119,10 +121,15 @@ def _count_segments(ids: np.ndarray) -> int:
 SEGMENT_COUNT = Op("SegmentCount", _count_spec, _count_segments)
 
 
+def count_of(segment_ids: Any) -> Any:
+    """The number of segments that sorted ids make, as an attribute."""
+    return static(apply(SEGMENT_COUNT, as_indices(segment_ids)))
+
+
 def _sorted(reducer: Reducer) -> Callable[..., Tensor]:
     def function(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
         ids = as_indices(segment_ids)
-        return named(reducer(as_tensor(data), ids, static(apply(SEGMENT_COUNT, ids))), name)
+        return named(reducer(as_tensor(data), ids, count_of(ids)), name)
 
     return function
 
@@ -140,14 +147,16 @@ segment_sum = documented(
     "segment_sum",
     "For each id, the sum of the rows with it. The ids must be sorted.",
 )
-segment_prod = documented(_sorted(_product), "segment_prod", "As `segment_sum`, with products.")
+segment_prod = documented(
+    _sorted(product_by_index), "segment_prod", "As `segment_sum`, with products."
+)
 segment_max = documented(
-    _sorted(_zero_if_empty(_largest)),
+    _sorted(_zero_if_empty(max_by_index)),
     "segment_max",
     "As `segment_sum`, with maxima. An empty segment gets 0.",
 )
 segment_min = documented(
-    _sorted(_zero_if_empty(_smallest)),
+    _sorted(_zero_if_empty(min_by_index)),
     "segment_min",
     "As `segment_sum`, with minima. An empty segment gets 0.",
 )

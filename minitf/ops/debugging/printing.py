@@ -4,7 +4,8 @@ import builtins
 import pprint
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,8 +17,8 @@ from ...core.context import context
 from ...core.convert import as_tensor, is_tensor
 from ...core.graph import Operation
 from ...core.tensor import Tensor
+from ..array.composites import CompositeTensor
 
-_PRINT = Op("PrintV2", lambda *specs, show: (), lambda *arrays, show: show(*arrays), effect=True)
 _GAP = "\0"  # where a tensor's value goes
 _FILE = "file://"
 _ESCAPES = str.maketrans({'"': r"\"", "'": r"\'", "\n": r"\n", "\r": r"\r", "\t": r"\t"})
@@ -57,26 +58,50 @@ class _Gap:
         return _GAP
 
 
+def _printable(value: Any) -> Any:
+    """A ragged or sparse tensor is shown whole if it is eager, and else as its parts."""
+    if not isinstance(value, CompositeTensor):
+        return value
+    return str(value) if value.graph is None else value._components()
+
+
 def _template(value: Any) -> str:
     if isinstance(value, str):
         return value.replace(_GAP, "")
     return pprint.pformat(nest.map_structure(lambda x: _Gap() if is_tensor(x) else x, value))
 
 
-def _writer(stream: Any) -> Callable[[str], None]:
+def _stream_for(stream: Any) -> str | Path:
     if isinstance(stream, str) and stream.startswith(_FILE):
-
-        def append(text: str) -> None:
-            with open(stream.removeprefix(_FILE), "a", encoding="utf-8") as file:
-                file.write(text)
-
-        return append
+        return Path(stream.removeprefix(_FILE))
     if stream not in (None, sys.stdout, sys.stderr):
         raise ValueError(
             f"tf.print writes to sys.stdout, sys.stderr or 'file://PATH', not {stream!r}"
         )
-    name = "stdout" if stream is sys.stdout else "stderr"  # looked up anew: it may be redirected
-    return lambda text: builtins.print(text, end="", file=getattr(sys, name), flush=True)
+    return "stdout" if stream is sys.stdout else "stderr"  # looked up anew: it may be redirected
+
+
+def _text(arrays: Sequence[np.ndarray], pieces: tuple[str, ...], ends: int) -> str:
+    texts = [*(format_array(array, ends) for array in arrays), ""]
+    return "".join(piece + text for piece, text in zip(pieces, texts))
+
+
+def _print(*arrays: np.ndarray, pieces: Any, ends: int, end: str, stream: str | Path) -> tuple[()]:
+    if pieces == ("", "") and isinstance(alone := arrays[0][()], bytes):
+        text = format_value(alone, quoted=False)  # a string by itself has no quotes
+    else:
+        text = _text(arrays, pieces, ends)
+    if isinstance(stream, Path):  # which a saved graph cannot hold, so a loaded one writes no file
+        with stream.open("a", encoding="utf-8") as file:
+            file.write(text + end)
+    else:
+        builtins.print(
+            text, end=end, file=sys.stdout if stream == "stdout" else sys.stderr, flush=True
+        )
+    return ()
+
+
+_PRINT = Op("PrintV2", lambda *specs, **attrs: (), _print, effect=True)
 
 
 def print(
@@ -89,24 +114,17 @@ def print(
 ) -> Operation | None:
     """Print tensors when they are computed, even inside a graph. It writes to standard error unless
     it is given another stream."""
-    write, pieces = _writer(output_stream), sep.join(map(_template, inputs)).split(_GAP)
+    inputs = nest.map_structure(_printable, inputs)
+    pieces = tuple(sep.join(map(_template, inputs)).split(_GAP))
     tensors = [as_tensor(leaf) for leaf in nest.flatten(inputs) if is_tensor(leaf)]
-
-    def show(*arrays: np.ndarray) -> tuple[()]:
-        texts = [*(format_array(array, summarize) for array in arrays), end]
-        if pieces == ["", ""] and isinstance(alone := arrays[0][()], bytes):
-            texts[0] = format_value(alone, quoted=False)  # a string by itself has no quotes
-        write("".join(piece + text for piece, text in zip(pieces, texts)))
-        return ()
-
-    apply(_PRINT, *tensors, show=show, name=name)
+    stream = _stream_for(output_stream)
+    apply(_PRINT, *tensors, pieces=pieces, ends=summarize, end=end, stream=stream, name=name)
     graph = context.graph or graph_of(tensors)
     return graph.nodes[-1] if graph else None
 
 
 def _filled(*arrays: np.ndarray, pieces: tuple[str, ...], ends: int) -> np.ndarray:
-    texts = [*(format_array(array, ends) for array in arrays), ""]
-    return np.array("".join(piece + text for piece, text in zip(pieces, texts)).encode(), object)
+    return np.array(_text(arrays, pieces, ends).encode(), object)
 
 
 _FORMAT = Op("StringFormat", lambda *specs, **attrs: Spec(dtypes.string, ()), _filled)

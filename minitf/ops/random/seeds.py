@@ -155,17 +155,22 @@ def get_seed(op_seed: Any) -> Seeds:
     return (seed, op_seed) if seed or op_seed else (0, SEED_LIMIT)
 
 
+def op_state(seeds: Seeds) -> OpState:
+    """A new state for one random op of the graph that is being built."""
+    state: Any = OpState.hidden(first_state(seeds), "random_state")
+    state.seeds = seeds
+    if state.graph is None:
+        _Globals.traced[id(state)] = state
+    return state
+
+
 def _next_state(op_seed: Any, beside: Any, kind: Any, shape: Any, per_value: float) -> Tensor:
     if context.graph is None and (graph := graph_of((shape, *beside))):
         with context.using(graph=graph):
             return _next_state(op_seed, beside, kind, shape, per_value)
     seeds = get_seed(op_seed)
     if context.graph is not None:
-        state: Any = OpState.hidden(first_state(seeds), "random_state")
-        state.seeds = seeds
-        if state.graph is None:
-            _Globals.traced[id(state)] = state
-        return apply(ADVANCE, state, shape=shape, per_value=per_value)
+        return apply(ADVANCE, op_state(seeds), shape=shape, per_value=per_value)
     skipped = 0
     if op_seed is not None:
         skipped = _Globals.skipped.get((kind, seeds), 0)

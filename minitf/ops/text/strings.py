@@ -1,5 +1,6 @@
 """Strings. A string tensor holds Python bytes, so each op is a Python function of one of them."""
 
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +9,13 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import DTypeError, InvalidArgumentError, UnimplementedError
+from ...base.help import documented
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
 from ...core.convert import alike, as_tensor, static_now
 from ...core.tensor import Tensor
-from ..reductions import ALL, reduce_all
+from ..reductions import ALL, EVERY
 
 
 def check_strings(*specs: Spec) -> None:
@@ -22,7 +24,7 @@ def check_strings(*specs: Spec) -> None:
             raise DTypeError(f"it takes strings, not {spec.dtype.name}: use tf.strings.as_string")
 
 
-def _bytes(text: str | bytes) -> bytes:
+def as_bytes(text: str | bytes) -> bytes:
     return text.encode() if isinstance(text, str) else text
 
 
@@ -37,11 +39,10 @@ def _for_each(name: str, function: Callable[..., Any], strings: int | None = 1) 
         return Spec(dtype, rules.broadcast(*(x.shape for x in specs)))
 
     def python(*arrays: np.ndarray, **attrs: Any) -> np.ndarray:
-        each = np.broadcast(*arrays)
-        results = [function(*values, **attrs) for values in each]
-        return np.array(results, object).reshape(each.shape)
+        each = np.frompyfunc(functools.partial(function, **attrs), len(arrays), 1)
+        return np.asarray(each(*arrays), object)
 
-    return Op(name, infer, python)
+    return Op(name, infer, python, is_elementwise=True)
 
 
 def _decoded(text: bytes) -> str:
@@ -69,11 +70,21 @@ def _case(method: str) -> Callable[..., Tensor]:
     return function
 
 
-lower, upper = _case("lower"), _case("upper")
+lower = documented(
+    _case("lower"),
+    "lower",
+    'Each string in lower case: only its ASCII letters, unless `encoding` is "utf-8".',
+)
+upper = documented(
+    _case("upper"),
+    "upper",
+    'Each string in upper case: only its ASCII letters, unless `encoding` is "utf-8".',
+)
 STRIP = _for_each("StringStrip", bytes.strip)
 
 
 def strip(input: Any, name: str | None = None) -> Tensor:
+    """Each string without the whitespace at its ends."""
     return apply(STRIP, as_tensor(input), name=name)
 
 
@@ -87,6 +98,7 @@ LENGTH = _for_each("StringLength", lambda x, dtype, wide: len(_decoded(x) if wid
 
 
 def length(input: Any, unit: str = "BYTE", name: str | None = None) -> Tensor:
+    """The length of each string, in bytes or, with unit="UTF8_CHAR", in characters."""
     wide = _counts_characters(unit)
     return apply(LENGTH, as_tensor(input), dtype=dtypes.int32, wide=wide, name=name)
 
@@ -103,6 +115,7 @@ SUBSTRING = _for_each("Substr", _substring)
 
 
 def substr(input: Any, pos: Any, len: Any, unit: str = "BYTE", name: str | None = None) -> Tensor:
+    """The part of each string that begins at `pos` and is at most `len` long."""
     operands = as_tensor(input), *alike(pos, len)
     rules.common_dtype([x.spec for x in operands[1:]], rules.INTEGERS)
     return apply(SUBSTRING, *operands, wide=_counts_characters(unit), name=name)
@@ -112,14 +125,13 @@ JOIN = _for_each("StringJoin", lambda *parts, separator: separator.join(parts), 
 
 
 def join(inputs: Any, separator: str | bytes = "", name: str | None = None) -> Tensor:
-    return apply(JOIN, *map(as_tensor, inputs), separator=_bytes(separator), name=name)
+    """A list of string tensors joined value by value, with `separator` between."""
+    return apply(JOIN, *map(as_tensor, inputs), separator=as_bytes(separator), name=name)
 
 
 def _joined_spec(x: Spec, axes: Any, keepdims: bool, separator: bytes) -> Spec:
     check_strings(x)
-    like_any_reduction = reduce_all.op.infer(
-        Spec(dtypes.bool, x.shape), axes=axes, keepdims=keepdims
-    )
+    like_any_reduction = EVERY.infer(Spec(dtypes.bool, x.shape), axes=axes, keepdims=keepdims)
     return Spec(x.dtype, like_any_reduction.shape)
 
 
@@ -139,11 +151,13 @@ REDUCE_JOIN = Op("ReduceJoin", _joined_spec, _join_along)
 def reduce_join(
     inputs: Any, axis: Any = None, keepdims: bool = False, separator: str = "", name: Any = None
 ) -> Tensor:
+    """The strings along these axes, or all of them, joined with `separator` between."""
     axes = ALL if axis is None else static_now(axis, "an axis")
-    attrs = {"axes": axes, "keepdims": bool(keepdims), "separator": _bytes(separator)}
+    attrs = {"axes": axes, "keepdims": bool(keepdims), "separator": as_bytes(separator)}
     return apply(REDUCE_JOIN, as_tensor(inputs), name=name, **attrs)
 
 
+@functools.lru_cache(64)
 def _compiled(pattern: bytes) -> re.Pattern[str]:
     if b"[:" in pattern and (posix := re.search(rb"\[:\w+:\]", pattern)):
         raise UnimplementedError(f"Patterns are Python's, which lack {posix[0].decode()}")
@@ -153,9 +167,13 @@ def _compiled(pattern: bytes) -> re.Pattern[str]:
         raise InvalidArgumentError(f"Invalid pattern {pattern!r}: {error}") from None
 
 
+@functools.lru_cache(64)
+def _template(rewrite: bytes) -> str:
+    return re.sub(r"\\(\d)|\\\\", lambda m: rf"\g<{m[1]}>" if m[1] else m[0], _decoded(rewrite))
+
+
 def _replace(text: bytes, pattern: bytes, rewrite: bytes, count: int) -> bytes:
-    template = re.sub(r"\\(\d)|\\\\", lambda m: rf"\g<{m[1]}>" if m[1] else m[0], _decoded(rewrite))
-    return _encoded(_compiled(pattern).sub(template, _decoded(text), count))
+    return _encoded(_compiled(pattern).sub(_template(rewrite), _decoded(text), count))
 
 
 REPLACE = _for_each("RegexReplace", _replace, strings=None)
@@ -169,10 +187,12 @@ FULL_MATCH = _for_each(
 def regex_replace(
     input: Any, pattern: Any, rewrite: Any, replace_global: bool = True, name: str | None = None
 ) -> Tensor:
+    """Replace what matches `pattern` in each string. `rewrite` may name groups by their numbers."""
     return apply(REPLACE, *alike(input, pattern, rewrite), count=int(not replace_global), name=name)
 
 
 def regex_full_match(input: Any, pattern: Any, name: str | None = None) -> Tensor:
+    """Whether each string matches `pattern` from start to end."""
     return apply(FULL_MATCH, *alike(input, pattern), dtype=dtypes.bool, name=name)
 
 
@@ -189,13 +209,14 @@ TO_NUMBER = _for_each("StringToNumber", parse_number)
 
 
 def to_number(input: Any, out_type: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """The number that each string spells."""
     dtype = dtypes.as_dtype(out_type)
     rules.common_dtype([Spec(dtype, ())], rules.REALS)
     return apply(TO_NUMBER, as_tensor(input), dtype=dtype, name=name)
 
 
 def _show(value: Any, template: str) -> bytes:
-    if isinstance(value, np.bool_):
+    if isinstance(value, bool):
         return b"true" if value else b"false"
     return value if isinstance(value, bytes) else (template % value).encode()
 
@@ -212,6 +233,7 @@ def as_string(
     fill: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """Each number or bool as text. `precision` is the number of digits after the point."""
     x = as_tensor(input)
     if not x.dtype.is_floating and (precision >= 0 or scientific or shortest):
         raise InvalidArgumentError(f"AsString: {x.dtype.name} has no precision or notation")
@@ -220,42 +242,3 @@ def as_string(
     kind = "g" if shortest else "e" if scientific else "f" if x.dtype.is_floating else "d"
     digits = (str(width) if width >= 0 else "") + (f".{precision}" if precision >= 0 else "")
     return apply(AS_STRING, x, template=f"%{fill}{digits}{kind}", name=name)
-
-
-def _code_points_spec(text: Spec) -> Spec:
-    return Spec(dtypes.int32, _words_spec(text, text, -1).shape)
-
-
-CODE_POINTS = Op(
-    "UnicodeDecode",
-    _code_points_spec,
-    lambda x: np.array([*map(ord, x.item().decode(errors="replace"))]),
-)
-
-
-def unicode_decode(input: Any, input_encoding: str, name: str | None = None) -> Tensor:
-    if input_encoding.upper() not in ("UTF-8", "UTF8"):
-        raise UnimplementedError(f"unicode_decode reads UTF-8, not {input_encoding}")
-    return apply(CODE_POINTS, as_tensor(input), name=name)
-
-
-def _words_spec(text: Spec, separator: Spec, limit: int) -> Spec:
-    check_strings(text, separator)
-    if text.shape:
-        raise UnimplementedError(
-            "Splitting several strings gives a ragged tensor, and minitf has none: split one at a "
-            "time, in Dataset.map, and then use padded_batch."
-        )
-    return Spec(dtypes.string, (None,))
-
-
-def _words(text: np.ndarray, separator: np.ndarray, limit: int) -> np.ndarray:
-    return np.array(text.item().split(separator.item() or None, limit), object)
-
-
-SPLIT_WORDS = Op("StringSplit", _words_spec, _words)
-
-
-def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Tensor:
-    separator = as_tensor("" if sep is None else sep)
-    return apply(SPLIT_WORDS, as_tensor(input), separator, limit=maxsplit or -1, name=name)

@@ -13,9 +13,9 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
-from ..compiler.ir import OPS, Source, Spec
+from ..compiler.ir import Source, Spec
 from ..core.context import user_source
-from . import arithmetic, reductions
+from ..ops import arithmetic, reductions
 
 _suspects: dict[Spec, tuple[str, Source]] = {}  # by the spec of the table: how and where it came
 _logarithms: WeakSet[Spec] = WeakSet()
@@ -57,4 +57,4 @@ def _note_reduction(specs: Sequence[Spec], attrs: Any, _: Source | None) -> None
 arithmetic.subtract.op.advise = arithmetic.squared_difference.op.advise = _note_subtraction
 arithmetic.log.op.advise = lambda specs, attrs, source: _logarithms.add(specs[0])
 arithmetic.multiply.op.advise = _note_product
-reductions.reduce_sum.op.advise = OPS["Mean"].advise = _note_reduction
+reductions.SUM.advise = reductions.MEAN.advise = _note_reduction

@@ -1,0 +1,159 @@
+"""What ragged and sparse tensors share: they are values, and indices that say where those belong.
+
+NumPy works out new indices, in one op for each step. The values are moved by `gather` and
+`add_by_index`, and so need no gradient rules. An ordinary op that meets such a tensor looks in its
+class's `rules` for a way to do the same with the parts.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from ...base import dtypes, nest
+from ...base.dtypes import DType
+from ...base.shapes import Shape, TensorShape, TensorSpec, compatible
+from ...compiler.ir import Op, Spec
+from ...core.apply import apply, graph_of
+from ...core.convert import as_tensor
+from ...core.graph import Graph
+from ...core.tensor import TensorLike
+
+POSITIONS = Spec(dtypes.int64, (None,))
+
+
+def numpy_op(name: str, infer: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
+    """A decorator: a function of arrays becomes one of tensors. Its keywords are attributes."""
+
+    def decorate(python: Callable[..., Any]) -> Callable[..., Any]:
+        op = Op(name, infer, python)
+        return lambda *inputs, **attrs: apply(op, *map(as_tensor, inputs), **attrs)
+
+    return decorate
+
+
+def length_of(x: Spec) -> int | None:
+    return x.shape[0] if x.shape else None
+
+
+class Outline(NamedTuple):
+    """Stands where a tensor has its Spec. It equals none, so no kernel is ever taken to fit it."""
+
+    dtype: DType
+    shape: Shape
+    known: bool = False
+    size: None = None
+
+    def __repr__(self) -> str:
+        return f"{self.dtype.name}{TensorShape(self.shape)}"
+
+
+class Described(nest.Composite):
+    """A ragged or sparse tensor, or the spec of one."""
+
+    spec: Outline
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype of the values."""
+        return self.spec.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        """The static shape, with None for a size that is unknown or differs from row to row."""
+        return TensorShape(self.spec.shape)
+
+    def _type_spec(self) -> CompositeSpec:
+        raise NotImplementedError
+
+    def _accepts(self, other: object) -> bool:
+        return self._type_spec().is_compatible_with(other)
+
+
+class CompositeSpec(Described):
+    """The kind of a ragged or sparse tensor, for an `input_signature` or a dataset."""
+
+    @classmethod
+    def from_value(cls, value: CompositeTensor) -> CompositeSpec:
+        """The spec that describes this tensor."""
+        return value._type_spec()
+
+    def is_compatible_with(self, spec_or_value: object) -> bool:
+        """Whether the tensor, or some tensor of that spec, fits this one."""
+        other = spec_or_value._type_spec() if isinstance(spec_or_value, Described) else None
+        if other is None or type(other) is not type(self):
+            return False
+        mine, theirs = self._arguments(), other._arguments()
+        return compatible(self.spec.shape, other.spec.shape) and mine[1:] == theirs[1:]
+
+    def _type_spec(self) -> CompositeSpec:
+        return self
+
+    def _arguments(self) -> tuple[Hashable, ...]:
+        return self.shape, self.dtype
+
+    def __eq__(self, other: Any) -> bool:
+        return type(other) is type(self) and self._arguments() == other._arguments()
+
+    def __hash__(self) -> int:
+        return hash(self._arguments())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}{self._arguments()}"
+
+
+def are_specs(components: Any) -> bool:
+    return all(isinstance(part, TensorSpec) for part in nest.flatten(components))
+
+
+class CompositeTensor(Described):
+    """Functions take it for a tensor, until they apply an op to it."""
+
+    # By op; by function, where that does more than apply ops; and under "elementwise".
+    rules: ClassVar[dict[Hashable, Callable[..., Any]]]
+    to_dense: ClassVar[str]  # how a program can do without the rules
+    array = None
+    __array_priority__ = 100
+
+    @property
+    def ndim(self) -> Any:
+        """The number of axes, or None if that is unknown."""
+        return self.shape.rank
+
+    @property
+    def graph(self) -> Graph | None:
+        """The graph that computes it, or None if it is eager."""
+        return graph_of(nest.flatten(self, expand_composites=True))
+
+    def get_shape(self) -> TensorShape:
+        """The same as `shape`."""
+        return self.shape
+
+    def _as_tensor(self) -> Any:
+        return self
+
+    def _apply(self, op: Any, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
+        if op in self.rules:
+            return self.rules[op](*inputs, **attrs)
+        if getattr(op, "is_elementwise", False) and "elementwise" in self.rules:
+            return self.rules["elementwise"](op, *inputs, **attrs)
+        raise self.refusal(getattr(op, "name", None) or op.__name__)
+
+    @classmethod
+    def refusal(cls, what: str) -> TypeError:
+        """The error for something that only a dense tensor can do."""
+        return TypeError(f"{what} does not take a {cls.__name__}. Use {cls.to_dense} first.")
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> np.ndarray:
+        raise self.refusal("NumPy")
+
+    def __bool__(self) -> bool:
+        raise TypeError(f"A {type(self).__name__} is neither true nor false")
+
+
+def operators(*symbols: str) -> dict[str, Any]:
+    """A tensor's own methods for these operators. They only apply ops, so they serve any tensor."""
+    names = [f"__{side}{symbol}__" for symbol in symbols for side in ("", "r")]
+    return {name: vars(TensorLike)[name] for name in names if name in vars(TensorLike)}

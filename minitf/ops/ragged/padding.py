@@ -1,0 +1,104 @@
+"""Between rows of many lengths and a dense or sparse tensor that has room for the longest."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base import dtypes
+from ...base.errors import InvalidArgumentError
+from ...base.shapes import TensorShape
+from ...compiler.ir import Spec
+from ...core.convert import as_tensor, convert_to_tensor, is_tensor, static
+from ...core.tensor import Tensor
+from .. import creation
+from ..arithmetic import maximum
+from ..array.composites import length_of, numpy_op
+from ..array.rearranging import pad
+from ..gathering import gather
+from ..joining import concat, size_along
+from ..logic import cast, not_equal
+from ..reductions import reduce_any, reduce_max
+from ..shape import broadcast_to
+from ..size_arithmetic import along, integer_list, rank_of, require, sizes_of
+from .partition import RowPartition, lengths_in, ranges, slice_rows
+
+LONGEST = -1  # as a size
+
+
+def _slots_spec(*splits: Spec, sizes: Any) -> Spec:
+    sizes = list(sizes or [None] * (len(splits) + 1))
+    if sizes[0] == LONGEST and length_of(splits[0]):
+        sizes[0] = length_of(splits[0]) - 1
+    return Spec(dtypes.int64, tuple(None if size == LONGEST else size for size in sizes))
+
+
+@numpy_op("RaggedSlots", _slots_spec)
+def _slots(*splits: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
+    """For each place of the dense tensor, the number of its value; past the last if it has none."""
+    rows = len(splits[0]) - 1
+    slots = np.minimum(np.arange(rows if sizes[0] == LONGEST else sizes[0]), rows)
+    for each, size in zip(splits, sizes[1:]):
+        ends = np.append(each[1:], each[-1])  # an empty place holds an empty row
+        steps = np.arange(lengths_in(each).max(initial=0) if size == LONGEST else size)
+        inner = each[slots][..., None] + steps
+        slots = np.where(inner < ends[slots][..., None], inner, each[-1])
+    return slots
+
+
+def to_tensor(
+    flat: Tensor, partitions: Sequence[RowPartition], default: Any, shape: Any, name: str | None
+) -> Tensor:
+    rank = len(partitions) + rank_of(flat, "to_tensor")
+    if shape is None or (isinstance(shape, TensorShape) and shape.rank is None):
+        shape = [None] * rank
+    shape = shape if is_tensor(shape) else [LONGEST if size is None else size for size in shape]
+    wanted = integer_list(shape, "to_tensor: shape", rank)
+    for axis, each in enumerate(partitions, 1):
+        if each.length is not None and _is_longest(wanted[axis]):
+            wanted[axis] = each.length
+    default = creation.zeros([], flat.dtype) if default is None else default
+    default = convert_to_tensor(default, flat.dtype)
+    for axis, size in enumerate(wanted[len(partitions) + 1 :], 1):
+        if not _is_longest(size):
+            margins = [[0, size if each == axis else 0] for each in range(flat.ndim)]
+            flat = pad(flat, margins, constant_values=default)[along(axis, slice(size))]
+    blank = broadcast_to(default, [1, *sizes_of(flat, "to_tensor")[1:]])
+    sizes = static(wanted[: len(partitions) + 1])
+    slots = _slots(*[each.splits for each in partitions], sizes=sizes)
+    return gather(concat([flat, blank], 0), slots, name=name)
+
+
+def _is_longest(size: Any) -> bool:
+    return type(size) is int and size == LONGEST
+
+
+def lengths_without(rows: Tensor, padding: Any) -> Tensor:
+    """How long each row of a dense tensor is, if the padding at its end does not count."""
+    is_real = not_equal(rows, as_tensor(padding, rows.dtype))
+    is_real = reduce_any(is_real, list(range(2, rank_of(rows, "from_tensor"))))
+    counts = creation.range(size_along(rows, 1)) + 1
+    return maximum(reduce_max(cast(is_real, counts.dtype) * counts, 1), 0)
+
+
+def cut_short(rows: RowPartition, lengths: Tensor) -> tuple[RowPartition, Tensor]:
+    """The rows with at most these lengths, and the positions of the values that they keep."""
+    lengths = require(lengths, size_along(lengths, 0), rows._rows, "{} lengths are for {} rows")
+    splits, kept = slice_rows(rows.splits, maximum(lengths, 0), has=(False, True), step=1)
+    return RowPartition(splits), kept
+
+
+@numpy_op("RaggedCoordinates", lambda *splits: Spec(dtypes.int64, (None, len(splits) + 1)))
+def coordinates(*splits: np.ndarray) -> np.ndarray:
+    found = np.arange(len(splits[0]) - 1)[:, None]
+    for lengths in map(lengths_in, splits):
+        found = np.column_stack([found.repeat(lengths, 0), ranges(0 * lengths, lengths)])
+    return found
+
+
+@numpy_op("RaggedRowsOfSparse", lambda indices: Spec(dtypes.int64, indices.shape[:1]))
+def rows_of_sparse(indices: np.ndarray) -> np.ndarray:
+    rows, columns = indices.T
+    if (columns != np.arange(len(rows)) - rows.searchsorted(rows)).any():
+        raise InvalidArgumentError("the values of each row must be in order, at its start")
+    return rows

@@ -1,0 +1,274 @@
+"""Sums, extremes and products of sparse tensors."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from ...base import dtypes
+from ...base.help import documented
+from ...compiler.ir import Spec
+from ...core import rules
+from ...core.convert import as_tensor, static_now
+from ...core.tensor import Tensor
+from .. import arithmetic, creation
+from ..array import segments
+from ..array.composites import numpy_op
+from ..array.coordinates import tensor_scatter_nd_add
+from ..debugging.assertions import assert_equal
+from ..gathering import add_by_index, gather
+from ..joining import concat, size_along
+from ..linalg.matrices import adjoint
+from ..logic import cast
+from ..math.bits_and_complex import conj
+from ..nn.layer_parts import embedding_lookup
+from ..reductions import reduce_max as dense_max
+from ..shape import identity, named, reshape
+from ..size_arithmetic import integers, of_rank, rank_of, require
+from .rearranging import expand_dims, fill_empty_rows, retain, sparse
+from .tensor import SparseTensor, from_dense, shaped, to_dense
+
+
+def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
+    return Spec(dtypes.int64, (None, indices.shape[1])), Spec(dtypes.int64, indices.shape[:1])
+
+
+@numpy_op("SparseDistinct", _distinct_specs)
+def _distinct(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each index once, in order; and for each of those given, its number among them."""
+    order = np.lexsort(indices.T[::-1]) if indices.size else np.arange(len(indices))
+    ordered, is_new = indices[order], np.ones(len(indices), bool)
+    is_new[1:] = (ordered[1:] != ordered[:-1]).any(1)
+    numbers = np.empty_like(order)
+    numbers[order] = is_new.cumsum() - 1
+    return ordered[is_new], numbers
+
+
+def _combined(combine: Callable[..., Tensor], a: Any, b: Any) -> SparseTensor:
+    """A function of two sparse tensors, at each place where either has a value."""
+    a, b = sparse(a), sparse(b)
+    assert_equal(a.dense_shape, b.dense_shape, "The sparse tensors must have one shape.")
+    indices, numbers = _distinct(concat([a.indices, b.indices], 0))
+    count, first = size_along(indices, 0), size_along(a.values, 0)
+    x = add_by_index(a.values, numbers[:first], count)
+    y = add_by_index(b.values, numbers[first:], count)
+    return shaped(indices, combine(x, y), a.dense_shape, a.spec.shape)
+
+
+def add(a: Any, b: Any, threshold: Any = 0) -> Any:
+    """The sum: dense if either is, else sparse and without the values smaller than `threshold`."""
+    if not isinstance(a, SparseTensor):
+        a, b = sparse(b), a
+    if not isinstance(b, SparseTensor):
+        b = as_tensor(b, a.dtype)
+        b.shape.assert_is_compatible_with(a.shape)
+        return tensor_scatter_nd_add(b, a.indices, a.values)
+    total = _combined(arithmetic.add, a, b)
+    keeps_all = isinstance(threshold, int | float) and threshold <= 0
+    return total if keeps_all else retain(total, ~(abs(total.values) < threshold))
+
+
+def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
+    """The larger of two sparse tensors, place by place."""
+    return _combined(arithmetic.maximum, sp_a, sp_b)
+
+
+def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
+    """The smaller of two sparse tensors, place by place."""
+    return _combined(arithmetic.minimum, sp_a, sp_b)
+
+
+def _reduce(reducer: segments.Reducer, sp_input: Any, axis: Any, keepdims: Any, stays: bool) -> Any:
+    x = sparse(sp_input)
+    axes = range(rank_of(x, "A sparse reduction"))
+    gone = axes if axis is None else rules.some_axes(static_now(axis, "an axis"), x.ndim) or axes
+    kept = np.array([each for each in axes if each not in gone], np.int32)
+    indices, numbers = _distinct(gather(x.indices, kept, axis=1))
+    values = reducer(x.values, numbers, size_along(indices, 0))
+    result = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
+    for each in sorted(gone) if keepdims else ():
+        result = expand_dims(result, each)
+    return result if stays else to_dense(result)
+
+
+def reduce_sum(
+    sp_input: Any,
+    axis: Any = None,
+    keepdims: Any = None,
+    output_is_sparse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The sum along these axes, or all. It is dense unless `output_is_sparse`."""
+    return _reduce(add_by_index, sp_input, axis, keepdims, output_is_sparse)
+
+
+def reduce_max(
+    sp_input: Any,
+    axis: Any = None,
+    keepdims: Any = None,
+    output_is_sparse: bool = False,
+    name: str | None = None,
+) -> Any:
+    """The largest of the values that are there, along these axes or all. The zeros do not count."""
+    return _reduce(segments.max_by_index, sp_input, axis, keepdims, output_is_sparse)
+
+
+def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
+    """The softmax along the last axis, over the values that are there."""
+    x = sparse(sp_input)
+    rows, numbers = _distinct(x.indices[:, :-1])
+    count = size_along(rows, 0)
+    powers = arithmetic.exp(
+        x.values - gather(segments.max_by_index(x.values, numbers, count), numbers)
+    )
+    return x.with_values(powers / gather(add_by_index(powers, numbers, count), numbers))
+
+
+def _size(x: SparseTensor, axis: int) -> Any:
+    known = x.shape[axis]
+    return integers(x.dense_shape[axis], "a size") if known is None else known
+
+
+def sparse_dense_matmul(
+    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
+) -> Tensor:
+    """The dense product of a sparse matrix and a dense one, which may come in either order."""
+    if isinstance(b, SparseTensor) and not isinstance(sp_a, SparseTensor):
+        return adjoint(sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a), name)
+    a = sparse(sp_a)
+    rules.with_rank(a.spec, 2, "sparse_dense_matmul: the sparse operand")
+    b = of_rank(as_tensor(b, a.dtype), 2, "sparse_dense_matmul: the dense operand")
+    # Without the identity, a variable's gradient would be IndexedSlices.
+    b = adjoint(b) if adjoint_b else identity(b)
+    outer, inner = (1, 0) if adjoint_a else (0, 1)
+    complaint = "sparse_dense_matmul: the first has {} columns and the second {} rows"
+    b = require(b, _size(a, inner), size_along(b, 0), complaint)
+    terms = gather(b, a.indices[:, inner]) * (conj(a.values) if adjoint_a else a.values)[:, None]
+    return add_by_index(terms, a.indices[:, outer], _size(a, outer), name)
+
+
+def _of_picked_rows(counted: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def function(
+        data: Any,
+        indices: Any,
+        segment_ids: Any,
+        num_segments: Any = None,
+        name: str | None = None,
+        sparse_gradient: bool = False,
+    ) -> Tensor:
+        rows = gather(data if sparse_gradient else identity(data), indices)
+        count = segments.count_of(segment_ids) if num_segments is None else num_segments
+        return counted(rows, segment_ids, count, name)
+
+    return function
+
+
+segment_sum = documented(
+    _of_picked_rows(segments.unsorted_segment_sum),
+    "segment_sum",
+    "For each id, the sum of the rows data[indices[i]] for which segment_ids[i] is it.",
+)
+segment_mean = documented(
+    _of_picked_rows(segments.unsorted_segment_mean), "segment_mean", "As `segment_sum`, with means."
+)
+segment_sqrt_n = documented(
+    _of_picked_rows(segments.unsorted_segment_sqrt_n),
+    "segment_sqrt_n",
+    "As `segment_sum`, with each sum over the square root of its count.",
+)
+
+
+def bincount(
+    values: Any,
+    weights: Any = None,
+    axis: int = 0,
+    minlength: Any = None,
+    maxlength: Any = None,
+    binary_output: bool = False,
+    name: str | None = None,
+) -> SparseTensor:
+    """How often each integer occurs, as a sparse tensor. With axis=-1, row by row."""
+    if axis not in (None, 0, -1) or (binary_output and weights is not None):
+        raise ValueError("bincount takes an axis of 0 or -1, and not weights with binary_output")
+    x = _listed(values)
+    bins = cast(x.values, dtypes.int64)
+    amounts = creation.ones_like(bins) if weights is None else _listed(weights).values
+    length = arithmetic.maximum(dense_max(bins), -1) + 1
+    length = length if minlength is None else arithmetic.maximum(length, minlength)
+    length = length if maxlength is None else arithmetic.minimum(length, maxlength)
+    outer = rank_of(x, "bincount") - 1 if axis == -1 else 0
+    sizes = concat([x.dense_shape[:outer], [length]], 0)
+    marks = SparseTensor(concat([x.indices[:, :outer], bins[:, None]], 1), amounts, sizes)
+    marks = retain(marks, bins < length)
+    indices, numbers = _distinct(marks.indices)
+    counts = add_by_index(marks.values, numbers, size_along(indices, 0))
+    return SparseTensor(indices, arithmetic.minimum(counts, 1) if binary_output else counts, sizes)
+
+
+def _listed(x: Any) -> SparseTensor:
+    """A sparse, ragged or dense tensor as a sparse one that has all its values, zeros too."""
+    if hasattr(x, "to_sparse"):
+        return x.to_sparse()
+    if isinstance(x, SparseTensor):
+        return x
+    return from_dense(creation.ones_like(x, dtypes.bool)).with_values(reshape(x, [-1]))
+
+
+def embedding_lookup_sparse(
+    params: Any,
+    sp_ids: Any,
+    sp_weights: Any,
+    combiner: str | None = None,
+    max_norm: Any = None,
+    name: str | None = None,
+    allow_fast_lookup: bool = False,
+) -> Tensor:
+    """For each row of sparse or ragged ids, the weighted "sum", "mean" or "sqrtn" of their
+    embeddings. The result ends at the last row that has an id."""
+    ids = _listed(sp_ids)
+    rows = ids.indices[:, 0]
+    weights = None if sp_weights is None else _listed(sp_weights).values
+    embeddings = embedding_lookup(params, ids.values, max_norm)
+    return named(_combine(embeddings, weights, rows, segments.count_of(rows), combiner), name)
+
+
+def _combine(embeddings: Tensor, weights: Any, rows: Tensor, count: Any, combiner: Any) -> Tensor:
+    if combiner not in (None, "sum", "mean", "sqrtn"):
+        raise ValueError(f'combiner must be "sum", "mean" or "sqrtn", not {combiner!r}')
+    across = (..., *[None] * (rank_of(embeddings, "An embedding lookup") - 1))
+    if weights is None:
+        weights = creation.ones_like(rows, embeddings.dtype)[across]
+    else:
+        weights = cast(weights, embeddings.dtype)[across]
+        embeddings *= weights
+    total = add_by_index(embeddings, rows, count)
+    if combiner == "sum":
+        return total
+    if combiner == "sqrtn":
+        return arithmetic.divide_no_nan(total, add_by_index(weights**2, rows, count) ** 0.5)
+    return arithmetic.divide_no_nan(total, add_by_index(weights, rows, count))
+
+
+def safe_embedding_lookup_sparse(
+    embedding_weights: Any,
+    sparse_ids: Any,
+    sparse_weights: Any = None,
+    combiner: str | None = "mean",
+    default_id: Any = None,
+    max_norm: Any = None,
+    name: str | None = None,
+    allow_fast_lookup: bool = False,
+) -> Tensor:
+    """As `embedding_lookup_sparse`, for a matrix of ids and with every row. Negative ids are
+    dropped, and an empty row gets the embedding of `default_id`, or zeros."""
+    ids = _listed(sparse_ids)
+    rules.with_rank(ids.spec, 2, "safe_embedding_lookup_sparse: the ids")
+    ones = creation.ones_like(ids.values, dtypes.float32)
+    weights = ids.with_values(ones) if sparse_weights is None else _listed(sparse_weights)
+    is_valid = (ids.values >= 0) & ((weights.values > 0) | (combiner == "sum"))
+    ids, weights = retain(ids, is_valid), retain(weights, is_valid)
+    if default_id is not None:
+        ids, weights = fill_empty_rows(ids, default_id)[0], fill_empty_rows(weights, 1)[0]
+    embeddings = embedding_lookup(embedding_weights, ids.values, max_norm)
+    rows = ids.indices[:, 0]
+    return named(_combine(embeddings, weights.values, rows, _size(ids, 0), combiner), name)

@@ -1,0 +1,186 @@
+"""Moving the values of sparse tensors to other coordinates, and dropping or adding some."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ...base import dtypes, nest
+from ...base.errors import ShapeError
+from ...compiler.ir import Spec
+from ...core import rules
+from ...core.convert import as_tensor, convert_to_tensor, static_now
+from ...core.tensor import Tensor
+from .. import creation, joining
+from ..arithmetic import maximum, minimum
+from ..array.composites import length_of, numpy_op
+from ..debugging.assertions import assert_equal, assert_greater_equal
+from ..gathering import add_by_index, gather
+from ..logic import cast, equal, select
+from ..masking import boolean_mask
+from ..reductions import reduce_all, reduce_max
+from ..size_arithmetic import axis_of, rank_of
+from .tensor import SparseTensor, places_of, shaped, to_dense
+
+sparse = SparseTensor.from_value
+
+
+def _sizes(sizes: Any) -> Tensor:
+    return cast(as_tensor(sizes, dtypes.int64), dtypes.int64)
+
+
+@numpy_op("SparseOrder", lambda indices: Spec(dtypes.int64, indices.shape[:1]))
+def _order(indices: np.ndarray) -> np.ndarray:
+    return np.lexsort(indices.T[::-1])
+
+
+def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+    """The same tensor with its indices in row-major order, as most ops need them."""
+    x = sparse(sp_input)
+    order = _order(x.indices)
+    return shaped(gather(x.indices, order), gather(x.values, order), x.dense_shape, x.spec.shape)
+
+
+def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+    """The tensor with its axes in the order `perm`, or else reversed."""
+    x = sparse(sp_input)
+    axes = list(range(rank_of(x, "sparse.transpose")))
+    order = axes[::-1] if perm is None else rules.some_axes(static_now(perm, "perm"), x.ndim)
+    rules.same_size(len(order), x.ndim, "perm names {} axes of {}")
+    indices, sizes = gather(x.indices, order, axis=1), gather(x.dense_shape, order)
+    return reorder(shaped(indices, x.values, sizes, tuple(x.spec.shape[axis] for axis in order)))
+
+
+def _reshaped_specs(places: Spec, old: Spec, new: Spec) -> tuple[Spec, Spec]:
+    return Spec(dtypes.int64, (length_of(places), length_of(new))), new
+
+
+@numpy_op("SparseReshape", _reshaped_specs)
+def _reshaped(places: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[np.ndarray, ...]:
+    sizes = np.where(new == -1, old.prod() // max(new[new != -1].prod(), 1), new)
+    if sizes.prod() != old.prod() or (new == -1).sum() > 1 or (sizes < 0).any():
+        raise ShapeError(f"a sparse tensor of shape {old} cannot take the shape {new}")
+    return np.stack(np.unravel_index(places, np.maximum(sizes, 1)), 1), sizes
+
+
+def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
+    """The same values in another shape, of which one size may be -1."""
+    x = sparse(sp_input)
+    places = places_of(x.indices, x.dense_shape, ordered=False)
+    indices, sizes = _reshaped(places, x.dense_shape, _sizes(shape))
+    result = SparseTensor(indices, x.values, sizes)
+    if isinstance(shape, list | tuple):
+        result.set_shape([n if type(n) is int and n >= 0 else None for n in shape])
+    return result
+
+
+def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> SparseTensor:
+    """The tensor with a new axis of size 1, by default the last."""
+    x = sparse(sp_input)
+    axis = rules.one_axis(-1 if axis is None else axis, rank_of(x, "sparse.expand_dims") + 1)
+    zeros = creation.zeros_like(x.indices[:, :1])
+    indices = joining.concat([x.indices[:, :axis], zeros, x.indices[:, axis:]], 1)
+    sizes = joining.concat([x.dense_shape[:axis], [1], x.dense_shape[axis:]], 0)
+    return shaped(indices, x.values, sizes, rules.with_axis(x.spec.shape, axis, 1))
+
+
+def concat(
+    axis: int, sp_inputs: Sequence[Any], expand_nonconcat_dims: bool = False, name: Any = None
+) -> SparseTensor:
+    """Join sparse tensors along an axis. Their other sizes must be equal, unless they may grow."""
+    parts = list(map(sparse, sp_inputs))
+    axis = axis_of(parts[0], axis, "sparse.concat")
+    is_axis = np.arange(parts[0].ndim) == axis
+    sizes = joining.stack([x.dense_shape for x in parts])
+    others = select(is_axis, 0, sizes)
+    if not expand_nonconcat_dims:
+        assert_equal(others, others[0], f"The sizes must be equal on every axis but {axis}.")
+    indices, start = [], creation.zeros_like(sizes[0])
+    for x in parts:
+        indices.append(x.indices + start)
+        start += select(is_axis, x.dense_shape, 0)
+    values = joining.concat([x.values for x in parts], 0)
+    return reorder(SparseTensor(joining.concat(indices, 0), values, start + reduce_max(others, 0)))
+
+
+def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
+    """The tensor with only those of its values for which `to_retain` is true."""
+    x = sparse(sp_input)
+    indices, values = (boolean_mask(part, to_retain) for part in (x.indices, x.values))
+    return shaped(indices, values, x.dense_shape, x.spec.shape)
+
+
+def slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
+    """The block that begins at `start` and has `size`, or less if the tensor ends before."""
+    x, start = sparse(sp_input), _sizes(start)
+    size = maximum(minimum(_sizes(size), x.dense_shape - start), 0)
+    moved = SparseTensor(x.indices - start, x.values, size)
+    return retain(moved, reduce_all((moved.indices >= 0) & (moved.indices < size), 1))
+
+
+def split(
+    sp_input: Any = None, num_split: Any = None, axis: Any = None, name: str | None = None
+) -> list[SparseTensor]:
+    """Cut it into `num_split` parts along an axis. The first ones take any entries left over."""
+    x = sparse(sp_input)
+    axis = axis_of(x, axis, "sparse.split")
+    is_axis, length = np.arange(x.ndim) == axis, x.dense_shape[axis]
+    ends = [length // num_split * n + minimum(length % num_split, n) for n in range(num_split + 1)]
+    return [
+        slice(x, select(is_axis, start, 0), select(is_axis, stop - start, x.dense_shape))
+        for start, stop in zip(ends, ends[1:])
+    ]
+
+
+def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
+    """The same values in a larger shape, or by default in the smallest that holds them."""
+    x = sparse(sp_input)
+    if new_shape is None:
+        return SparseTensor(x.indices, x.values, maximum(reduce_max(x.indices, 0), -1) + 1)
+    assert_greater_equal(_sizes(new_shape), x.dense_shape, "No size may shrink.")
+    return SparseTensor(x.indices, x.values, _sizes(new_shape))
+
+
+def fill_empty_rows(
+    sp_input: Any, default_value: Any, name: str | None = None
+) -> tuple[SparseTensor, Tensor]:
+    """The matrix with `default_value` at the start of each empty row, and which rows those were."""
+    x = sparse(sp_input)
+    rows = x.indices[:, 0]
+    is_empty = equal(add_by_index(creation.ones_like(rows), rows, x.dense_shape[0]), 0)
+    empty = boolean_mask(creation.range(x.dense_shape[0]), is_empty)
+    added = empty[:, None] * (np.arange(rank_of(x, "fill_empty_rows")) == 0)
+    defaults = creation.fill([joining.size_along(empty, 0)], as_tensor(default_value, x.dtype))
+    indices, values = joining.concat([x.indices, added], 0), joining.concat([x.values, defaults], 0)
+    return reorder(shaped(indices, values, x.dense_shape, x.spec.shape)), is_empty
+
+
+def eye(
+    num_rows: Any, num_columns: Any = None, dtype: Any = dtypes.float32, name: str | None = None
+) -> SparseTensor:
+    """A sparse identity matrix."""
+    sizes = _sizes([num_rows, num_rows if num_columns is None else num_columns])
+    steps = creation.range(minimum(sizes[0], sizes[1]))
+    return SparseTensor(joining.stack([steps, steps], 1), creation.ones_like(steps, dtype), sizes)
+
+
+def to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
+    """From ids along the last axis to dense bools along it, true for each id that is there."""
+    x = sparse(sp_input)
+    indices = joining.concat([x.indices[:, :-1], cast(x.values, dtypes.int64)[:, None]], 1)
+    sizes = joining.concat([x.dense_shape[:-1], [cast(vocab_size, dtypes.int64)]], 0)
+    marks = SparseTensor(indices, creation.ones_like(x.values, dtypes.bool), sizes)
+    return to_dense(marks, validate_indices=False, name=name)
+
+
+def map_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> SparseTensor:
+    """Call `op` with the values in place of each sparse argument. They must have one pattern."""
+    found = [x for x in nest.flatten((args, kwargs)) if isinstance(x, SparseTensor)]
+    if not found:
+        raise ValueError("map_values needs a SparseTensor among the arguments")
+    for other in found[1:]:
+        assert_equal(found[0].indices, other.indices, "The tensors must have the same indices.")
+    args, kwargs = nest.map_structure(
+        lambda x: x.values if isinstance(x, SparseTensor) else x, (args, kwargs)
+    )
+    return found[0].with_values(convert_to_tensor(op(*args, **kwargs)))
