@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.dtypes import DType
+from ..base.dtypes import DType, variant
 from ..base.errors import InvalidArgumentError, OpError, ResourceExhaustedError, ShapeError
 from ..base.literals import canonical
-from ..base.shapes import Shape, compatible
+from ..base.shapes import Shape, common, compatible
 from ..kernels.runtime.entry import Holder
 
 MAX_ELEMENTS = 2**40
@@ -22,20 +22,23 @@ MAX_ELEMENTS = 2**40
 class Spec:
     """A dtype and a shape. Equal specs are one object, so they are cheap to use as keys."""
 
-    __slots__ = ("dtype", "shape", "known", "size", "__weakref__")
+    __slots__ = ("dtype", "shape", "known", "size", "is_native", "__weakref__")
     _existing: Any = weakref.WeakValueDictionary()
     dtype: DType
     shape: Shape
     known: bool  # whether every size is
     size: Any  # the number of values, if known
+    is_native: bool  # whether kernels can work on it
 
     def __new__(cls, dtype: DType, shape: Shape) -> Spec:
         spec = cls._existing.get((dtype, shape))
         if spec is None:
             spec = object.__new__(cls)
-            spec.dtype, spec.shape = dtype, shape
+            spec.dtype = dtype
+            spec.shape = shape
             spec.known = shape is not None and None not in shape
             spec.size = math.prod(shape) if spec.known else None
+            spec.is_native = spec.known and dtype.has_kernels
             # NumPy cannot even describe an empty array whose other sizes are vast.
             if spec.known and (spec.size or math.prod(filter(None, shape))) > MAX_ELEMENTS:
                 raise ResourceExhaustedError(f"There is no memory for a tensor of {spec}")
@@ -50,6 +53,40 @@ class Spec:
         return f"{self.dtype.name}[{', '.join('?' if n is None else str(n) for n in sizes)}]"
 
 
+VARIANT = Spec(variant, ())  # any Python object, such as a list of tensors
+
+
+class ListSpec(Spec):
+    """What planning has found out about a list of tensors: that its rows are all alike."""
+
+    __slots__ = ("length", "row")
+    length: int | None
+    row: Spec | None  # None while nothing has been written
+
+    def __new__(cls, length: int | None, row: Spec | None) -> Spec:  # type: ignore[misc]
+        """It is a plain VARIANT, unless each row takes a known number of bytes."""
+        if row is not None and not (row.is_native and getattr(row, "length", 0) is not None):
+            return VARIANT
+        spec = object.__new__(cls)
+        spec.dtype, spec.shape, spec.size = variant, (), 1
+        spec.known = spec.is_native = True
+        spec.length = length
+        spec.row = row
+        return cls._existing.setdefault((length, row), spec)
+
+    def __repr__(self) -> str:
+        return f"list of {'?' if self.length is None else self.length} {self.row or 'blanks'}"
+
+
+def either(first: Spec, second: Spec) -> Spec:
+    """What is known of a value that may be of either spec. They have one dtype."""
+    if isinstance(first, ListSpec) and isinstance(second, ListSpec):
+        if first.row is second.row or not (first.row and second.row):
+            length = first.length if first.length == second.length else None
+            return ListSpec(length, first.row or second.row)
+    return Spec(first.dtype, common(first.shape, second.shape))
+
+
 class Value(Holder):
     """An edge of a graph: a node's output, an input, a variable, or a constant with its array."""
 
@@ -58,14 +95,28 @@ class Value(Holder):
     graph: Any = None  # the one that it belongs to, if it is symbolic
 
     def __init__(self, spec: Spec, array: Any = None, node: Any = None) -> None:
-        self.spec, self.array, self.node = spec, array, node
+        self.spec = spec
+        self.array = array
+        self.node = node
 
     @property
     def is_constant(self) -> bool:
         return self.array is not None and not self.is_variable
 
 
+class _VariableParameter(Value):
+    __slots__ = ()
+    is_variable = True
+
+
+def parameter(spec: Spec, is_variable: bool = False) -> Value:
+    """A new input for a graph. One that is a variable stands for whichever a run is given."""
+    return _VariableParameter(spec) if is_variable else Value(spec)
+
+
 OPS: dict[str, Op] = {}
+# For some ops: from the inputs' specs, the attributes and the node's line, to perhaps a warning.
+advisers: dict[Op, Callable[..., None]] = {}
 
 
 @dataclasses.dataclass(eq=False, repr=False)
@@ -85,6 +136,8 @@ class Op:
     simplify: Callable[..., Value | None] | None = None
     # From the inputs' specs, the attributes and the line that made the node, to perhaps a warning.
     advise: Callable[..., None] | None = None
+    # From (a node, the Rewriter) to values to use instead, or None: all plans depend on this rule.
+    specialise: Callable[..., Sequence[Value] | None] | None = None
     # From eager tensors to results, by way of other ops, so that a tape sees inside this one.
     interpret: Callable[..., Sequence[Any]] | None = None
     formula: Callable[..., Any] | None = None  # an elementwise op's kernel, over vectors
@@ -94,11 +147,20 @@ class Op:
     moves_values: bool = False  # it only rearranges, so it can be run on partly known shapes
     is_elementwise: bool = False  # its operands broadcast, and each value is computed alone
     is_shape: bool = False  # its result is its input's shape
+    is_read: bool = False  # its result is the value of the variable that is its input
+    in_place: bool = False  # `lower` finds its first input's values in the result, to change them
+    lowers_dynamic: bool = False  # `lower` can take a dynamic attribute, as a buffer
+    is_steady: bool = False  # its result is a size, which is seldom different on a loop's next turn
 
     def __post_init__(self) -> None:
         self.effect = self.effect or self.writes > 0
+        self.is_read = self.is_read or self.name == "ReadVariable"
         if OPS.setdefault(self.name, self) is not self:
             raise ValueError(f"There is an op called {self.name!r} already. Choose another name.")
+
+    @property
+    def may_be_native(self) -> bool:
+        return self.lower is not None or isinstance(self, ControlOp)
 
     def __repr__(self) -> str:
         return self.name
@@ -107,11 +169,24 @@ class Op:
         return self
 
 
+@dataclasses.dataclass(eq=False, repr=False, kw_only=True)
+class ControlOp(Op):
+    """An op whose attributes hold subgraphs: a branch or a loop."""
+
+    # From (a node, which of its outputs are needed) to the node without all that is not.
+    trim: Callable[[Node, Sequence[bool]], Node]
+    # From (a segment, a node) to its results' buffers, after adding its calls and jumps.
+    emit: Callable[..., Sequence[Any]]
+    # From a node to the Python function that runs it where shapes do not hold still.
+    interpreter: Callable[[Node], Callable[..., tuple[np.ndarray, ...]]]
+    effect: bool = True  # for all that can be told from outside; see Node.has_effect
+
+
 class Node:
     """One use of an op.
 
     Attributes are what decides shapes and kernels: axes, strides, the shape to reshape to. One
-    that the graph itself computes is *late*: it is a Value until planning or running reveals it.
+    that the graph itself computes is *dynamic*: it is a Value until planning or running reveals it.
     """
 
     __slots__ = ("op", "inputs", "attrs", "outputs", "source")
@@ -124,18 +199,48 @@ class Node:
         outputs: Sequence[Any] = (),
         source: Source | None = None,
     ) -> None:
-        self.op, self.inputs, self.attrs, self.outputs = op, inputs, attrs, outputs
+        self.op = op
+        self.inputs = inputs
+        self.attrs = attrs
+        self.outputs = outputs
         self.source = source
 
     @property
     def operands(self) -> Sequence[Any]:
-        """The inputs and the late attributes."""
+        """The inputs and the dynamic attributes."""
         return [*self.inputs, *(attr for attr in self.attrs.values() if isinstance(attr, Value))]
 
     @property
     def is_static(self) -> bool:
         """Whether all that decides its kernels is known: every shape, and every attribute."""
         return all(x.spec.known for x in self.inputs) and len(self.operands) == len(self.inputs)
+
+    @property
+    def subgraphs(self) -> Sequence[Subgraph]:
+        """The graphs among its attributes, such as a loop's condition and body."""
+        attrs = self.attrs.get("branches") or self.attrs.values()
+        return [attr for attr in attrs if type(attr) is Subgraph]
+
+    @property
+    def has_effect(self) -> bool:
+        """Whether it does more than compute. A branch or a loop does if a node inside does."""
+        if type(self.op) is not ControlOp:
+            return self.op.effect
+        return any(node.has_effect for graph in self.subgraphs for node in graph.nodes)
+
+    def written(self) -> Sequence[Value] | None:
+        """The variables that it may change; None if it runs code that may change any."""
+        if type(self.op) is not ControlOp:
+            if self.op.writes or not self.op.effect:
+                return self.inputs[: self.op.writes]
+            return None if self.outputs else [x for x in self.inputs if x.is_variable]
+        found = []
+        for graph in self.subgraphs:
+            if (inside := graph.written()) is None:
+                return None
+            pairs = zip(reversed(graph.inputs), reversed(self.inputs))
+            found += [operand for x, operand in pairs if id(x) in inside]
+        return found
 
 
 class Source(NamedTuple):
@@ -157,9 +262,29 @@ class Subgraph(NamedTuple):
     nodes: Sequence[Node]
     outputs: Sequence[Value]
 
+    # As an attribute it is a key, and is equal only to itself.
+    __hash__ = object.__hash__
+
+    def __eq__(self, other: object) -> bool:
+        return self is other
+
+    def __repr__(self) -> str:
+        return f"<graph of {len(self.nodes)} nodes>"
+
+    def written(self) -> set[int] | None:
+        """The ids of the variables that its nodes may change; None if they may change any."""
+        lists = [node.written() for node in self.nodes if node.op.effect]
+        return None if None in lists else {id(x) for variables in lists for x in variables or ()}
+
+    def used_inputs(self) -> set[int]:
+        """The positions of the inputs that a node uses, or that are outputs."""
+        used = {id(x) for node in self.nodes for x in node.operands}
+        used.update(map(id, self.outputs))
+        return {position for position, x in enumerate(self.inputs) if id(x) in used}
+
 
 def as_attribute(array: np.ndarray) -> Any:
-    """The value of a late attribute: a number, or nested tuples of numbers."""
+    """The value of a dynamic attribute: a number, or nested tuples of numbers."""
     return tuple(map(as_attribute, map(np.asarray, array))) if array.ndim else array.item()
 
 
@@ -170,8 +295,8 @@ def blame(error: OpError, op: Op, specs: Sequence[Spec], source: Source | None) 
 
 
 def infer(op: Op, specs: Sequence[Spec], attrs: dict[str, Any], source: Source | None) -> Any:
-    if op.advise:
-        op.advise(specs, attrs, source)
+    if advise := op.advise or advisers.get(op):
+        advise(specs, attrs, source)
     try:
         return op.infer(*specs, **attrs)
     except (InvalidArgumentError, ResourceExhaustedError) as error:

@@ -6,12 +6,18 @@ that never leaves its step is smaller still: one block of it, in each thread's o
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
-from ..kernels.runtime import threads
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..base.errors import ResourceExhaustedError
+from ..kernels.runtime import interpreter, recycled, threads
 from ..kernels.runtime.calls import Call, Storage
 from ..kernels.runtime.table import Step
 from . import settings
 from .fusion import is_sliced
+from .ir import Spec
 
 ARENA_BYTES = 256 << 20  # a plan that needs more allocates its own for each run
 KERNEL_SCRATCH_BYTES = threads.SCRATCH_BYTES // 4  # the first part is for the running kernel
@@ -75,4 +81,36 @@ def assign(
         offsets, size = pack([{s: s.nbytes // step.items * step.block for s in x} for x in local])
         if KERNEL_SCRATCH_BYTES + size <= threads.SCRATCH_BYTES:
             in_scratch.update({s: KERNEL_SCRATCH_BYTES + offset for s, offset in offsets.items()})
-    return in_scratch, *pack([{s: s.nbytes for s in temporaries(step.calls)} for step in steps])
+    moments = [{s: s.nbytes for s in temporaries(step.calls)} for step in steps]
+    _keep_through_loops(steps, moments)
+    return in_scratch, *pack(moments)
+
+
+def _keep_through_loops(steps: Sequence[Step], moments: list[dict[Storage, int]]) -> None:
+    """What a loop uses from before it is in use until its jump back, for the next turn."""
+    times = {step.calls[0]: time for time, step in enumerate(steps)}
+    for call, end in times.items():
+        if call.target is not None and (start := times[call.target]) < end:
+            earlier = set().union(*moments[:start])
+            for moment in moments[start:end]:
+                moments[end].update({s: size for s, size in moment.items() if s in earlier})
+
+
+def at_least(nbytes: int) -> np.ndarray:
+    """Working memory for one run. Its size is a power of two, so that the next run can reuse it."""
+    size = 1 << nbytes.bit_length()
+    empty: Any = recycled.empty if size >= recycled.LARGE else np.empty
+    return empty((size,), np.dtype(np.uint8))
+
+
+def private_array(spec: Spec, values: ArrayLike) -> np.ndarray:
+    """An array for a variable: aligned to a cache line, and the base of any view taken of it."""
+    if not spec.dtype.has_kernels:
+        return np.array(values, spec.dtype.numpy)
+    try:
+        block = interpreter.Block(spec.size * spec.dtype.size + 64, np.uint8)
+    except MemoryError:
+        raise ResourceExhaustedError(f"There is no memory for a variable of {spec}") from None
+    array = np.ndarray(spec.shape, spec.dtype.numpy, block, -block.ctypes.data % 64)
+    array[...] = values
+    return array

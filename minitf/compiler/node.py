@@ -11,8 +11,10 @@ import numpy as np
 
 from ..base.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
 from . import ir, settings
-from .ir import Node, Op, Source, Spec, Value
-from .segment import Segment, uninitialised
+from .errors import uninitialised
+from .ir import ControlOp, Node, Op, Source, Spec, Value
+from .plan_cache import Plans
+from .segment import Segment
 
 
 class Runner(NamedTuple):
@@ -22,18 +24,11 @@ class Runner(NamedTuple):
     spec: Spec | None  # that, if it is one result whose shape is known
 
 
-class VariableInput(Value):
-    """Stands for a variable in a graph that the compiler owns."""
-
-    __slots__ = ()
-    is_variable = True
+def stand_in(value: Value, spec: Spec) -> Value:
+    return ir.parameter(spec, value.is_variable)
 
 
-def stand_in(value: Any, spec: Spec) -> Value:
-    return VariableInput(spec) if value.is_variable else Value(spec)
-
-
-runners = settings.Plans()
+runners = Plans()
 
 
 def runner(
@@ -63,8 +58,8 @@ def _make_runner(
     # With no calls the result is a view, which NumPy makes without a copy.
     if segment and segment.add(node) and (segment.calls or not op.python):
         segment.hand_back(node.outputs)
-        native = segment.compile()
-        return Runner(native.enter, native.run, inferred, only), native.nbytes
+        segment.compile()
+        return Runner(segment.enter, segment.run, inferred, only), segment.nbytes
     run = in_python(node)
     return Runner(_needs_run if op.effect else run, run, inferred, only), 2048
 
@@ -75,8 +70,13 @@ def _needs_run(*operands: Any) -> None:
 
 def in_python(node: Node) -> Callable[..., Any]:
     """The node as a function on NumPy. Only an op with an effect is given variables themselves."""
-    op, attrs, function = node.op, node.attrs, node.op.python
-    given, specs = [x.spec for x in node.inputs], [value.spec for value in node.outputs]
+    op = node.op
+    if isinstance(op, ControlOp):
+        return op.interpreter(node)
+    attrs = node.attrs
+    function = op.python
+    given = [x.spec for x in node.inputs]
+    specs = [value.spec for value in node.outputs]
     whole = op.writes or op.effect * len(given)
     if function is None:
         raise ir.blame(UnimplementedError("minitf has no kernel for this"), op, given, None)
@@ -108,11 +108,11 @@ def in_python(node: Node) -> Callable[..., Any]:
 
 
 def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
-    """Run a node on arrays and variables: one for each input, then one for each late attribute."""
+    """Run a node on arrays and variables: one for each input, then one for each dynamic attribute."""
     count, attrs = len(node.inputs), node.attrs
     if len(operands) > count:
-        late = (ir.as_attribute(getattr(x, "array", x)) for x in operands[count:])
-        attrs = {key: next(late) if isinstance(v, Value) else v for key, v in attrs.items()}
+        given = (ir.as_attribute(getattr(x, "array", x)) for x in operands[count:])
+        attrs = {key: next(given) if isinstance(v, Value) else v for key, v in attrs.items()}
     specs = list(map(actual_spec, node.inputs, operands))
     results = runner(node.op, node.inputs, specs, attrs, node.source).run(*operands[:count])
     if settings.watcher:
@@ -122,7 +122,8 @@ def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
 
 def python_step(node: Node) -> Callable[..., Sequence[np.ndarray]]:
     """As `evaluate`, with nothing to look up if the node's checks were all made in planning."""
-    if node.is_static and not (node.op.lower or settings.watcher):
+    is_checked = node.is_static and not (node.op.lower or settings.watcher)
+    if is_checked or isinstance(node.op, ControlOp):
         return in_python(node)
     return partial(evaluate, node)
 

@@ -1,199 +1,255 @@
 """A segment: a run of nodes with known shapes, lowered to kernel calls and entered natively."""
 
-from collections.abc import Sequence
-from typing import Any
+from __future__ import annotations
+
+import copy
+import functools
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from ..base.errors import FailedPreconditionError, InternalError, OpError, ResourceExhaustedError
-from ..kernels.copy import copy
+from ..kernels import jumps
+from ..kernels.lists import assign
 from ..kernels.runtime import entry, threads
-from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
+from ..kernels.runtime.calls import Buffer, Call, Label, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
-from .ir import Node, Spec, Value, blame
+from .errors import Complaint, uninitialised  # noqa: F401
+from .ir import ControlOp, ListSpec, Node, Subgraph, Value
+from .lists import new_buffer
+from .memory import private_array  # noqa: F401
+from .running import PROGRESS_BYTES, Argument, Driver, run_surely
 
-MAX_RETRIES = 100  # one is enough, unless another thread reads a variable just then
 
-
-def _new_buffer(spec: Spec) -> Buffer:
-    return temporary(spec.dtype.numpy, spec.shape)
+class NotNative(Exception):
+    """Something in a branch or a loop has no kernels, or no fixed shape."""
 
 
 class Segment:
-    def __init__(self, arguments: Sequence[Value] = ()) -> None:
-        self.arguments: list[Value] = []  # what it needs from outside
-        self.results: list[Buffer] = []  # what it allocates and hands back
+    """Nodes are added one by one. Once compiled it has `enter`, which returns None unless the
+    operands fit as they are, and `run`, which is the sure way."""
+
+    enter: entry.Entry
+    run: Callable[..., Sequence[np.ndarray]]
+    nbytes: int
+
+    def __init__(self, inputs: Sequence[Value] = (), uses: Counter[int] | None = None) -> None:
+        self.inputs: list[Value] = []  # what it needs from outside
+        self.outputs: Sequence[Value] = ()  # what it hands back
+        self.results: list[Buffer] = []  # the buffers of those
         self.calls: list[Call] = []
         self.buffers: dict[int, Buffer] = {}  # by the id of the value
-        self.bases: dict[Storage, int] = {}  # of the arguments and results
+        self.bases: dict[Storage, int] = {}  # of the inputs and results
         self.variables: dict[Storage, int] = {}  # whether each is read or written
         self.overwritten: set[Storage] = set()  # the variables whose old value is never read
-        for value in arguments:
-            self._add_argument(value)
+        # A storage may be changed in place when nothing else is still to read it.
+        self.uses = uses or Counter()  # by the id of a value, how often the graph uses it
+        self.readers: Counter[Storage] = Counter()
+        self.steady: set[Storage] = set()  # what the loop that is being lowered never changes
+        self.depth = 0  # of branches and loops
+        self.loops = 0
+        for value in inputs:
+            self.buffer(value, is_input=True)
 
-    def _add_argument(self, value: Value) -> None:
-        self.arguments.append(value)
-        self.buffers[id(value)] = buffer = _new_buffer(value.spec)
-        self.bases[buffer.storage] = len(self.arguments)
-
-    def buffer(self, value: Value) -> Buffer:
-        if id(value) not in self.buffers:
-            if value.is_constant:
+    def buffer(self, value: Value, is_input: bool = False) -> Buffer:
+        if is_input or id(value) not in self.buffers:
+            if value.is_constant and not is_input:
                 return constant(value.array)
-            self._add_argument(value)
+            self.inputs.append(value)
+            self.buffers[id(value)] = buffer = new_buffer(value.spec)
+            self.bases[buffer.storage] = len(self.inputs)
         return self.buffers[id(value)]
 
     def add(self, node: Node) -> bool:
         """Lower the node, if it has kernels for its operands."""
-        op, specs = node.op, [value.spec for value in (*node.inputs, *node.outputs)]
-        if op.lower is None or not node.is_static:
+        if type(node.op) is ControlOp:
+            return self._add_control(node)
+        op = node.op
+        operands = node.operands
+        if op.lower is None or (len(operands) > len(node.inputs) and not op.lowers_dynamic):
             return False
-        if not all(spec.known and spec.dtype.has_kernels for spec in specs):
+        if not all(x.spec.is_native for x in (*operands, *node.outputs)):
             return False
+        lists = [x for x in (*operands, *node.outputs) if type(x.spec) is ListSpec]
+        if lists and any(self._is_outside(x) for x in operands if type(x.spec) is ListSpec):
+            return False  # Python changes a row of its own list in less time than it takes to copy
         inputs = [self.buffer(value) for value in node.inputs]
-        outputs = [_new_buffer(value.spec) for value in node.outputs]
-        is_empty = all(buffer.size == 0 for buffer in outputs or inputs[:1])
-        lowered = [] if is_empty else op.lower(*outputs, *inputs, **node.attrs)
+        outputs = [new_buffer(value.spec) for value in node.outputs]
+        attrs = node.attrs
+        if op.lowers_dynamic:
+            attrs = {key: self.buffer(x) if isinstance(x, Value) else x for key, x in attrs.items()}
+        before = []
+        if op.in_place and node.inputs[0].spec is node.outputs[0].spec and self.is_free(inputs[0]):
+            outputs[0] = inputs[0]
+        elif op.in_place:
+            before = assign(outputs[0], inputs[0])
+        is_empty = not lists and all(buffer.size == 0 for buffer in outputs or inputs[:1])
+        lowered = [] if is_empty else op.lower(*outputs, *inputs, **attrs)
         if lowered is None:
             return False
-        for index, (value, buffer) in enumerate(zip(node.inputs, inputs)):
+        for index, value in enumerate(node.inputs):
             if value.is_variable:
-                self._note_variable(buffer.storage, index < op.writes, op.overwrites)
-        if isinstance(lowered, Buffer):
-            # A view costs nothing, but a view of a variable would change with it.
-            if lowered.storage in self.variables:
-                lowered = copy(outputs[0], lowered)
-            else:
-                outputs, lowered = [lowered], []
-        for call in lowered:
-            call.label, call.source = op.name, node.source
-            if call.error:
-                call.error.blame = op, specs[: len(inputs)], node.source
-        self.calls += lowered
-        self.buffers.update(zip(map(id, node.outputs), outputs))
+                self.note_variable(inputs[index].storage, index < op.writes, op.overwrites)
+        # A rule gives calls, or a view, or a view and the calls that find it.
+        view, calls = (lowered, []) if type(lowered) is Buffer else (None, lowered)
+        if type(lowered) is tuple:
+            view, calls = lowered
+        if view is not None and self._may_change(view):
+            calls = calls + assign(outputs[0], view)
+        elif view is not None:
+            outputs = [view]
+        self.append(before + calls, node)
+        self.release(operands)
+        self.bind(node.outputs, outputs)
         return True
 
-    def _note_variable(self, storage: Storage, written: bool, overwritten: bool) -> None:
-        if written and overwritten and storage not in self.variables:
+    def _is_outside(self, value: Value) -> bool:
+        is_known = id(value) in self.buffers
+        return not self.loops and (not is_known or self.buffer(value).storage in self.bases)
+
+    def _may_change(self, view: Buffer) -> bool:
+        """A view costs nothing. But that of a variable would change with it, and that of one row
+        would force a copy of the whole list at the next write."""
+        storage = view.storage
+        is_steady = storage in self.steady or storage.array is not None
+        return storage in self.variables or bool(view.shifts and not is_steady)
+
+    def note_variable(self, storage: Storage, written: bool, overwritten: bool) -> None:
+        if written and overwritten and storage not in self.variables and not self.depth:
             self.overwritten.add(storage)
         if written or storage not in self.variables:
             self.variables[storage] = entry.WRITE_VARIABLE if written else entry.READ_VARIABLE
 
+    def append(self, calls: list[Call], node: Node) -> None:
+        for call in calls:
+            call.label = node.op.name
+            call.source = node.source
+            if call.error:
+                call.error.blame = node.op, [x.spec for x in node.inputs], node.source
+        self.calls += calls
+
+    def bind(self, values: Iterable[Value], buffers: Iterable[Buffer]) -> None:
+        for value, buffer in zip(values, buffers):
+            self.buffers[id(value)] = buffer
+            if self.uses:
+                self.readers[buffer.storage] += self.uses[id(value)]
+
+    def release(self, values: Iterable[Value]) -> None:
+        """Each has been used once more."""
+        if self.uses:
+            self.readers.subtract(self.buffer(x).storage for x in values if not x.is_constant)
+
+    def is_free(self, buffer: Buffer) -> bool:
+        """Whether its one remaining reader may take it over."""
+        storage = buffer.storage
+        is_own = storage not in self.bases and storage.array is None
+        return is_own and buffer.is_whole and self.readers[storage] == 1
+
+    def _add_control(self, node: Node) -> bool:
+        if not all(x.spec.known for x in node.inputs):
+            return False
+        if not all(x.spec.is_native for x in node.outputs):
+            return False
+        before = {name: copy.copy(part) for name, part in vars(self).items()}
+        for value in node.inputs:
+            if value.is_variable:
+                self.note_variable(self.buffer(value).storage, False, False)
+        self.depth += 1
+        try:
+            self.bind(node.outputs, node.op.emit(self, node))  # type: ignore[attr-defined]
+        except NotNative:
+            vars(self).update(before)
+            return False
+        self.depth -= 1
+        return True
+
+    def start(self, graph: Subgraph, buffers: Sequence[Buffer]) -> None:
+        """Begin on a branch, or a part of a loop, whose inputs are in these buffers."""
+        for key, count in count_uses(graph).items():
+            self.uses[key] = count
+        self.bind(graph.inputs, buffers)
+
     def hand_back(self, values: Sequence[Value]) -> None:
         """Make each value a new array, which no later run can touch."""
-        for buffer in [self.buffer(value) for value in values]:
+        self.outputs = values
+        for value, buffer in [(value, self.buffer(value)) for value in values]:
             storage = buffer.storage
-            whole = buffer.size * buffer.dtype.itemsize == storage.nbytes
-            if storage in self.bases or storage.array is not None or not whole:
-                source, buffer = buffer, temporary(buffer.dtype, buffer.shape)
-                self.calls += copy(buffer, source)
+            if storage in self.bases or storage.array is not None or not buffer.is_whole:
+                source, buffer = buffer, new_buffer(value.spec)
+                self.calls += assign(buffer, source)
             self.results.append(buffer)
-            self.bases[buffer.storage] = len(self.arguments) + len(self.results)
+            self.bases[buffer.storage] = len(self.inputs) + len(self.results)
 
     def steps(self) -> list[Step]:
+        """The calls, fused where no jump comes between them."""
         if "fuse" in settings.disabled or len(self.calls) == 1:
             return fusion.one_by_one(self.calls)
-        return fusion.fuse(self.calls, self.variables)
+        steps: list[Step] = []
+        start = 0
+        for end, call in enumerate(self.calls):
+            if isinstance(call, Label | jumps.Jump):
+                steps += fusion.fuse(self.calls[start:end], self.variables)
+                steps += fusion.one_by_one([call])
+                start = end + 1
+        return steps + fusion.fuse(self.calls[start:], self.variables)
 
-    def compile(self, steps: Sequence[Step] | None = None) -> "Native":
-        steps = self.steps() if steps is None else steps
+    def compile(self) -> Segment:
+        """Make the table, and let go of all that went into it."""
+        steps = self.steps()
+        buffers = [self.buffers[id(value)] for value in self.inputs]
+        arguments = [
+            Argument(
+                value.spec,
+                self.variables.get(x.storage, entry.READ_VARIABLE * value.is_variable),
+                x.storage in self.overwritten,
+            )
+            for value, x in zip(self.inputs, buffers)
+        ]
+        used = {x.buffer.storage: x.buffer for call in self.calls for x in call.operands}
+        growing = [x for storage, x in used.items() if storage.grows and storage not in self.bases]
+        for buffer in growing:
+            self.bases[buffer.storage] = len(self.bases) + 1
+        has_lists = any(type(x.spec) is ListSpec for x in (*self.inputs, *self.outputs))
+        pauses = has_lists or any(call.toll > 1 for call in self.calls)
+
         in_scratch, in_arena, arena_bytes = memory.assign(steps, self.bases)
-        is_large = arena_bytes > memory.ARENA_BYTES
-        arena = Place(len(self.bases) + 1, 0) if is_large else Place(0, memory.ARENA)
+        is_shared = arena_bytes <= memory.ARENA_BYTES and not pauses
+        own = Place(len(self.bases) + 1, PROGRESS_BYTES * pauses)
+        arena = Place(0, memory.ARENA) if is_shared else own
         places = {storage: Place(base, 0) for storage, base in self.bases.items()}
         for storage, offset in in_arena.items():
             places[storage] = Place(arena.base, arena.offset + offset)
         for storage, offset in in_scratch.items():
             places[storage] = Place(0, memory.SCRATCH + offset, threads.SCRATCH_BYTES)
-        for storage in (x.buffer.storage for call in self.calls for x in call.operands):
+        for storage in used:
             if storage.array is not None:
                 places[storage] = Place(0, storage.array.ctypes.data)
-        buffers = [self.buffers[id(value)] for value in self.arguments]
-        uses = [
-            self.variables.get(buffer.storage, entry.READ_VARIABLE if v.is_variable else entry.READ)
-            for v, buffer in zip(self.arguments, buffers)
-        ]
-        arguments, own_arena = list(zip(buffers, uses)), arena_bytes * is_large
-        return Native(
-            self, entry.make_entry(arguments, self.results, steps, places, own_arena), uses
-        )
+
+        uses = [argument.use for argument in arguments]
+        if pauses:
+            buffers += *self.results, *growing
+            # Of a block whose size may change, and of the working memory, it is shown the start.
+            shown = [temporary(np.int64, [3]) if x.storage.grows else x for x in buffers]
+            shown.append(temporary(np.int64, [2]))
+            uses += [entry.READ] * (len(shown) - len(uses))
+            table = entry.make_entry(list(zip(shown, uses)), (), steps, places, pauses=True)
+            specs = [value.spec for value in self.outputs]
+            driver = Driver(table, arguments, specs, buffers, places, own.offset + arena_bytes)
+            self.enter, self.run = driver.enter, driver.run
+        else:
+            working_bytes = 0 if is_shared else arena_bytes
+            table = entry.make_entry(
+                list(zip(buffers, uses)), self.results, steps, places, working_bytes
+            )
+            self.enter, self.run = table, functools.partial(run_surely, table, arguments)
+        nbytes = 2048 + 2 * table.__self__.nbytes  # type: ignore[attr-defined]
+        self.__dict__ = {"enter": self.enter, "run": self.run, "nbytes": nbytes}
+        return self
 
 
-class Native:
-    """A compiled segment. `enter` is the bare native function; `run` also removes what stops it."""
-
-    def __init__(self, segment: Segment, enter: Any, uses: list[int]) -> None:
-        self.enter, self.uses = enter, uses
-        self.nbytes = 2048 + 2 * enter.__self__.nbytes
-        self.specs = [value.spec for value in segment.arguments]
-        storages = [segment.buffers[id(value)].storage for value in segment.arguments]
-        self.overwritten = [storage in segment.overwritten for storage in storages]
-
-    def run(self, *operands: Any) -> Any:
-        if (results := self.enter(*operands)) is None:
-            unset = [x for x, first in zip(operands, self.overwritten) if first and x.array is None]
-            try:
-                results = self._retry(operands)
-            finally:
-                for variable in unset if results is None else ():
-                    variable.array = None  # a run that fails must not pass for an initializer
-        return results
-
-    def _retry(self, operands: Sequence[Any]) -> Any:
-        for variable, use, overwritten in zip(operands, self.uses, self.overwritten):
-            if use != entry.READ and variable.array is None and not overwritten:
-                raise uninitialised(variable)
-        for _ in range(MAX_RETRIES):
-            for index in entry.refused(self.enter):
-                self._make_fit(operands[index], self.specs[index], self.uses[index])
-            if (results := self.enter(*operands)) is not None:
-                return results
-        raise InternalError(f"A plan made for {self.specs} keeps refusing its operands")
-
-    @staticmethod
-    def _make_fit(operand: Any, spec: Spec, use: int) -> None:
-        old = operand.array if isinstance(operand, Value) else operand
-        if use == entry.WRITE_VARIABLE:
-            # Copy on write: tensors that were read from the variable keep the old array.
-            new = private_array(spec, 0 if old is None else old)
-            if operand.array is old:  # unless another thread got there first
-                operand.array = new
-        elif not entry.fits(old, spec.dtype.numpy, spec.shape):
-            raise InternalError(f"A plan made for {spec} was given {old!r}")
-
-
-class _Block(np.ndarray):
-    """NumPy points a view at the array that owns the memory, unless that is of another class."""
-
-
-def private_array(spec: Spec, values: Any) -> np.ndarray:
-    """An array for a variable: aligned to a cache line, and the base of any view taken of it."""
-    if not spec.dtype.has_kernels:
-        return np.array(values, spec.dtype.numpy)
-    try:
-        block = _Block(spec.size * spec.dtype.size + 64, np.uint8)
-    except MemoryError:
-        raise ResourceExhaustedError(f"There is no memory for a variable of {spec}") from None
-    array = np.ndarray(spec.shape, spec.dtype.numpy, block, -block.ctypes.data % 64)
-    array[...] = values
-    return array
-
-
-def uninitialised(variable: Any) -> OpError:
-    return FailedPreconditionError(
-        f"Attempting to use uninitialized value {variable.name}. "
-        "Run its initializer in this session first."
-    )
-
-
-class Complaint:
-    """What a checking kernel calls with the bad value. It raises, naming the op."""
-
-    blame: Any
-
-    def __init__(self, error: type[OpError], message: str) -> None:
-        self.error, self.message = error, message
-
-    def __call__(self, value: int) -> None:
-        raise blame(self.error(self.message.format(value)), *self.blame)
+def count_uses(graph: Subgraph) -> Counter[int]:
+    """For the id of each value, how often a node uses it or the graph returns it."""
+    uses = Counter(id(x) for node in graph.nodes for x in node.operands)
+    uses.update(map(id, graph.outputs))
+    return uses

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .copy import as_bits, copy_row, lanes_in
-from .runtime.calls import Buffer, Call
-from .runtime.lanes import inlined, lanes_of, load, store
+from .runtime.calls import Buffer, Call, constant
+from .runtime.lanes import INT64, inlined, lanes_of, load, store
 from .runtime.machine import after, c_function
 
 new_integer, drop = c_function("PyLong_FromLongLong"), c_function("Py_DecRef")
@@ -14,7 +14,8 @@ call_with = c_function("PyObject_CallOneArg")
 
 def _check_range() -> Callable[..., None]:
     def kernel(_: int, arguments: Any) -> None:
-        indices, count, limit, error = arguments[0]
+        indices, count, limits, error = arguments[0]
+        limit = limits[0]
         bad = False
         for at in range(count):  # with no early exit, this loop is vectorised
             bad |= (indices[at] < 0) | (indices[at] >= limit)
@@ -29,9 +30,10 @@ def _check_range() -> Callable[..., None]:
     return kernel
 
 
-def check_range(indices: Buffer, limit: int, error: Callable[[int], None]) -> list[Call]:
+def check_range(indices: Buffer, limit: int | Buffer, error: Callable[[int], None]) -> list[Call]:
     """Stop the run unless every index is in [0, limit). `error` gets the first that is not."""
-    arguments = indices.read(), indices.size, limit, id(error)
+    limit = limit if isinstance(limit, Buffer) else constant(limit, INT64)
+    arguments = indices.read(), indices.size, limit.read(), id(error)
     return [Call((_check_range,), 1, arguments, indices.size / 8, error=error)]
 
 
@@ -64,11 +66,17 @@ def gather(out: Buffer, table: Buffer, indices: Buffer) -> list[Call]:
     return [Call((_gather,), outer, arguments, outer * picks * (1 + width / 8))]
 
 
-def _scatter(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
+def update_lanes(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
     @inlined
     def update(target: Any, source: Any, count: Any) -> None:
         lanes = lanes_of(source.dtype)
         store(target, combine(load(target, lanes, count), load(source, lanes, count)), count)
+
+    return update
+
+
+def _scatter(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
+    update = update_lanes(combine)
 
     def kernel(_: int, arguments: Any) -> None:
         table, indices, updates, picks, width = arguments[0]

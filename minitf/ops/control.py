@@ -1,36 +1,40 @@
 """Branches: `tf.cond`, `tf.case` and `tf.switch_case`; and ordering ops in a graph.
 
-Eager code simply calls one function. A graph traces them all, and a node runs the one that is
-chosen. If the choice is known while tracing, that branch is copied in and the plan stays native.
+Eager code simply calls one function. A graph traces them all, and an `If` or a `Case` node holds
+them. Its gradient is another such node, which makes the same choice.
 """
 
 import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
-from ..base import dtypes, nest, shapes
+from ..base import dtypes, nest
 from ..base.errors import InvalidArgumentError, ShapeError
-from ..compiler.ir import Node, Op, Spec
+from ..compiler import branches as compiled
+from ..compiler.ir import ControlOp, Node, Op, Subgraph
 from ..core import rules
 from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph
-from ..core.convert import as_tensor, static
+from ..core.convert import as_tensor
 from ..core.graph import NO_OP, Operation
 from ..core.tensor import Tensor
-from .blocks import Block
+from ..core.trace import Trace
+from . import subgraphs
+from .gathering import IndexedSlices
 from .logic import cast, select
-from .nests import unique
-from .routines import Arrays, Record, Routine, call, routine_op
 from .shape import identity, reshape
-from .tensor_array import flows_of, rebuilt
+from .tensor_array import TensorArray
 
 Branch = Callable[[], Any]
+T = TypeVar("T")
 
 
-def traced_or_eager(
-    values: Sequence[Any], traced: Callable[[], Any], eager: Callable[[], Any]
-) -> Any:
+class BranchError(TypeError, ValueError):
+    """The branches do not agree. TensorFlow raises one or the other, by version and mistake."""
+
+
+def traced_or_eager(values: Sequence[Any], traced: Callable[[], T], eager: Callable[[], T]) -> T:
     """Build control flow in the graph, if there is one."""
     graph = context.graph or graph_of(values)
     if graph is None:
@@ -46,91 +50,133 @@ def as_condition(value: Any) -> Tensor:
     return cast(condition if condition.ndim == 0 else reshape(condition, []), dtypes.bool)
 
 
-class Choice(Routine):
-    """Its inputs are the number of a branch, then the free values of them all."""
-
-    def __init__(self, index: Tensor, blocks: Sequence[Block]) -> None:
-        specs = [functools.reduce(_either, column) for column in zip(*[x.specs for x in blocks])]
-        self._free = unique(x for block in blocks for x in block.free)
-        super().__init__([index, *self._free], specs)
-        self._blocks, self.is_pure = blocks, all(block.is_pure for block in blocks)
-
-    def _chosen(self, operands: Arrays) -> tuple[Block, dict[int, Any]]:
-        return _pick(self._blocks, int(operands[0])), dict(zip(map(id, self._free), operands[1:]))
-
-    def replay(self, *operands: Any) -> Sequence[Tensor]:
-        block, values = self._chosen(operands)
-        return block.replay(values=values)
-
-    def run(self, operands: Arrays) -> Arrays:
-        block, values = self._chosen(operands)
-        return block.trace.program(*block.captured(values))
-
-    def connected(self) -> Sequence[bool]:
-        reached = set().union(*[block.gradient.connected for block in self._blocks])
-        return [False, *[id(x) in reached for x in self._free]]
-
-    def forward(self, operands: Arrays) -> tuple[Arrays, Any]:
-        block, values = self._chosen(operands)
-        return block.gradient.forward(block.captured(values))
-
-    def backward(self, record: Record, seeds: Arrays, wanted: Sequence[bool]) -> Arrays:
-        keys = frozenset(id(x) for x, want in zip(self._free, wanted[1:]) if want)
-        found = self._chosen(record.operands)[0].gradient.backward(record.kept, seeds, keys)
-        return [None, *map(found.get, map(id, self._free))]
+def as_carried(leaf: Any, like: Any = None) -> Any:
+    """A leaf as a branch or a loop passes it on. A number takes the dtype of `like`."""
+    if leaf is None or (isinstance(leaf, nest.Composite) and type(leaf) is not IndexedSlices):
+        return leaf
+    return as_tensor(leaf, getattr(like, "dtype", None))
 
 
-def _pick(branches: Sequence[Any], index: int) -> Any:
-    return branches[index if 0 <= index < len(branches) else -1]
+def tensors_in(structure: Any) -> list[Tensor]:
+    return [x for x in nest.flatten(structure, expand_composites=True) if x is not None]
 
 
-def _either(first: Spec, second: Spec) -> Spec:
-    if first.dtype is not second.dtype:
-        raise BranchError(f"The branches must return one dtype, not {first} and {second}")
-    return Spec(first.dtype, shapes.common(first.shape, second.shape))
+def with_tensors(structure: Any, tensors: Iterable[Tensor]) -> Any:
+    """The reverse of `tensors_in`."""
+    remaining = iter(tensors)
+    return nest.map_structure(
+        lambda x: x if x is None else next(remaining), structure, expand_composites=True
+    )
 
 
-class BranchError(TypeError, ValueError):
-    """The branches do not agree. TensorFlow raises one or the other, by version and mistake."""
+def either_structure(first: Any, second: Any, complaint: str) -> Any:
+    """The structure of a value that may be one or the other."""
+
+    def form(leaf: Any) -> Any:
+        if isinstance(leaf, nest.Composite) and not isinstance(leaf, TensorArray):
+            return nest.outline(leaf, lambda _: None, expand_composites=True)
+        return leaf is None, isinstance(leaf, TensorArray)
+
+    if nest.outline(first, form, False) != nest.outline(second, form, False):
+        raise BranchError(f"{complaint} one structure, unlike {first} and {second}")
+    for x, y in zip(tensors_in(first), tensors_in(second)):
+        if x.dtype is not y.dtype:
+            raise BranchError(f"{complaint} one dtype, not {x.spec} and {y.spec}")
+    return nest.map_structure(
+        lambda x, y: x._or(y) if isinstance(x, TensorArray) else x, first, second
+    )
 
 
-_CASE = routine_op("Case")
+def _gradient(node: Node, gradients: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    with subgraphs.forward_node(node) as node:
+        selector, *operands = node.inputs
+        seeded = [position for position, g in enumerate(gradients) if g is not None]
+        sources = subgraphs.wanted_once(operands, wanted[1:])
+        derivatives = [
+            subgraphs.Derivative(branch, operands, seeded, (), sources) for branch in node.subgraphs
+        ]
+        reached = [any(column) for column in zip(*[x.is_connected for x in derivatives])]
+        if not any(reached):
+            return []
+        kept = _keep_for_gradient(node, derivatives)
+
+        def backward(derivative: subgraphs.Derivative) -> list[Tensor]:
+            shares = zip(derivative([gradients[n] for n in seeded], kept), sources, reached)
+            return [subgraphs.zeros_like(x) if g is None else g for g, x, some in shares if some]
+
+        functions = [functools.partial(backward, derivative) for derivative in derivatives]
+        found = iter(_choose(node.op, selector, functions, None))
+        return [None, *[next(found) if is_reached else None for is_reached in reached]]
+
+
+def _keep_for_gradient(node: Node, derivatives: Sequence[subgraphs.Derivative]) -> dict[int, Any]:
+    """Make the node return what its branches' gradients need. Gives its output for each, by id."""
+    positions = {id(x): n for each in derivatives for n, x in enumerate(each.forward.outputs)}
+    added = [x for each in derivatives for x in each.needs if id(x) not in positions]
+    positions.update((id(x), n) for n, x in enumerate(added, len(node.outputs)))
+    branches = []
+    for forward in (derivative.forward for derivative in derivatives):
+        branch = subgraphs.closed(forward, node.inputs[1:], added)
+        for x in added:
+            if x.graph is not forward.graph:
+                branch = compiled.with_unset(branch, positions[id(x)], x.spec)
+        branches.append(branch)
+    subgraphs.extend(node, {"branches": tuple(branches)})
+    return {key: node.outputs[position] for key, position in positions.items()}
+
+
+def _interpret(selector: Tensor, *operands: Any, branches: Sequence[Subgraph]) -> list[Tensor]:
+    branch = branches[compiled.chosen(selector.array, len(branches))]
+    return subgraphs.call(branch, operands)
+
+
+_IF, _CASE = (
+    ControlOp(
+        name,
+        compiled.infer,
+        gradient=_gradient,
+        interpret=_interpret,
+        specialise=compiled.specialise,
+        trim=compiled.trim,
+        emit=compiled.emit,
+        interpreter=compiled.interpreter,
+    )
+    for name in ("If", "Case")
+)
 
 
 def _as_result(leaf: Any) -> Any:
     """In a session's graph, a branch that returns an op to run gives a tensor that runs it."""
     if not isinstance(leaf, Node):
-        return leaf
+        return as_carried(leaf)
     if outermost_graph() is None:
         return None
     with control_dependencies([leaf]):
         return identity(True)
 
 
-def _choose(index: Tensor, branches: Sequence[Branch], name: str | None) -> Any:
+def _choose(op: Op, selector: Tensor, branches: Sequence[Branch], name: str | None) -> Any:
     if not all(map(callable, branches)):
         raise TypeError("Each branch must be a function of no arguments, such as `lambda: x`")
-    results: list[Any] = []
 
-    def flattened(branch: Branch) -> list[Tensor]:
-        results.append(nest.map_structure(_as_result, branch()))
-        return flows_of([leaf for leaf in nest.flatten(results[-1]) if leaf is not None])
+    def trace(branch: Branch) -> Trace:
+        return Trace(lambda: nest.map_structure(_as_result, branch()), ())
 
     def traced() -> Any:
-        blocks = [Block(functools.partial(flattened, branch)) for branch in branches]
-        outlines = [nest.outline(result, lambda leaf: leaf is None, False) for result in results]
-        if len(set(outlines)) > 1:
-            raise BranchError(f"The branches must return one structure, unlike {results}")
-        choice, known = Choice(index, blocks), static(index)
-        if not isinstance(known, Tensor) and (block := _pick(blocks, known)).can_inline():
-            tensors = [identity(x) for x in block.replay()]
-        else:
-            tensors = call(_CASE, choice, [x for block in blocks for x in block.controls], name)
-        remaining = iter(tensors)
-        leaves: list[Any] = [x if x is None else next(remaining) for x in nest.flatten(results[0])]
-        return rebuilt(results[0], leaves)
+        traces = list(map(trace, branches))
+        structure = traces[0].returned
+        for other in traces[1:]:
+            structure = either_structure(structure, other.returned, "The branches must return")
+        # In a session, a branch may be the one that finds out if a variable can be read.
+        reads_early = outermost_graph() is None or context.graph.is_function
+        results = subgraphs.add_control_node(
+            op, [selector], traces, lambda *graphs: {"branches": graphs}, name, reads_early
+        )
+        return with_tensors(structure, results)
 
-    return traced_or_eager([index], traced, lambda: _pick(branches, int(index))())
+    return traced_or_eager(
+        [selector], traced, lambda: branches[compiled.chosen(selector.array, len(branches))]()
+    )
 
 
 def cond(
@@ -139,11 +185,17 @@ def cond(
     false_fn: Branch | None = None,
     name: str | None = None,
 ) -> Any:
+    """`true_fn()` if the scalar `pred` is true, else `false_fn()`. Only that one runs.
+
+    In a graph both are traced, and they must return the same structure and dtypes.
+
+    >>> x = tf.constant(3)
+    >>> int(tf.cond(x > 0, lambda: x * 2, lambda: -x))
+    6
+    """
     if true_fn is None or false_fn is None:
         raise TypeError("cond needs both true_fn and false_fn")
-    condition = as_condition(pred)
-    index = select(condition, 0, 1) if condition.array is None else as_tensor(int(not condition))
-    return _choose(index, [true_fn, false_fn], name or "cond")
+    return _choose(_IF, as_condition(pred), [true_fn, false_fn], name or "cond")
 
 
 def switch_case(
@@ -152,7 +204,10 @@ def switch_case(
     default: Branch | None = None,
     name: str | None = "switch_case",
 ) -> Any:
-    """An index that is out of range takes the default, or else the last branch."""
+    """The result of the branch with that number, from a list or a dict of functions.
+
+    An index that is out of range takes the default, or else the last branch.
+    """
     index = as_tensor(branch_index)
     rules.common_dtype([index.spec], rules.INTEGERS)
     rules.with_rank(index.spec, 0, "the branch index")
@@ -161,7 +216,7 @@ def switch_case(
     if not numbered or sorted(numbered) != list(range(len(branch_fns))):
         raise ValueError(f"The branches must be numbered 0, 1, 2, ..., not {sorted(numbered)}")
     branches = [numbered[number] for number in range(len(numbered))]
-    return _choose(index, branches + ([default] if default else []), name)
+    return _choose(_CASE, index, branches + ([default] if default else []), name)
 
 
 def case(
@@ -171,7 +226,7 @@ def case(
     strict: bool = False,
     name: str | None = "case",
 ) -> Any:
-    """The branch of the first true condition."""
+    """The result of the function beside the first true condition, or else of `default`."""
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     conditions = [as_condition(condition) for condition, _ in pairs]
     index = as_tensor(len(pairs))
@@ -179,7 +234,7 @@ def case(
         index = select(condition, number, index)
     if exclusive or default is None:
         index = apply(_CHECK_CASE, index, *conditions, exclusive=exclusive, needed=default is None)
-    result = _choose(index, [branch for _, branch in pairs] + ([default] if default else []), name)
+    result = _choose(_CASE, index, [branch for _, branch in pairs] + ([default] if default else []), name)
     return result if strict else unpacked(result)
 
 
@@ -201,7 +256,10 @@ def unpacked(result: Any) -> Any:
 def control_dependencies(
     control_inputs: Iterable[Any] | None,
 ) -> contextlib.AbstractContextManager[None]:
-    """Only a session needs this: eager code and tf.function run their effects in order."""
+    """A `with` block whose ops run after those given.
+
+    Only a session needs this: eager code and tf.function run their effects in order.
+    """
     if context.graph is None:
         return contextlib.nullcontext()
     inputs = None if control_inputs is None else nest.flatten(list(control_inputs))
@@ -222,4 +280,5 @@ def group(*inputs: Any, name: str | None = None) -> Operation | None:
 
 
 def no_op(name: str | None = None) -> Operation | None:
+    """A node that does nothing, to fetch or to wait for."""
     return group(name=name or "NoOp")

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from ..base import dtypes
+from ..base import dtypes, nest
 from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
 from ..base.shapes import TensorShape
 from ..compiler.ir import Op, Spec
-from ..compiler.segment import Complaint
+from ..compiler.errors import Complaint
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import alike, as_tensor, shape_of, static, static_now
+from ..core.convert import alike, as_tensor, static, static_now
+from ..core.primitives import shape_of
 from ..core.tensor import Tensor, wrap
 from ..kernels import index, reduce
 from ..kernels.copy import fill
@@ -113,6 +114,13 @@ def gather(
     batch_dims: int = 0,
     name: str | None = None,
 ) -> Tensor:
+    """The slices of `params` along `axis` that the indices pick, in the shape of the indices.
+
+    The first `batch_dims` axes of the two go side by side.
+
+    >>> tf.gather([10, 20, 30], [2, 0, 0]).numpy()
+    array([30, 10, 10], dtype=int32)
+    """
     params, indices = as_tensor(params), as_tensor(indices)
     if indices.spec.size == 0:
         indices = cast(indices, dtypes.int32)  # an empty list has no dtype to speak of
@@ -135,7 +143,8 @@ def _summed_by_index(rows: Spec, indices: Spec, count: Any) -> Spec:
 
 def _add_by_index(rows: np.ndarray, indices: np.ndarray, count: int) -> np.ndarray:
     check_array(indices, count)
-    out = np.zeros((count, *rows.shape[indices.ndim :]), rows.dtype)
+    dtype = np.float32 if rows.dtype == np.float16 else rows.dtype  # float16 stalls at 2,048
+    out = np.zeros((count, *rows.shape[indices.ndim :]), dtype)
     np.add.at(out, indices, rows)
     return out
 
@@ -159,21 +168,32 @@ def add_by_index(rows: Any, indices: Any, count: Any, name: str | None = None) -
     return apply(ADD_BY_INDEX, as_tensor(rows), as_tensor(indices), count=static(count), name=name)
 
 
-class IndexedSlices:
+class IndexedSlices(nest.Composite):
     """A gradient that is zero but for some rows, and so costs only what those rows do."""
 
     __array_priority__ = 100
 
     def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
-        self.values, self.indices = as_tensor(values), as_tensor(indices)
+        self.values = as_tensor(values)
+        self.indices = as_tensor(indices)
         self.dense_shape = None if dense_shape is None else as_tensor(dense_shape)
+
+    def _components(self) -> list[Tensor]:
+        return [self.values, self.indices, *([] if self.dense_shape is None else [self.dense_shape])]
+
+    def _with_components(self, components: list[Any]) -> IndexedSlices:
+        other = object.__new__(IndexedSlices)  # the parts need not be tensors
+        other.values, other.indices, other.dense_shape = [*components, None][:3]
+        return other
 
     @property
     def dtype(self) -> dtypes.DType:
+        """That of the values."""
         return self.values.dtype
 
     @property
     def shape(self) -> TensorShape:
+        """That of the dense tensor that it stands for."""
         sizes = static(self.dense_shape)
         return TensorShape(sizes if isinstance(sizes, tuple) else None)
 
@@ -208,6 +228,14 @@ def one_hot(
     dtype: Any = None,
     name: str | None = None,
 ) -> Tensor:
+    """For each index a row of `depth` values: 1 at that index, and 0 elsewhere.
+
+    An index that is out of range gives a row of zeros.
+
+    >>> tf.one_hot([0, 2], 3).numpy()
+    array([[1., 0., 0.],
+           [0., 0., 1.]], dtype=float32)
+    """
     indices = as_tensor(indices)
     check_indices(indices.spec)
     given = [value for value in (on_value, off_value) if value is not None]

@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base import dtypes
 from ..base.errors import UnimplementedError
-from ..compiler.ir import Node, Op, Spec
+from ..compiler.ir import VARIANT, Node, Op, Spec
+from ..compiler.lists import boxed
 from ..core.apply import apply
 from ..core.autodiff import backpropagate, carries_gradient
 from ..core.context import context
@@ -23,15 +23,7 @@ from ..core.tape import GradientTape
 from ..core.tensor import Tensor, wrap
 from .shape import identity
 
-VARIANT = Spec(dtypes.variant, ())
 Arrays = Sequence[Any]  # an operand that is a variable is given as itself
-
-
-def boxed(thing: Any) -> np.ndarray:
-    """The array of a `variant` scalar."""
-    box = np.empty((), object)
-    box[()] = thing
-    return box
 
 
 def zeros_for(operand: Any) -> np.ndarray:

@@ -8,7 +8,7 @@ to the next, so the runner can hand any range of items to any thread by moving t
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +17,12 @@ import numpy as np
 class Storage:
     """A block of bytes. The compiler decides where it lives, unless `array` already holds it."""
 
-    __slots__ = ("nbytes", "array", "per_thread")
+    __slots__ = ("nbytes", "array", "per_thread", "grows")
 
     def __init__(self, nbytes: int, array: np.ndarray | None = None) -> None:
-        self.nbytes, self.array = nbytes, array
+        self.nbytes = nbytes
+        self.array = array
+        self.grows = False  # True for a list whose length only a run can tell
         self.per_thread = False  # True for scratch, of which each thread has its own
 
 
@@ -31,6 +33,8 @@ class Buffer(NamedTuple):
     shape: tuple[int, ...]
     storage: Storage
     offset: int = 0  # in bytes
+    # For a place that a run decides, such as x[i]: int64 scalars, each with the bytes it counts.
+    shifts: tuple[tuple[Buffer, int], ...] = ()
 
     @property
     def size(self) -> int:
@@ -44,7 +48,17 @@ class Buffer(NamedTuple):
     def view(self, shape: Sequence[int], start: int = 0) -> Buffer:
         """The same memory from value number `start` on, in another shape."""
         offset = self.offset + start * self.dtype.itemsize
-        return Buffer(self.dtype, tuple(shape), self.storage, offset)
+        return Buffer(self.dtype, tuple(shape), self.storage, offset, self.shifts)
+
+    def shifted(self, count: Buffer, stride: int) -> Buffer:
+        """The same, moved on by `stride` values as many times as `count` says when it is used."""
+        return self._replace(shifts=(*self.shifts, (count, stride * self.dtype.itemsize)))
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it is all that its storage holds."""
+        fills = self.storage.grows or self.size * self.dtype.itemsize == self.storage.nbytes
+        return fills and not self.shifts
 
     def read(self, step: int = 0) -> Operand:
         """As an input that moves on by `step` values an item; 0 shares it among the items."""
@@ -83,6 +97,9 @@ class Call:
     label = "Copy"  # for a printed plan: what the call is for, and where that came from
     source: Any = None
     fallbacks: Sequence[Call] = ()
+    target: Call | None = None  # where the table goes on, if the kernel returns non-zero
+    toll = 0  # the nanoseconds that such a jump counts as, towards the next pause
+    on_pause: Callable[..., None] | None = None  # what Python does if this jump pauses the table
 
     def __init__(
         self,
@@ -93,9 +110,12 @@ class Call:
         grain: int = 1,
         error: Any = None,
     ) -> None:
-        self.factory, self.settings = kernel[0], kernel[1:]
-        self.items, self.arguments = items, arguments
+        self.factory = kernel[0]
+        self.settings = kernel[1:]
+        self.items = items
+        self.arguments = arguments
         self.operands = [word for word in flatten(arguments) if type(word) is Operand]
+        self.operands += [count.read() for x in self.operands for count, _ in x.buffer.shifts]
         self.cost = cost  # a rough guess of the whole call's time, in nanoseconds
         self.grain = grain  # the kernel is inefficient on fewer items at a time
         self.error = error  # a checking kernel raises by calling this with the bad value
@@ -113,6 +133,13 @@ class Call:
         details = [getattr(setting, "__name__", None) for setting in self.settings]
         named = [detail.strip("_") for detail in details if detail and detail != "<lambda>"]
         return " ".join([self.factory.__name__.strip("_"), *named])
+
+
+class Label(Call):
+    """A place that a jump may go to. It takes no room in a table."""
+
+    def __init__(self) -> None:
+        super().__init__((Label,), 1, (), 0)
 
 
 def flatten(arguments: tuple[Any, ...]) -> Iterator[Any]:

@@ -4,6 +4,9 @@ Through ctypes or Numba's dispatcher, the crossing would cost more than a small 
 step. So the native code is handed the Python objects themselves. It allocates the results, checks
 every argument against what the table was made for, and runs the steps; if an argument does not
 fit it returns None with nothing done. No kernel ever sees an array that was not checked here.
+
+A table that loops *pauses* every few milliseconds: it notes where it is and returns, so that Python
+can see Ctrl-C and run its other threads. Called again, it checks the arguments and goes on.
 """
 
 import ctypes
@@ -15,25 +18,35 @@ import numpy as np
 
 from ...base.errors import ResourceExhaustedError
 from . import cache, machine, recycled, table, threads
-from .calls import Buffer, Storage, temporary
+from .calls import Buffer, Call, Storage, temporary
+from .interpreter import (
+    BODY,
+    CONTIGUOUS_AND_ALIGNED,
+    DATA,
+    DTYPE,
+    FAST_CALL,
+    FLAGS,
+    RANK,
+    REFERENCES,
+    SHAPE,
+    TUPLE_ITEMS,
+    TYPE,
+)
 from .lanes import compiled
 from .machine import address_of, after, c_function, words_at
-from .table import ITEMS, LENGTH, MAY_FAIL, PARALLEL, SHARER, Place, Step
+from .table import ITEMS, LENGTH, MAY_FAIL, PARALLEL, SHARER, TARGET, TOLL, Place, Step
 
 READ, READ_VARIABLE, WRITE_VARIABLE = range(3)  # what a table does with an argument
 Entry = Callable[..., Any]  # returns a tuple of new arrays, or None
 
-# The words of an object, as the public C headers of CPython and NumPy lay them out. Only the low
-# half of the first is the count of references.
-REFERENCES, TYPE, BODY = 0, 1, object.__basicsize__ // 8
-DATA, RANK, SHAPE, _, _, DTYPE, FLAGS = range(BODY, BODY + 7)
-TUPLE_ITEMS = tuple.__basicsize__ // 8
-CONTIGUOUS_AND_ALIGNED = 0x101
-FAST_CALL = 0x80
-
 # The head of a table. After it: the base addresses, the results, the arguments, the steps.
-ARGUMENTS, RESULTS, STEPS, POOL, NDARRAY, HOLDER, NONE = range(7)
-MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, RETURNED, HEADER = range(7, 12)
+ARGUMENTS, RESULTS, STEP_WORDS, POOL, NDARRAY, HOLDER, NONE = range(7)
+MEMORY_ERROR, NO_MEMORY, NO_MEMORY_TEXT, RETURNED, PAUSES, HEADER = range(7, 13)
+
+# The first words of the last argument of a table that pauses. Both are positions among the steps.
+RESUME_AT, PAUSED_AFTER = range(2)
+NOT_PAUSED = -1
+PAUSE = 3_000_000  # nanoseconds of estimated work between pauses; a toll of as much forces one
 
 new_tuple, call_object = c_function("PyTuple_New"), c_function("PyObject_Call")
 slice_tuple = c_function("PyTuple_GetSlice")
@@ -86,6 +99,34 @@ def refused(enter: Any) -> list[int]:
     return np.flatnonzero(words[HEADER + 1 : HEADER + 1 + words[ARGUMENTS]] == 0).tolist()
 
 
+@compiled
+def _run_steps(head: Any, steps: Any, bases: Any, progress: Any) -> bool:
+    """Run to the end or to a pause. False means that a check has raised an error."""
+    position = progress[RESUME_AT] if head[PAUSES] else 0
+    work = 0
+    while position < head[STEP_WORDS]:
+        step = after(steps, position)
+        status = 0
+        if step[SHARER]:
+            job = table.room_for_arguments()
+            job[0], job[1], job[2] = head[POOL], address_of(step), address_of(bases)
+            machine.call_kernel(step[SHARER], step[PARALLEL], job)
+        else:
+            status = table.run_block(step, bases, 0, step[ITEMS], 0)
+        if step[MAY_FAIL] and error_raised():
+            return False
+        if step[TOLL] and status:
+            work += step[TOLL]
+            if work >= PAUSE and head[PAUSES]:
+                progress[RESUME_AT] = step[TARGET]
+                progress[PAUSED_AFTER] = position
+                return True
+            position = step[TARGET]
+        else:
+            position += step[LENGTH]
+    return True
+
+
 def _enter() -> Callable[..., int]:
     def enter(table_object: int, arguments: int, count: int) -> int:
         head = words_at(words_at(table_object)[DATA])
@@ -123,18 +164,9 @@ def _enter() -> Callable[..., int]:
 
         mode = machine.float_mode()
         machine.set_float_mode(mode | machine.FLUSH_DENORMALS)
-        for _ in range(head[STEPS]):
-            if cursor[SHARER]:
-                job = table.room_for_arguments()
-                job[0], job[1], job[2] = head[POOL], address_of(cursor), address_of(bases)
-                machine.call_kernel(cursor[SHARER], cursor[PARALLEL], job)
-            else:
-                table.run_block(cursor, bases, 0, cursor[ITEMS], 0)
-            if cursor[MAY_FAIL] and error_raised():
-                drop(results)
-                results = 0
-                break
-            cursor = after(cursor, cursor[LENGTH])
+        if not _run_steps(head, cursor, bases, words_at(bases[count])):
+            drop(results)
+            results = 0
         machine.set_float_mode(mode)
         if results and head[RETURNED] < head[RESULTS]:
             everything, results = results, slice_tuple(results, 0, head[RETURNED])
@@ -146,6 +178,7 @@ def _enter() -> Callable[..., int]:
 
 class _Table(np.ndarray):
     owned: Any  # whatever the table holds the address of
+    jumps: dict[int, Call]  # by their positions
 
 
 @functools.cache
@@ -168,6 +201,7 @@ def make_entry(
     steps: Sequence[Step],
     places: Mapping[Storage, Place],
     working_bytes: int = 0,
+    pauses: bool = False,
 ) -> Entry:
     """The function that runs the steps.
 
@@ -177,9 +211,10 @@ def make_entry(
     results = [*results, temporary(np.uint8, [working_bytes])] if working_bytes else results
     requests = [(result.shape, result.dtype) for result in results]
     complaint = f"There is no memory for results of shapes {[x.shape for x in results[-4:]]}"
-    words = [len(arguments), len(results), len(steps), threads.STATE]
+    body, jumps = table.encode(steps, places, threads.sharer)
+    words = [len(arguments), len(results), len(body), threads.STATE]
     words += map(id, (np.ndarray, Holder.immutable_type, None))
-    words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned
+    words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned, pauses
     words += [0] * (1 + len(arguments) + len(results))
     for result, request in zip(results, requests):
         words += (
@@ -188,10 +223,8 @@ def make_entry(
         )
     for buffer, use in arguments:
         words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape
-    for step in steps:
-        sharer = threads.sharer(step.parallel) if step.block < step.items else 0
-        words += table.encode(step, places, sharer)
-    encoded = np.array(words + [0] * 8, np.int64).view(_Table)
+    encoded = np.array(words + body + [0] * 8, np.int64).view(_Table)
+    encoded.jumps = jumps
     errors = [call.error for step in steps for call in step.calls if call.error]
     encoded.owned = requests, complaint, errors, [storage.array for storage in places]
     return _function_maker()(encoded)

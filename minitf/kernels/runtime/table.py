@@ -1,24 +1,26 @@
 """A list of calls as a flat table of integers, and the native loop that walks down it.
 
-    a step:     calls, items, block, sharer, parallel, may fail, length; then its calls
-    a call:     kernel, items per item of the step, words, pointers, fallbacks; then the rest
+    a step:     calls, items, block, sharer, parallel, may fail, toll, target, length; its calls
+    a call:     kernel, items per item of the step, words, pointers, shifts, fallbacks; the rest
     a pointer:  which word, which base address, bytes per item, bytes per thread
+    a shift:    which word, the base address and offset of a count, bytes per count
 
 A step runs all its calls on one block of items before it goes on to the next block, so that the
 values between them stay in the cache. That is all the fusion there is, and it needs no compile.
-If a call returns non-zero, its fallbacks, which come next, are passed over.
+If a call returns non-zero, its fallbacks, which come next, are passed over. In a step with a
+toll, it means a jump to the step's target, which is all that branches and loops need.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import cache
-from .calls import Call, Operand, Storage, flatten, layout
+from .calls import Call, Label, Operand, Storage, flatten, layout
 from .lanes import INT64, compiled, inlined, load, on_stack, store
-from .machine import after, call_kernel
+from .machine import after, call_kernel, words_at
 
-CALLS, ITEMS, BLOCK, SHARER, PARALLEL, MAY_FAIL, LENGTH, STEP_HEADER = range(8)
-KERNEL, SCALE, WORDS, POINTERS, FALLBACKS, CALL_HEADER = range(6)
+CALLS, ITEMS, BLOCK, SHARER, PARALLEL, MAY_FAIL, TOLL, TARGET, LENGTH, STEP_HEADER = range(10)
+KERNEL, SCALE, WORDS, POINTERS, SHIFTS, FALLBACKS, CALL_HEADER = range(7)
 MAX_WORDS = 128
 
 
@@ -26,7 +28,7 @@ class Step(NamedTuple):
     calls: list[Call]
     items: int
     block: int  # items at a time
-    parallel: bool
+    parallel: int  # how many threads share the blocks; 0 for none
 
 
 class Place(NamedTuple):
@@ -37,27 +39,47 @@ class Place(NamedTuple):
     per_thread: int = 0  # if each thread has a copy for its current block, how far apart they are
 
 
-def encode(step: Step, places: Mapping[Storage, Place], sharer: int) -> list[int]:
-    may_fail = any(call.error for call in step.calls)
-    calls = [each for call in step.calls for each in (call, *call.fallbacks)]
-    body = [word for call in calls for word in _encode_call(call, step.items, places)]
-    header = [len(calls), step.items, step.block, sharer, step.parallel, may_fail]
-    return [*header, STEP_HEADER + len(body), *body]
+def encode(
+    steps: Sequence[Step], places: Mapping[Storage, Place], sharer: Callable[[int], int]
+) -> tuple[list[int], dict[int, Call]]:
+    """The steps' words, and the jumps by their positions. `sharer` gives the kernel that runs a
+    step of several blocks."""
+    words: list[int] = []
+    positions: dict[Call, int] = {}
+    for step in steps:
+        first = step.calls[0]
+        positions[first] = len(words)
+        if type(first) is not Label:
+            calls = [each for call in step.calls for each in (call, *call.fallbacks)]
+            body = [word for call in calls for word in _encode_call(call, step.items, places)]
+            words += len(calls), step.items, step.block
+            words += sharer(step.parallel) if step.block < step.items else 0, step.parallel
+            words += first.error is not None, first.toll, 0, STEP_HEADER + len(body)
+            words += body
+    jumps = {position: call for call, position in positions.items() if call.target}
+    for position, call in jumps.items():
+        words[position + TARGET] = positions[call.target or call]
+    return words, jumps
 
 
 def _encode_call(call: Call, items: int, places: Mapping[Storage, Place]) -> Sequence[int]:
     scale = call.items // items
     words: list[int] = []
     pointers: list[int] = []
+    shifts: list[int] = []
     for argument in flatten(call.arguments):
         if type(argument) is Operand:
             base, offset, per_thread = places[argument.buffer.storage]
             pointers += len(words), base, 0 if per_thread else argument.step * scale, per_thread
+            for count, stride in argument.buffer.shifts:
+                place = places[count.storage]
+                shifts += len(words), place.base, place.offset + count.offset, stride
             argument = offset + argument.buffer.offset
         words.append(argument)
     assert len(words) <= MAX_WORDS
     kernel = cache.address(call.factory, call.settings, layout(call.arguments))
-    return [kernel, scale, len(words), len(pointers) // 4, len(call.fallbacks), *words, *pointers]
+    counts = len(words), len(pointers) // 4, len(shifts) // 4, len(call.fallbacks)
+    return [kernel, scale, *counts, *words, *pointers, *shifts]
 
 
 @inlined
@@ -72,21 +94,27 @@ def _copy_words(target: Any, source: Any, start: Any) -> None:
 
 
 @compiled
-def run_block(step: Any, bases: Any, start: int, count: int, thread: int) -> None:
-    """Run each call of a step on `count` items from `start`."""
+def run_block(step: Any, bases: Any, start: int, count: int, thread: int) -> int:
+    """Run each call of a step on `count` items from `start`, and return what the last does."""
     arguments = room_for_arguments()
-    call, needless = after(step, STEP_HEADER), 0
+    call = after(step, STEP_HEADER)
+    needless = status = 0
     for _ in range(step[CALLS]):
         words = after(call, CALL_HEADER)
         for word in range(0, call[WORDS], 8):
             _copy_words(arguments, words, word)
-        pointer = after(words, call[WORDS])
+        entry = after(words, call[WORDS])
         for _ in range(call[POINTERS]):
-            moved = bases[pointer[1]] + start * pointer[2] + thread * pointer[3]
-            arguments[pointer[0]] = words[pointer[0]] + moved
-            pointer = after(pointer, 4)
+            moved = bases[entry[1]] + start * entry[2] + thread * entry[3]
+            arguments[entry[0]] = words[entry[0]] + moved
+            entry = after(entry, 4)
+        for _ in range(call[SHIFTS]):
+            arguments[entry[0]] += words_at(bases[entry[1]] + entry[2])[0] * entry[3]
+            entry = after(entry, 4)
         if needless:
             needless -= 1
-        elif call_kernel(call[KERNEL], count * call[SCALE], arguments):
-            needless = call[FALLBACKS]
-        call = pointer
+        else:
+            status = call_kernel(call[KERNEL], count * call[SCALE], arguments)
+            needless = call[FALLBACKS] if status else 0
+        call = entry
+    return status

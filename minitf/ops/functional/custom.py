@@ -1,6 +1,5 @@
 """Ops that a program defines: a gradient of its own, or a Python function as a node."""
 
-import dataclasses
 import functools
 import inspect
 from collections.abc import Callable, Sequence
@@ -9,45 +8,55 @@ from typing import Any
 from ...base import dtypes, nest
 from ...base.errors import InvalidArgumentError, OutOfRangeError
 from ...base.shapes import TensorSpec
-from ...compiler.ir import Node, Op, Spec
+from ...compiler.ir import Node, Op, Spec, Subgraph
 from ...core.apply import apply, graph_of
-from ...core.autodiff import filled_like
 from ...core.context import context
 from ...core.convert import as_tensor, convert_to_tensor, is_tensor
+from ...core.primitives import filled_like
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
+from ...core.trace import Trace
 from ...kernels.copy import copy
 from ...kernels.runtime.calls import Buffer
-from ..blocks import Block
+from .. import subgraphs
 from ..control import traced_or_eager
 from ..routines import Routine, call, routine_op
 from ..shape import stop_gradient
 
-Rule = Callable[[Sequence[Tensor], Sequence[Any]], list[Any]]  # from seeds and the node's inputs
 
-
-def _lower_results(*buffers: Buffer, count: int, rule: Rule) -> Any:
+def _lower_results(*buffers: Buffer, count: int, **gradient: object) -> Any:
     if count == 1:
         return buffers[1]
     return [call for out, x in zip(buffers[:count], buffers[count:]) for call in copy(out, x)]
 
 
-def _custom_gradient(node: Node, gradients: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
-    seeds = [filled_like(y, 0) if g is None else g for g, y in zip(gradients, node.outputs)]
-    return [None] * len(seeds) + node.attrs["rule"](seeds, node.inputs)
+def _seeds(node: Node, gradients: Sequence[Tensor | None]) -> list[Tensor]:
+    return [filled_like(y, 0) if g is None else g for g, y in zip(gradients, node.outputs)]
 
 
-# Its inputs are the results, which it passes on; then the arguments and variables, which get the
-# gradients; then whatever else the gradient function uses.
+def _traced_gradient(node: Node, gradients: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    graph: Subgraph = node.attrs["gradient"]
+    count, given = node.attrs["count"], node.attrs["given"]
+    operands = [*_seeds(node, gradients), *node.inputs[count + len(given) :]]
+    shares = iter(subgraphs.call(graph, operands))
+    return [None] * count + [next(shares) if is_given else None for is_given in given]
+
+
+def _eager_gradient(node: Node, gradients: Sequence[Any], wanted: Sequence[bool]) -> list[Any]:
+    return [None] * len(gradients) + node.attrs["function"](*_seeds(node, gradients))
+
+
+# Its inputs are the `count` results, which it passes on; then the arguments and variables, of
+# which those that are `given` one get a gradient; then whatever else the subgraph `gradient` uses.
 _CUSTOM = Op(
     "CustomGradient",
-    infer=lambda *inputs, count, rule: inputs[:count],
-    python=lambda *inputs, count, rule: inputs[:count],
+    infer=lambda *inputs, count, **gradient: inputs[:count],
+    python=lambda *inputs, count, **gradient: inputs[:count],
     lower=_lower_results,
-    gradient=_custom_gradient,
+    gradient=_traced_gradient,
 )
 # What a tape records in eager code. As an effect, its gradient is never made into a plan.
-_EAGER_CUSTOM = dataclasses.replace(_CUSTOM, name="EagerCustomGradient", effect=True)
+_EAGER_CUSTOM = Op("EagerCustomGradient", _CUSTOM.infer, gradient=_eager_gradient, effect=True)
 
 
 def _flat_gradient(grad_fn: Callable[..., Any], count: int, variables: list[Any]) -> Any:
@@ -76,7 +85,10 @@ def _flat_gradient(grad_fn: Callable[..., Any], count: int, variables: list[Any]
 
 
 def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
-    """`f` returns its result and a function from the result's gradient to its arguments'."""
+    """A decorator for a function that returns its result and its own gradient function.
+
+    That takes the result's gradient, and returns one for each argument.
+    """
     if f is None:
         return custom_gradient
 
@@ -94,21 +106,21 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         def eager() -> Sequence[Tensor]:
             outputs = [Tensor(x.spec, x.array) for x in results]
             for tape in context.tapes:
-                tape.record(
-                    _EAGER_CUSTOM, inputs, {"rule": lambda seeds, _: gradient(*seeds)}, outputs
-                )
+                tape.record(_EAGER_CUSTOM, inputs, {"function": gradient}, outputs)
             return outputs
 
         def traced() -> Sequence[Tensor]:
-            # The function's closure holds tensors of this graph. As a block, whose free values are
-            # inputs of the node, it still works when the graph is replayed somewhere else.
-            block = Block(gradient, [x.spec for x in results])
+            def dense(*seeds: Tensor) -> list[Tensor | None]:
+                return [x if x is None else as_tensor(x) for x in gradient(*seeds)]
 
-            def rule(seeds: Sequence[Tensor], now: Sequence[Any]) -> list[Any]:
-                values = dict(zip(map(id, block.free), now[len(inputs) :]))
-                return block.trace.pack(block.replay(*seeds, values=values))
-
-            return apply(_CUSTOM, *inputs, *block.free, count=len(results), rule=rule)
+            trace = Trace(dense, [x.spec for x in results])
+            free = subgraphs.free_values(trace)
+            attrs = {
+                "count": len(results),
+                "gradient": subgraphs.closed(trace, free),
+                "given": tuple(x is not None for x in trace.returned),
+            }
+            return apply(_CUSTOM, *inputs, *free, **attrs)
 
         return nest.pack_sequence_as(returned, traced_or_eager(inputs, traced, eager))
 

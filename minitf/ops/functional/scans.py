@@ -1,10 +1,11 @@
-"""Loops over a tensor's rows: `map_fn`, `scan` and the folds are one sweep with a state."""
+"""Loops over a tensor's rows: `map_fn`, `scan` and the folds are one scan with a state."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from ...base import nest
 from ...base.errors import OperatorNotAllowedInGraphError, ShapeError
+from ...base.help import documented
 from ...base.shapes import TensorSpec
 from ...compiler.ir import Spec
 from ...core.apply import graph_of
@@ -12,11 +13,10 @@ from ...core.context import context
 from ...core.convert import as_tensor, convert_to_tensor
 from ...core.tensor import Tensor
 from ...core.trace import Trace
-from ..blocks import Block
-from ..control import control_dependencies, traced_or_eager
+from .. import tensor_list
+from ..control import as_carried, tensors_in, traced_or_eager, with_tensors
 from ..joining import concat, size_along, stack, unstack
-from ..loops import check_invariant, cut_off, turns_to_unroll, while_loop
-from ..tensor_array import TensorArray, flows_of, rebuilt
+from ..loops import checked_turn, cut_off, loop, next_state
 from .vectorizing import over_batches
 
 
@@ -32,62 +32,52 @@ def _as_elements(elems: Any) -> Any:
     return nest.map_structure(as_tensor, elems)
 
 
-def _sweep(
+def scan_rows(
     step: Callable[[Any, Any], tuple[Any, Any]], state: Any, elems: Any, reverse: bool = False
-) -> Any:
+) -> tuple[Any, Any]:
     """Run `step(state, row) -> (state, output)` down the rows: the last state and all outputs."""
-    state, sequences = rebuilt(state, flows_of(state)), nest.flatten(elems)
-    first, row_specs = flows_of(state), _row_specs(sequences)
-    count = len(first)
-    last: list[Any] = []  # what the latest step returned, for its structure
+    start = nest.map_structure(as_carried, state)
+    sequences = nest.flatten(elems)
+    _row_specs(sequences)
 
-    def flat_step(*tensors: Tensor) -> list[Tensor]:
-        row = nest.pack_sequence_as(elems, tensors[count:])
-        last[:] = step(rebuilt(state, tensors[:count]), row)
-        nest.assert_same_structure(state, last[0], check_types=False)
-        return [*flows_of(last[0], like=first), *flows_of(last[1])]
+    def advance(state: Any, row: Sequence[Tensor]) -> tuple[Any, Any]:
+        after, output = step(state, nest.pack_sequence_as(elems, row))
+        return next_state(state, after), nest.map_structure(as_tensor, output)
 
-    def unrolled(function: Callable[..., list[Tensor]], length: int) -> list[Tensor]:
-        rows = list(zip(*[unstack(x, length) for x in sequences]))
-        current, outputs = first, []
-        for row in reversed(rows) if reverse else rows:
-            results = function(*current, *row)
-            current = results[:count]
-            outputs.append(results[count:])
-        return [*current, *map(stack, zip(*(outputs[::-1] if reverse else outputs)))]
+    def eager() -> tuple[Any, Any]:
+        if not len(sequences[0]):  # only a trace can tell what no outputs look like
+            return Trace(traced, ())()
+        state = start
+        outputs = []
+        for row in list(zip(*map(unstack, sequences)))[:: -1 if reverse else 1]:
+            state, output = advance(state, row)
+            outputs.append(output)
+        outputs = outputs[:: -1 if reverse else 1]
+        return state, nest.map_structure(lambda *steps: stack(steps), *outputs)
 
-    def traced() -> list[Tensor]:
-        block = Block(flat_step, [*(x.spec for x in first), *row_specs])
-        for x, spec in zip(first, block.specs):
-            check_invariant(x.spec, spec)
+    def traced() -> tuple[Any, Any]:
         length = size_along(sequences[0], 0)
-        if isinstance(length, int) and 0 < length <= turns_to_unroll(block):
-            return unrolled(block.replay, length)
-        with control_dependencies(block.controls):
-            return _in_a_loop(block, first, sequences, length, reverse)
+        last = output = None
 
-    def eager() -> list[Tensor]:
-        return unrolled(flat_step, len(sequences[0])) if len(sequences[0]) else traced()
+        def turn(done: Tensor, *tensors: Tensor) -> list[Tensor]:
+            nonlocal last, output
+            at = length - 1 - done if reverse else done
+            after, output = advance(with_tensors(start, tensors), [x[at] for x in sequences])
+            last = checked_turn(with_tensors(start, tensors), after)
+            return [done + 1, *tensors_in(after), *nest.flatten(output)]
 
-    results = traced_or_eager([*first, *sequences], traced, eager)
-    return rebuilt(last[0], results[:count]), nest.pack_sequence_as(last[1], results[count:])
+        first = [as_tensor(0), *tensors_in(start)]
+        results = loop(lambda done, *_: done < length, turn, first, [x.spec for x in first])
+        lists = iter(results[len(first) :])
 
+        def stacked(row: Tensor) -> Tensor:
+            known = length if isinstance(length, int) else None
+            rows = tensor_list.stack(next(lists), row.dtype, row.spec.shape, known)
+            return rows[::-1] if reverse else rows
 
-def _in_a_loop(
-    block: Block, first: list[Tensor], sequences: list[Tensor], length: Any, reverse: bool
-) -> list[Tensor]:
-    count = len(first)
-    sources = [TensorArray(x.dtype, length).unstack(x) for x in sequences]
-    targets = [TensorArray(x.dtype, length, element_shape=x.shape) for x in block.specs[count:]]
+        return with_tensors(last, results[1:]), nest.map_structure(stacked, output)
 
-    def turn(done: Tensor, state: list[Tensor], arrays: list[TensorArray]) -> Any:
-        at = length - 1 - done if reverse else done
-        results = block.replay(*state, *[source.read(at) for source in sources])
-        written = [array.write(at, x) for array, x in zip(arrays, results[count:])]
-        return done + 1, results[:count], written
-
-    _, state, targets = while_loop(lambda done, *_: done < length, turn, (0, first, targets))
-    return [*state, *[array.stack() for array in targets]]
+    return traced_or_eager([*tensors_in(start), *sequences], traced, eager)
 
 
 def map_fn(
@@ -101,7 +91,15 @@ def map_fn(
     name: str | None = None,
     fn_output_signature: Any = None,
 ) -> Any:
+    """`fn` of each row of `elems`, stacked. `elems` may be a nest of tensors of one length.
+
+    >>> tf.map_fn(lambda row: row[0] * row[1], tf.constant([[1, 2], [3, 4]])).numpy()
+    array([ 2, 12], dtype=int32)
+    """
     signature = dtype if fn_output_signature is None else fn_output_signature
+    for x in nest.flatten([elems, signature]):
+        if hasattr(x, "_map_rows"):  # ragged and sparse tensors have rows that differ in shape
+            return x._map_rows(fn, elems, signature)
 
     def step(state: Any, row: Any) -> Any:
         if signature is None:
@@ -113,7 +111,7 @@ def map_fn(
         ]
         return state, nest.pack_sequence_as(signature, leaves)
 
-    return cut_off(_sweep(step, (), _as_elements(elems))[1], back_prop)
+    return cut_off(scan_rows(step, (), _as_elements(elems))[1], back_prop)
 
 
 def vectorized_map(
@@ -143,10 +141,10 @@ def _accumulate(
         return total, total if keep else ()
 
     if initializer is not None:
-        return _sweep(step, initializer, elems, reverse)[keep]
+        return scan_rows(step, initializer, elems, reverse)[keep]
     start = nest.map_structure(lambda x: x[-1 if reverse else 0], elems)
     rest = nest.map_structure(lambda x: x[:-1] if reverse else x[1:], elems)
-    total, totals = _sweep(step, start, rest, reverse)
+    total, totals = scan_rows(step, start, rest, reverse)
     if not keep:
         return total
     return nest.map_structure(
@@ -167,10 +165,17 @@ def scan(
     reverse: bool = False,
     name: str | None = None,
 ) -> Any:
+    """The accumulator after each row of `elems`, stacked, where `fn(accumulator, row)` is the next.
+
+    It starts as `initializer`, or else as the first row.
+
+    >>> tf.scan(lambda total, x: total + x, tf.constant([1, 2, 3])).numpy()
+    array([1, 3, 6], dtype=int32)
+    """
     return cut_off(_accumulate(fn, elems, initializer, reverse, keep=True), back_prop)
 
 
-def _fold(reverse: bool) -> Callable[..., Any]:
+def _fold(called: str, reverse: bool) -> Callable[..., Any]:
     def fold(
         fn: Callable[[Any, Any], Any],
         elems: Any,
@@ -182,7 +187,9 @@ def _fold(reverse: bool) -> Callable[..., Any]:
     ) -> Any:
         return cut_off(_accumulate(fn, elems, initializer, reverse, keep=False), back_prop)
 
-    return fold
+    order = "last to first" if reverse else "first to last"
+    return documented(fold, called, f"The last accumulator of `scan`, with the rows from {order}.")
 
 
-foldl, foldr = _fold(reverse=False), _fold(reverse=True)
+foldl = _fold("foldl", reverse=False)
+foldr = _fold("foldr", reverse=True)

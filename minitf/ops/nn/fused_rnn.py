@@ -13,7 +13,7 @@ from ...base.errors import ShapeError
 from ...compiler.ir import Node, Op, Spec
 from ...core import rules
 from ...core.apply import apply
-from ...core.autodiff import filled_like
+from ...core.primitives import filled_like
 from ...core.convert import as_tensor
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
@@ -31,6 +31,7 @@ from .rnn_steps import gru_step, lstm_step, over_time
 
 
 class Cell(NamedTuple):
+    name: str
     gates: int  # blocks of columns in the weights
     saved: int  # blocks that a step keeps for its derivative
     forward: gates.Formula
@@ -39,18 +40,19 @@ class Cell(NamedTuple):
     adds_shares: bool = True  # it uses only x + r, so the two have one gradient
 
 
-SIMPLE = Cell(1, 1, gates.simple, gates.simple_backward, lambda x, r, h: [tanh(x + r)])
-LSTM = Cell(4, 6, gates.lstm, gates.lstm_backward, lambda x, r, h, c: lstm_step(x + r, c))
-GRU = Cell(3, 5, gates.gru, gates.gru_backward, lambda x, r, h: [gru_step(x, r, h)], False)
+SIMPLE = Cell("simple", 1, 1, gates.simple, gates.simple_backward, lambda x, r, h: [tanh(x + r)])
+LSTM = Cell("lstm", 4, 6, gates.lstm, gates.lstm_backward, lambda x, r, h, c: lstm_step(x + r, c))
+GRU = Cell("gru", 3, 5, gates.gru, gates.gru_backward, lambda x, r, h: [gru_step(x, r, h)], False)
+CELLS = {cell.name: cell for cell in (SIMPLE, LSTM, GRU)}  # a node's attribute is the name
 
 
-def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell: Cell) -> Any:
+def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell: str) -> Any:
     """The output of every step, the saved values, and the last states."""
     dtype = rules.common_dtype([x, kept, weights, bias, *states], "f")
     length, batch, columns = rules.with_rank(x, 3, "the sequence")
     width = weights.shape[0]
     for found in columns, weights.shape[1], bias.size:
-        rules.same_size(found, cell.gates * width, "{} columns were given for gates that have {}")
+        rules.same_size(found, CELLS[cell].gates * width, "{} columns were given for gates that have {}")
     steps, rows = rules.with_rank(kept, 2, "the mask")
     length = rules.same_size(length, steps, "the sequence has {} steps but its mask has {}")
     batch = rules.same_size(batch, rows, "the batch has {} sequences but its mask has {}")
@@ -60,7 +62,7 @@ def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell
         rules.same_size(units, width, "the state has {} units but the cell has {}")
     if length == 0:
         raise ShapeError("a sequence needs at least one step")
-    over_steps = [Spec(dtype, (length, batch, n * width)) for n in (1, cell.saved)]
+    over_steps = [Spec(dtype, (length, batch, n * width)) for n in (1, CELLS[cell].saved)]
     return *over_steps, *[Spec(dtype, (batch, width))] * len(states)
 
 
@@ -74,7 +76,7 @@ def _product(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool = False) -> list
     return products.matmul(stacks[0], stacks[1], stacks[2], transpose_a, False)
 
 
-def _lower(outputs: Buffer, saved: Buffer, *others: Buffer, cell: Cell) -> list[Call]:
+def _lower(outputs: Buffer, saved: Buffer, *others: Buffer, cell: str) -> list[Call]:
     count = len(others) // 2 - 2
     states, (kept, x, weights, bias, *first) = others[:count], others[count:]
     calls = [call for state, value in zip(states, first) for call in copy(state, value)]
@@ -83,7 +85,7 @@ def _lower(outputs: Buffer, saved: Buffer, *others: Buffer, cell: Cell) -> list[
     for time in range(x.shape[0]):
         given = _at(x, time), r, bias, *states
         made = _at(outputs, time), _at(saved, time), *states
-        calls += [*recall, gates.gates(cell.forward, width, _at(kept, time), given, made)]
+        calls += [*recall, gates.gates(CELLS[cell].forward, width, _at(kept, time), given, made)]
     return calls
 
 
@@ -91,21 +93,21 @@ def _plus(x: Any, y: Any) -> Any:
     return x + y
 
 
-def _lower_backward(dx: Buffer, dw: Buffer, db: Buffer, *others: Buffer, cell: Cell) -> list[Call]:
+def _lower_backward(dx: Buffer, dw: Buffer, db: Buffer, *others: Buffer, cell: str) -> list[Call]:
     count = (len(others) - 7) // 3
     carried, (outputs, saved, kept, _, weights, _, *rest) = others[:count], others[count:]
     first_output, dy, last = rest[0], rest[count], rest[count + 1 :]
     (width, columns), zero = weights.shape, constant(0, dx.dtype)
     if dx.size == 0:
         return fill(dw, zero) + fill(db, zero)
-    dr = dx if cell.adds_shares else temporary(dx.dtype, dx.shape)
+    dr = dx if CELLS[cell].adds_shares else temporary(dx.dtype, dx.shape)
     through_r, flipped = temporary(dx.dtype, last[0].shape), temporary(dx.dtype, (columns, width))
     calls = copy_strided(flipped, weights, flipped.shape, flipped.strides, (1, columns))
     calls += fill(through_r, zero) + [c for pair in zip(carried, last) for c in copy(*pair)]
     for time in reversed(range(dx.shape[0])):
         given = _at(dy, time) if len(dy.shape) == 3 else dy, through_r, _at(saved, time), *carried
         made = *carried, *[_at(y, time) for y in ([dx] if dr is dx else [dx, dr])]
-        calls.append(gates.gates(cell.backward, width, _at(kept, time), given, made))
+        calls.append(gates.gates(CELLS[cell].backward, width, _at(kept, time), given, made))
         calls += _product(through_r, _at(dr, time), flipped)
     calls += elementwise(_plus, [carried[0]], [carried[0], through_r])
     # What each step multiplied the weights by: the first state, then every output but the last.
@@ -130,7 +132,7 @@ def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[
     x, weights, bias, *first = primal
 
     def step(share: Tensor, states: list[Tensor]) -> tuple[Tensor, Any]:
-        states = node.attrs["cell"].step(share, matmul(states[0], weights) + bias, *states)
+        states = CELLS[node.attrs["cell"]].step(share, matmul(states[0], weights) + bias, *states)
         return states[0], list(states)
 
     with GradientTape() as outer:
@@ -144,7 +146,7 @@ def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[
     return [None, None, None, *outer.gradient(weighed, inputs)]
 
 
-def _backward_results(outputs: Spec, saved: Spec, kept: Spec, *others: Spec, cell: Cell) -> Any:
+def _backward_results(outputs: Spec, saved: Spec, kept: Spec, *others: Spec, cell: str) -> Any:
     return others[: len(others) // 2 + 1]
 
 
@@ -162,5 +164,5 @@ def recurrence(
     kept = ones([size_along(x, 0), size_along(x, 1)], x.dtype) if mask is None else mask
     bias = zeros(weights.spec.shape[1:], x.dtype) if bias is None else bias
     operands = map(as_tensor, (cast(kept, x.dtype), x, weights, bias, *states))
-    outputs, _, *last = apply(RECURRENCE, *operands, cell=cell)
+    outputs, _, *last = apply(RECURRENCE, *operands, cell=cell.name)
     return outputs, last

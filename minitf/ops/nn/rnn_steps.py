@@ -15,8 +15,6 @@ from ..tensor_array import TensorArray
 Activation = Callable[[Any], Tensor]
 Step = Callable[[Any, Any], tuple[Any, Any]]  # from an input and a state to an output and a state
 
-MAX_UNROLLED_STEPS = 1000
-
 
 def lstm_step(
     z: Tensor,
@@ -70,43 +68,19 @@ def over_time(
     Where the mask is False the state stays as it was, and the output is the one before, or zero
     with `zero_masked`. The one before the first is `first_output`, or else zero.
     """
-    sequences = nest.flatten(inputs) + ([] if mask is None else [mask])
-    count = len(nest.flatten(inputs))
-
-    def advance(items: Any, previous: Any, state: Any) -> tuple[Any, Any]:
-        output, new = step(nest.pack_sequence_as(inputs, items[:count]), state)
-        if mask is None:
-            return output, new
-        new = nest.pack_sequence_as(state, nest.flatten(new))
-        output = _where(items[-1], output, None if zero_masked else previous)
-        return output, _where(items[-1], new, state)
-
-    length = size_along(sequences[0], 0)
-    if isinstance(length, int) and length == 0:
+    if static(size_along(nest.flatten(inputs)[0], 0)) == 0:
         raise ValueError("A recurrent layer needs at least one step, but the sequence is empty")
-    if not isinstance(length, int) or length > MAX_UNROLLED_STEPS:
-        return _in_a_loop(advance, sequences, first_output, state, length)
-    # Unrolled, the whole sequence is one plan. Slicing step by step would give each step a
-    # gradient as large as the sequence; unstacking has one for them all.
-    output, outputs = first_output, []
-    for items in zip(*[unstack(x, length) for x in sequences]):
-        output, state = advance(items, output, state)
-        outputs.append(output)
-    return nest.map_structure(lambda *steps: stack(steps), *outputs), output, state
+    sequences = (inputs, () if mask is None else mask)
 
+    def advance(carried: tuple[Any, Any], row: tuple[Any, Any]) -> tuple[Any, Any]:
+        previous, state = carried
+        output, new = step(row[0], state)
+        if mask is not None:
+            new = _where(row[1], nest.pack_sequence_as(state, nest.flatten(new)), state)
+            output = _where(row[1], output, None if zero_masked else previous)
+        return (output, new), output
 
-def _in_a_loop(
-    advance: Callable[..., Any], sequences: list[Tensor], output: Any, state: Any, length: Any
-) -> tuple[Any, Any, Any]:
-    sources = [TensorArray(x.dtype, length).unstack(x) for x in sequences]
-
-    def turn(time: Any, previous: Any, state: Any, written: list[Any]) -> tuple[Any, ...]:
-        output, state = advance([source.read(time) for source in sources], previous, state)
-        arrays = written or [TensorArray(x.dtype, length) for x in nest.flatten(output)]
-        written = [array.write(time, x) for array, x in zip(arrays, nest.flatten(output))]
-        return time + 1, output, state, written
-
-    # The first step runs before the loop, since only it can tell what the outputs look like.
-    first = turn(0, output, state, [])
-    _, output, state, written = while_loop(lambda time, *_: time < length, turn, first)
-    return nest.pack_sequence_as(output, [array.stack() for array in written]), output, state
+    # The first step runs before the loop, since only it can tell what an output looks like.
+    carried, first = advance((first_output, state), nest.map_structure(lambda x: x[0], sequences))
+    (last, state), rest = scan_rows(advance, carried, nest.map_structure(lambda x: x[1:], sequences))
+    return nest.map_structure(lambda x, others: concat([x[None], others], 0), first, rest), last, state
