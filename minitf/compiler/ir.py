@@ -80,11 +80,13 @@ class ListSpec(Spec):
 
 def either(first: Spec, second: Spec) -> Spec:
     """What is known of a value that may be of either spec. They have one dtype."""
-    if isinstance(first, ListSpec) and isinstance(second, ListSpec):
-        if first.row is second.row or not (first.row and second.row):
-            length = first.length if first.length == second.length else None
-            return ListSpec(length, first.row or second.row)
-    return Spec(first.dtype, common(first.shape, second.shape))
+    if not (isinstance(first, ListSpec) and isinstance(second, ListSpec)):
+        return Spec(first.dtype, common(first.shape, second.shape))
+    if first.row and second.row and first.row is not second.row:
+        return VARIANT
+    return ListSpec(
+        first.length if first.length == second.length else None, first.row or second.row
+    )
 
 
 class Value(Holder):

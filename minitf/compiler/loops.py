@@ -71,7 +71,7 @@ def specialise(node: Node, rewriter: passes.Rewriter) -> Sequence[Value] | None:
 
 def _turns_to_unroll(node: Node, body: Subgraph) -> int:
     """The one rule: a loop is unrolled if it is short and its shapes change with the turn, so that
-    as a loop it could not be native. One that holds another never is, so nesting cannot multiply."""
+    as a loop it could not be native. One that holds another never is: nesting would multiply."""
     is_known = all(x.spec.known for inner in body.nodes for x in inner.outputs)
     if is_known or not all(x.spec.known for x in node.inputs):
         return 0
@@ -172,7 +172,7 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
     turn = temporary(np.int64, ())
     zero = constant(0, np.int64)
     calls = control.move(state, first) + (rows.assign(turn, zero) if kept else [])
-    for growing in (x for x in kept if x.storage.grows):
+    for growing in (x for x in kept if x.grows):
         calls += rows.blank(growing, zero)
     segment.append(calls, node)
     segment.release(node.inputs[:carried])
@@ -209,7 +209,7 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
 def _keep(kept: Sequence[Buffer], values: Sequence[Buffer], turn: Buffer) -> list[Call]:
     calls: list[Call] = []
     for buffer, value in zip(kept, values):
-        if buffer.storage.grows:
+        if buffer.grows:
             calls += rows.lengthen(buffer, turn, with_zeros=False)
         calls += rows.assign(buffer.view(value.shape).shifted(turn, value.size), value)
     return calls + elementwise(_plus_one, [turn], [turn]) if kept else []

@@ -87,13 +87,15 @@ def assign(
 
 
 def _keep_through_loops(steps: Sequence[Step], moments: list[dict[Storage, int]]) -> None:
-    """What a loop uses from before it is in use until its jump back, for the next turn."""
+    """What a loop uses, and is used before or after it too, must last through every turn."""
     times = {step.calls[0]: time for time, step in enumerate(steps)}
     for call, end in times.items():
         if call.target is not None and (start := times[call.target]) < end:
-            earlier = set().union(*moments[:start])
-            for moment in moments[start:end]:
-                moments[end].update({s: size for s, size in moment.items() if s in earlier})
+            outside = set().union(*moments[:start], *moments[end:])
+            inside = (pair for moment in moments[start:end] for pair in moment.items())
+            lasting = {storage: size for storage, size in inside if storage in outside}
+            moments[start].update(lasting)
+            moments[end].update(lasting)
 
 
 def at_least(nbytes: int) -> np.ndarray:

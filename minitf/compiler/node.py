@@ -108,7 +108,7 @@ def in_python(node: Node) -> Callable[..., Any]:
 
 
 def evaluate(node: Node, *operands: Any) -> Sequence[np.ndarray]:
-    """Run a node on arrays and variables: one for each input, then one for each dynamic attribute."""
+    """Run a node on arrays and variables: its inputs, then its dynamic attributes."""
     count, attrs = len(node.inputs), node.attrs
     if len(operands) > count:
         given = (ir.as_attribute(getattr(x, "array", x)) for x in operands[count:])

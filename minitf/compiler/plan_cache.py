@@ -47,7 +47,9 @@ class Plans(dict[Hashable, Any]):
             while Plans.total_bytes > limit:
                 # Of a few that are drawn, one whose program is gone costs nothing to drop.
                 drawn = [Plans._lottery.randrange(len(ledger)) for _ in range(4)]
-                owner, key, nbytes = ledger.pop(min(drawn, key=lambda n: ledger[n][0]() is not None))
+                owner, key, nbytes = ledger.pop(
+                    min(drawn, key=lambda n: ledger[n][0]() is not None)
+                )
                 Plans.total_bytes -= nbytes
                 if (plans := owner()) is not None:
                     plans.pop(key, None)

@@ -248,6 +248,9 @@ class Segment:
         return self
 
 
+Native = Segment
+
+
 def count_uses(graph: Subgraph) -> Counter[int]:
     """For the id of each value, how often a node uses it or the graph returns it."""
     uses = Counter(id(x) for node in graph.nodes for x in node.operands)

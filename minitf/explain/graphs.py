@@ -1,10 +1,11 @@
 """A graph as a listing and as a picture."""
 
+import itertools
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..compiler.ir import Node, Spec, Subgraph, Value
+from ..compiler.ir import ControlOp, Node, Spec, Subgraph, Value
 from .pictures import Box, View, draw
 
 
@@ -63,51 +64,101 @@ class GraphView(View):
 
     def __str__(self) -> str:
         names = {id(value): name for value, name in self._inputs}
-
-        def name(x: Any) -> str:
-            if not isinstance(x, Value):
-                return repr(x)
-            return names.get(id(x)) or _literal(x) or f"<{x.spec}>"
-
         rows = [
             (f"{'variable' if x.is_variable else 'input'} {n}", repr(x.spec), "")
             for x, n in self._inputs
         ]
-        for number, node in enumerate(self.subgraph.nodes, 1):
-            results = [
-                f"t{number}" + f".{i}" * (len(node.outputs) > 1) for i in range(len(node.outputs))
-            ]
-            settings = [f"{key}={name(x)}" for key, x in node.attrs.items() if x is not False]
-            call = f"{node.op.name}({', '.join([*map(name, node.inputs), *settings])})"
-            note = (
-                f"gradient of {node.source.gradient_of}"
-                if node.source and is_backward(node)
-                else ""
-            )
-            specs = ", ".join(repr(x.spec) for x in node.outputs)
-            rows.append((f"{', '.join(results)} = {call}" if results else call, specs, note))
-            names.update(zip(map(id, node.outputs), results))
-        if self.subgraph.outputs:
-            rows.append((f"return {', '.join(map(name, self.subgraph.outputs))}", "", ""))
+        rows += _rows(self.subgraph, names, itertools.count(1))
         return "\n".join([f"{self.title}:", *columns(rows)])
 
     def figure(self) -> Any:
         boxes = [Box(name, "variable" if x.is_variable else "input") for x, name in self._inputs]
         made_by = {id(x): box for (x, _), box in zip(self._inputs, boxes)}
-        for node in self.subgraph.nodes:
-            written = [made_by[id(x)].label for x in node.inputs[: min(node.op.writes, 1)]]
-            literals = list(filter(None, map(_literal, node.operands)))
-            kind = "update" if node.op.writes else "backward" if is_backward(node) else "forward"
-            box = Box(" ".join([node.op.name, *(written or literals)]), kind)
-            # An update names its variable: an arrow from there would cross the whole picture.
-            for x in node.operands[node.op.writes :]:
-                if x.is_constant and not _literal(x):
-                    boxes.append(made_by.setdefault(id(x), Box("constant", "input")))
-                if id(x) in made_by:
-                    box.needs.append((made_by[id(x)], short(x.spec)))
-            boxes.append(box)
-            made_by.update((id(x), box) for x in node.outputs)
+        boxes += _boxes(self.subgraph, made_by, "")
         return draw(self.title, connected(boxes))
+
+
+def inner_graphs(node: Node) -> Iterator[tuple[str, Subgraph, Sequence[Value], Sequence[Value]]]:
+    """For a branch or a loop, each subgraph: its title, its own inputs, and the node's operands
+    that its other inputs stand for."""
+    if not isinstance(node.op, ControlOp):
+        return
+    carried = node.attrs.get("carried", 0)
+    titles = {"If": ["then", "else"], "While": ["condition", "body"]}.get(node.op.name)
+    for number, graph in enumerate(node.subgraphs):
+        operands = node.inputs[len(node.inputs) - len(graph.inputs) + carried :]
+        yield (
+            titles[number] if titles else f"case {number}",
+            graph,
+            graph.inputs[:carried],
+            operands,
+        )
+
+
+def _name(x: Any, names: dict[int, str]) -> str:
+    if not isinstance(x, Value):
+        return repr(x)
+    return names.get(id(x)) or _literal(x) or f"<{x.spec}>"
+
+
+def _rows(
+    subgraph: Subgraph, names: dict[int, str], numbers: Iterator[int]
+) -> Iterator[tuple[str, str, str]]:
+    for node, number in zip(subgraph.nodes, numbers):
+        results = [
+            f"t{number}" + f".{i}" * (len(node.outputs) > 1) for i in range(len(node.outputs))
+        ]
+        inner = list(inner_graphs(node))
+        # What a subgraph captures is named where it is used.
+        inputs = node.inputs[: node.attrs.get("carried", 1)] if inner else node.inputs
+        settings = {} if inner else node.attrs
+        words = [_name(x, names) for x in inputs]
+        words += [f"{key}={_name(x, names)}" for key, x in settings.items() if x is not False]
+        call = f"{node.op.name}({', '.join(words)})"
+        note = f"gradient of {node.source.gradient_of}" if node.source and is_backward(node) else ""
+        specs = ", ".join(repr(x.spec) for x in node.outputs)
+        yield f"{', '.join(results)} = {call}" if results else call, specs, note
+        for title, graph, own, operands in inner:
+            state = [f"s{number}.{i}" for i in range(len(own))]
+            names.update(zip(map(id, graph.inputs), [*state, *[_name(x, names) for x in operands]]))
+            yield f"  {title}({', '.join(state)}):" if state else f"  {title}:", "", ""
+            for text, *others in _rows(graph, names, numbers):
+                yield f"    {text}", others[0], others[1]
+        names.update(zip(map(id, node.outputs), results))
+    if subgraph.outputs:
+        yield f"return {', '.join(_name(x, names) for x in subgraph.outputs)}", "", ""
+
+
+def _boxes(subgraph: Subgraph, made_by: dict[int, Box], place: str) -> Iterator[Box]:
+    """A branch's or a body's boxes say where they are, and lead to the box of their node."""
+
+    def arrows(values: Sequence[Value]) -> list[tuple[Box, str]]:
+        return [(made_by[id(x)], short(x.spec)) for x in values if id(x) in made_by]
+
+    for node in subgraph.nodes:
+        for x in node.operands:
+            if x.is_constant and not _literal(x):
+                yield made_by.setdefault(id(x), Box("constant", "input"))
+        # An update names its variable: an arrow from there would cross the whole picture.
+        operands = list(node.operands[node.op.writes :])
+        for number, (title, graph, own, captured) in enumerate(inner_graphs(node)):
+            if number == 0:
+                operands = [] if own else operands[:1]
+                state = [
+                    Box(f"{place}state", "control", arrows([x])) for x in node.inputs[: len(own)]
+                ]
+                yield from state
+            made_by.update(zip(map(id, own), state))
+            pairs = zip(graph.inputs[len(own) :], captured)
+            made_by.update((id(x), made_by[id(y)]) for x, y in pairs if id(y) in made_by)
+            yield from _boxes(graph, made_by, f"{title}: ")
+            operands += graph.outputs
+        written = [made_by[id(x)].label for x in node.inputs[: min(node.op.writes, 1)]]
+        literals = list(filter(None, map(_literal, operands)))
+        kind = "update" if node.op.writes else "backward" if is_backward(node) else "forward"
+        label = " ".join([place + node.op.name, *(written or literals)])
+        yield (box := Box(label, "control" if node.subgraphs else kind, arrows(operands)))
+        made_by.update((id(x), box) for x in node.outputs)
 
 
 def connected(boxes: list[Box]) -> list[Box]:

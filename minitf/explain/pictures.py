@@ -20,6 +20,7 @@ COLOURS = {
     "forward": "#cfe5ff",
     "backward": "#ffd3c9",
     "update": "#cdeccd",
+    "control": "#e3d3f5",
 }
 LETTER, LAYER, GAP = 0.072, 0.62, 0.14  # inches
 
@@ -113,13 +114,13 @@ def _place(everything: list[Box]) -> None:
         sorted(everything, key=lambda box: box.layer), lambda box: box.layer
     )
     layers = [list(group) for _, group in by_layer]
-    for sweep in range(60):
-        for layer in layers[:: 1 if sweep % 2 == 0 else -1]:
+    for turn in range(60):
+        for layer in layers[:: 1 if turn % 2 == 0 else -1]:
             middle = fmean(box.x for box in layer)
             for box in layer:
                 # Following one side untangles the arrows; following both then straightens them.
                 side = [
-                    n for n in box.neighbours if sweep >= 20 or (n.layer < box.layer) != sweep % 2
+                    n for n in box.neighbours if turn >= 20 or (n.layer < box.layer) != turn % 2
                 ]
                 box.x = fmean(n.x for n in side) if side else box.x if box.neighbours else middle
             _spread(layer)

@@ -6,9 +6,10 @@ from typing import Any
 
 from ..compiler import memory
 from ..compiler.ir import Node, Subgraph, Value
-from ..compiler.plan import Part
+from ..compiler.plan import Program, operands_of
 from ..compiler.segment import Segment
-from ..kernels.runtime.calls import Call, Storage
+from ..kernels.runtime.calls import Call, Label, Storage
+from ..kernels.runtime.table import Step
 from .graphs import columns, connected, distinct
 from .pictures import Box, View, draw
 
@@ -28,7 +29,10 @@ def describe(work: Any) -> str:
 
 class PlanView(View):
     def __init__(
-        self, subgraph: Subgraph, parts: Sequence[Part], input_names: Sequence[str]
+        self,
+        subgraph: Subgraph,
+        parts: Sequence[Segment | Node | Program],
+        input_names: Sequence[str],
     ) -> None:
         self.parts = parts
         self._inputs = list(zip(subgraph.inputs, distinct(input_names)))
@@ -37,7 +41,8 @@ class PlanView(View):
         names = {id(value): name for value, name in self._inputs}
         lines = ["plan:"]
         numbers = (f"%{number}" for number in itertools.count(1))
-        for work, inputs, outputs in self.parts:
+        for work in self.parts:
+            inputs, outputs = operands_of(work), work.outputs
             if isinstance(work, Segment):
                 lines += _listing(work, outputs, names, numbers)
             else:
@@ -51,7 +56,8 @@ class PlanView(View):
     def figure(self) -> Any:
         boxes = [Box(name, "variable" if x.is_variable else "input") for x, name in self._inputs]
         made_by: dict[Any, list[Box]] = {id(x): [box] for (x, _), box in zip(self._inputs, boxes)}
-        for work, inputs, outputs in self.parts:
+        for work in self.parts:
+            inputs, outputs = operands_of(work), work.outputs
             if isinstance(work, Segment):
                 boxes += _boxes(work, outputs, made_by)
             else:
@@ -61,12 +67,22 @@ class PlanView(View):
         return draw("plan", connected(boxes))
 
 
+def _numbered(steps: Sequence[Step]) -> tuple[list[Step], dict[Call, int]]:
+    """The steps that are no mere labels, and the number that a jump to each place goes to."""
+    real: list[Step] = []
+    numbers = {}
+    for step in steps:
+        numbers[step.calls[0]] = len(real) + 1
+        real += [] if isinstance(step.calls[0], Label) else [step]
+    return real, numbers
+
+
 def _listing(
     segment: Segment, outputs: Sequence[Value], value_names: dict[int, str], numbers: Iterator[str]
 ) -> list[str]:
     steps = segment.steps()
     in_scratch, in_arena, arena_bytes = memory.assign(steps, segment.bases)
-    names = {segment.buffer(x).storage: value_names[id(x)] for x in segment.arguments}
+    names = {segment.buffer(x).storage: value_names[id(x)] for x in segment.inputs}
     buffers: list[list[str]] = []
 
     def name(storage: Storage) -> str:
@@ -79,33 +95,36 @@ def _listing(
                 place = "a block at a time, in each thread's scratch"
             elif storage in in_arena:
                 place = f"arena + {in_arena[storage]:,}"
-            buffers.append([names[storage], f"{storage.nbytes:,} bytes", place])
+            size = "a list that grows" if storage.grows else f"{storage.nbytes:,} bytes"
+            buffers.append([names[storage], size, place])
         return names[storage]
 
     rows = []
-    for number, step in enumerate(steps, 1):
+    numbered, step_numbers = _numbered(steps)
+    for number, step in enumerate(numbered, 1):
         for index, call in enumerate(step.calls):
             reads, writes = (", ".join(map(name, storages(call, w))) for w in (False, True))
-            sharing = (
-                f"in blocks of {step.block:,} of {step.items:,}" + ", on all cores" * step.parallel
-            )
-            note = sharing if index == 0 and step.block < step.items else ""
+            note = ""
+            if call.target:
+                note = "pauses for Python" if call.on_pause else f"to {step_numbers[call.target]}"
+            elif index == 0 and step.block < step.items:
+                note = f"in blocks of {step.block:,} of {step.items:,}"
+                note += f", on {step.parallel} threads" * bool(step.parallel)
             rows.append(
                 ["" if index else f"{number}.", call.label, call.name, f"{writes} <- {reads}", note]
             )
     value_names.update((id(x), name(buffer.storage)) for x, buffer in zip(outputs, segment.results))
-    summary = (
-        f"  one native call: {len(segment.calls)} kernel calls, {arena_bytes:,} bytes of arena"
-    )
+    count = sum(len(step.calls) for step in numbered)
+    summary = f"  one native call: {count} kernel calls, {arena_bytes:,} bytes of arena"
     return [summary, *columns(rows), *(["  buffers:", *columns(buffers)] if buffers else [])]
 
 
 def _boxes(
     segment: Segment, outputs: Sequence[Value], made_by: dict[Any, list[Box]]
 ) -> Iterator[Box]:
-    for value in segment.arguments:
+    for value in segment.inputs:
         made_by[segment.buffer(value).storage] = made_by.get(id(value), [])
-    for number, step in enumerate(segment.steps(), 1):
+    for number, step in enumerate(_numbered(segment.steps())[0], 1):
         for call in step.calls:
             writes = storages(call, True)
             variables = [made_by[s][0].label for s in writes if s in segment.variables]

@@ -10,10 +10,11 @@ import numpy as np
 
 from ..base.dtypes import uint8
 from ..base.errors import UnimplementedError
-from ..compiler.ir import Node, Spec, Subgraph
-from ..compiler.node import evaluate
-from ..compiler.plan import Part
-from ..compiler.segment import Segment, private_array
+from ..compiler.ir import ListSpec, Node, Spec, Subgraph
+from ..compiler.memory import private_array
+from ..compiler.node import python_step
+from ..compiler.plan import Program, operands_of
+from ..compiler.segment import Segment
 from ..kernels.runtime.calls import Buffer
 from .graphs import columns
 from .pictures import COLOURS, MAX_BOXES, TooLargeToDraw, View
@@ -36,11 +37,11 @@ class Times(View):
     def __str__(self) -> str:
         share = 100 / (self.total or 1)
         rows = [
-            [x.op, x.kernel, f"{x.seconds * 1e6:10.2f} µs", f"{x.seconds * share:3.0f}%"]
+            [x.op, x.kernel, f"{x.seconds * 1e6:10.2f} us", f"{x.seconds * share:3.0f}%"]
             for x in self.rows
         ]
         return "\n".join(
-            ["times:", *columns([*rows, ["total", "", f"{self.total * 1e6:10.2f} µs", ""]])]
+            ["times:", *columns([*rows, ["total", "", f"{self.total * 1e6:10.2f} us", ""]])]
         )
 
     def figure(self) -> Any:
@@ -76,11 +77,11 @@ def _view(buffer: Buffer) -> np.ndarray:
 def _time_segment(segment: Segment, operands: Sequence[Any]) -> Iterator[Time]:
     """Give every buffer an array of its own, so that each call can be run by itself."""
     used = [x.buffer for call in segment.calls for x in call.operands]
-    arguments = list(map(segment.buffer, segment.arguments))
+    arguments = list(map(segment.buffer, segment.inputs))
     for storage in {buffer.storage for buffer in (*used, *arguments, *segment.results)}:
         if storage.array is None and not storage.per_thread:
             storage.array = private_array(Spec(uint8, (storage.nbytes,)), 0)
-    for value, buffer, operand in zip(segment.arguments, arguments, operands):
+    for value, buffer, operand in zip(segment.inputs, arguments, operands):
         if value.spec.dtype.has_kernels:
             _view(buffer)[...] = (
                 operand.now() if value.is_variable else getattr(operand, "array", operand)
@@ -97,34 +98,47 @@ def _time_segment(segment: Segment, operands: Sequence[Any]) -> Iterator[Time]:
             array[...] = values
         run()
         yield Time(call.label, call.name, bool(call.source and call.source.gradient_of), seconds)
-    for value, buffer, operand in zip(segment.arguments, arguments, operands):
+    for value, buffer, operand in zip(segment.inputs, arguments, operands):
         if value.is_variable and value.spec.dtype.has_kernels:
             operand.array = private_array(value.spec, _view(buffer))
 
 
-def time_parts(subgraph: Subgraph, parts: Iterable[Part], operands: Sequence[Any]) -> Times:
+def _refuse_effects(subgraph: Subgraph) -> None:
     for node in subgraph.nodes:
-        if node.op.effect and not node.op.writes:
+        for inner in node.subgraphs:
+            _refuse_effects(inner)
+        if node.op.effect and not (node.op.writes or node.op.may_be_native):
             raise UnimplementedError(
                 f"Timing would repeat {node.op.name}, whose effect cannot be undone"
             )
+
+
+def _is_straight(segment: Segment) -> bool:
+    has_lists = any(isinstance(x.spec, ListSpec) for x in (*segment.inputs, *segment.outputs))
+    return not (has_lists or any(call.target for call in segment.calls))
+
+
+def time_parts(
+    subgraph: Subgraph, parts: Iterable[Segment | Node | Program], operands: Sequence[Any]
+) -> Times:
+    _refuse_effects(subgraph)
     values = {
         id(x): copy.copy(given) if x.is_variable else given
         for x, given in zip(subgraph.inputs, operands)
     }
     rows: list[Time] = []
-    for work, inputs, outputs in parts:
-        given = [values.get(id(x), x.array) for x in inputs]
-        if isinstance(work, Segment):
-            rows += _time_segment(work, given)
-            results: Sequence[Any] = [_view(buffer).copy() for buffer in work.results]
+    for part in parts:
+        given = [values.get(id(x), x.array) for x in operands_of(part)]
+        outputs = part.outputs
+        if isinstance(part, Segment) and _is_straight(part):
+            rows += _time_segment(part, given)
+            results: Sequence[Any] = [_view(buffer).copy() for buffer in part.results]
         else:
-            run = (
-                partial(evaluate, work, *given)
-                if isinstance(work, Node)
-                else partial(work.run, *given)
-            )
-            results = run()
-            rows.append(Time(describe(work), "", False, _seconds(run)))
+            if isinstance(part, Segment):  # how often each call runs depends on the values
+                title, run = "native branches and loops, in all", part.compile().run
+            else:
+                title, run = describe(part), python_step(part) if isinstance(part, Node) else part
+            results = run(*given)
+            rows.append(Time(title, "", False, _seconds(partial(run, *given))))
         values.update(zip(map(id, outputs), results))
     return Times(rows)

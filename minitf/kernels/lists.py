@@ -30,7 +30,7 @@ def growing(dtype: np.dtype, row: Sequence[int]) -> Buffer:
 
 def length_of(rows: Buffer) -> Buffer:
     """An int64 scalar."""
-    return Buffer(INT64, (), rows.storage) if rows.storage.grows else constant(rows.shape[0], INT64)
+    return Buffer(INT64, (), rows.storage) if rows.grows else constant(rows.shape[0], INT64)
 
 
 def width_of(rows: Buffer) -> int:
@@ -82,7 +82,7 @@ def lengthen(rows: Buffer, indices: Buffer, beyond: int = 1, with_zeros: bool = 
 
 def blank(rows: Buffer, length: Buffer) -> list[Call]:
     """Make it a list of that many rows of zeros."""
-    if rows.storage.grows:
+    if rows.grows:
         return copy(length_of(rows), constant(0, INT64)) + lengthen(rows, length, beyond=0)
     return fill(rows, constant(0, rows.dtype))
 
@@ -107,7 +107,7 @@ def merge(combine: Callable[[Any, Any], Any], target: Buffer, source: Buffer) ->
 
 def assign(target: Buffer, source: Buffer) -> list[Call]:
     """Copy a tensor or a list. A list that nothing was written to gives rows of zeros."""
-    if not target.storage.grows:
+    if not target.grows:
         return copy(target, source) if source.size else blank(target, source)
     calls = blank(target, length_of(source))
     return calls + merge(replace, as_bits(target), as_bits(source)) if width_of(source) else calls

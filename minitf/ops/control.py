@@ -122,7 +122,7 @@ def _keep_for_gradient(node: Node, derivatives: Sequence[subgraphs.Derivative]) 
                 branch = compiled.with_unset(branch, positions[id(x)], x.spec)
         branches.append(branch)
     subgraphs.extend(node, {"branches": tuple(branches)})
-    return {key: node.outputs[position] for key, position in positions.items()}
+    return {id(x): node.outputs[positions[id(x)]] for each in derivatives for x in each.needs}
 
 
 def _interpret(selector: Tensor, *operands: Any, branches: Sequence[Subgraph]) -> list[Tensor]:
@@ -234,7 +234,9 @@ def case(
         index = select(condition, number, index)
     if exclusive or default is None:
         index = apply(_CHECK_CASE, index, *conditions, exclusive=exclusive, needed=default is None)
-    result = _choose(_CASE, index, [branch for _, branch in pairs] + ([default] if default else []), name)
+    result = _choose(
+        _CASE, index, [branch for _, branch in pairs] + ([default] if default else []), name
+    )
     return result if strict else unpacked(result)
 
 

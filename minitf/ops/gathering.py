@@ -10,8 +10,8 @@ import numpy as np
 from ..base import dtypes, nest
 from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
 from ..base.shapes import TensorShape
-from ..compiler.ir import Op, Spec
 from ..compiler.errors import Complaint
+from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import alike, as_tensor, static, static_now
@@ -179,7 +179,11 @@ class IndexedSlices(nest.Composite):
         self.dense_shape = None if dense_shape is None else as_tensor(dense_shape)
 
     def _components(self) -> list[Tensor]:
-        return [self.values, self.indices, *([] if self.dense_shape is None else [self.dense_shape])]
+        return [
+            self.values,
+            self.indices,
+            *([] if self.dense_shape is None else [self.dense_shape]),
+        ]
 
     def _with_components(self, components: list[Any]) -> IndexedSlices:
         other = object.__new__(IndexedSlices)  # the parts need not be tensors

@@ -179,7 +179,9 @@ def next_state(before: Any, after: Any) -> Any:
 def _specs_of_state(state: Any, declared: Any) -> list[Spec]:
     leaves = nest.flatten(state)
     specs = []
-    for leaf, given in zip(leaves, leaves if declared is None else nest.leaves_like(state, declared)):
+    for leaf, given in zip(
+        leaves, leaves if declared is None else nest.leaves_like(state, declared)
+    ):
         if not isinstance(leaf, Tensor):  # how many values a composite has may change
             parts = [(x.dtype, x.spec.shape) for x in tensors_in(leaf)]
             specs += [Spec(dtype, shape and (None, *shape[1:])) for dtype, shape in parts]

@@ -276,7 +276,9 @@ def _lower_embed(out: Buffer, part: Buffer, shape: Any, **index: Any) -> Any:
     return None if calls is None else fill(out, constant(0, out.dtype)) + calls
 
 
-def _slice_of_gradient(g: Tensor, y: Tensor, *inputs: Tensor, shape: Any = None, **index: Any) -> Any:
+def _slice_of_gradient(
+    g: Tensor, y: Tensor, *inputs: Tensor, shape: Any = None, **index: Any
+) -> Any:
     return apply(SLICE, g, **index)
 
 

@@ -150,7 +150,7 @@ class Derivative:
 
 @contextlib.contextmanager
 def forward_node(node: Node) -> Iterator[Node]:
-    """The graph's own node, of which a tape has a copy. Ops join its graph, if there is no other."""
+    """The graph's own node, of which a tape has a copy. Ops join its graph, if no other."""
     own = node.outputs[-1].node
     with contextlib.nullcontext() if context.graph else context.using(graph=own.graph):
         yield own

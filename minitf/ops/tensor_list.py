@@ -53,8 +53,8 @@ def _places(items: TensorList, indices: np.ndarray, grows: bool) -> list[int]:
 
 def _admit(rows: Buffer, indices: Buffer, grows: bool) -> list[Call]:
     """As `_places`, in kernels."""
-    grows = grows and rows.storage.grows
-    size = "this size" if rows.storage.grows else f"size {rows.shape[0]}"
+    grows = grows and rows.grows
+    size = "this size" if rows.grows else f"size {rows.shape[0]}"
     complaint = Complaint(TensorArrayIndexError, NO_INDEX.format(size))
     calls = index.check_range(indices, MAX_LENGTH if grows else lists.length_of(rows), complaint)
     return calls + lists.lengthen(rows, indices) if grows else calls
@@ -261,7 +261,7 @@ def _stack(box: np.ndarray, dtype: DType, shape: Shape, length: int | None) -> n
 
 
 def _lower_stack(out: Buffer, rows: Buffer, **_: object) -> Any:
-    if rows.storage.grows:
+    if rows.grows:
         return _lower_take(out, rows, constant(np.arange(out.shape[0])), False)
     return rows if rows.size else fill(out, constant(0, out.dtype))
 
@@ -292,7 +292,9 @@ def _unstack_gradient(g: Tensor, y: Tensor, x: Tensor) -> Tensor:
 UNSTACK: Op = Op(
     "TensorListFromTensor",
     infer=_unstack_spec,
-    python=lambda x, **_: boxed(TensorList(len(x), Spec(dtypes.as_dtype(x.dtype), x.shape[1:]), {}, x)),
+    python=lambda x, **_: boxed(
+        TensorList(len(x), Spec(dtypes.as_dtype(x.dtype), x.shape[1:]), {}, x)
+    ),
     lower=lambda out, x, is_planned: x,
     gradient=per_input(_unstack_gradient),
     specialise=lambda node, rewriter: rewriter.keep(UNSTACK, node.inputs, {"is_planned": True}),

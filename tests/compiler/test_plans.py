@@ -34,7 +34,7 @@ def segment_of(function, *arguments):
     program = function.trace_for(*arguments)[0].program
     *_, (_, subgraph) = passes.stages(program.subgraph, [x.spec for x in program.subgraph.inputs])
     (part,) = plan.split(subgraph)
-    return part.work
+    return part
 
 
 def trained(widths, batch):

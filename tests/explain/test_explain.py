@@ -53,7 +53,7 @@ def test_every_view_is_a_picture_too(step, tmp_path):
     for view in (stages, stages.forward, stages.plan, stages.times()):
         assert view._repr_png_().startswith(b"\x89PNG")
     stages.gradient.save(tmp_path / "graph.svg")
-    assert "[3,1]" in (tmp_path / "graph.svg").read_text()
+    assert "[3,1]" in (tmp_path / "graph.svg").read_text(encoding="utf-8")
 
 
 def test_a_session_shows_sizes_as_unknown_until_they_are_fed():
@@ -80,7 +80,7 @@ def test_a_tape_can_be_explained_and_then_used():
 def test_a_name_stays_text_in_a_picture(tmp_path):
     v = tf.Variable(1.0, name="$\\frac$ <script>")
     tf.explain(lambda: v * 2).forward.save(tmp_path / "graph.svg")
-    assert "<script>" not in (tmp_path / "graph.svg").read_text()
+    assert "<script>" not in (tmp_path / "graph.svg").read_text(encoding="utf-8")
 
 
 def test_a_large_graph_prints_but_is_not_drawn(tmp_path):
@@ -96,3 +96,26 @@ def test_an_effect_is_never_repeated_for_timing(capsys):
     with pytest.raises(tf.errors.UnimplementedError, match="effect"):
         stages.times()
     assert capsys.readouterr() == ("", "")
+
+
+def test_branches_and_bodies_are_listed_drawn_and_planned_as_jumps():
+    total = tf.Variable(0.0)
+
+    def halve(x):
+        while tf.reduce_sum(x) > 1:
+            if x[0] > 4:
+                total.assign_add(1.0)
+            x = x / 2
+        return x
+
+    stages = tf.explain(halve, tf.constant([8.0, 2.0]))
+    lines = [line.strip() for line in str(stages.gradient).splitlines()]
+    titles = [line.split("(")[0].rstrip(":") for line in lines if line.endswith(":")]
+    assert titles == ["gradient graph", "condition", "body", "then", "else"]
+    labels = {text.get_text() for text in stages.gradient.figure().axes[0].texts}
+    assert {"then: AssignAdd Variable", "body: If", "state"} <= labels
+    assert " to " in str(stages.plan)
+    assert "in Python" not in str(stages.plan)
+    assert stages.plan.figure() is not None
+    assert len(stages.times().rows) == 1
+    assert total == 0

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 import minitf as tf
 import minitf.v1 as v1
-from minitf.compiler.segment import Native
+from minitf.compiler.segment import Segment
 from minitf.core.trace import Trace
 from minitf.ops.functional.vectorizing import over_batches
 
@@ -124,7 +124,7 @@ def test_known_choices_and_short_loops_stay_in_one_native_plan():
 
     x = tf.constant([0.0, 1.0, 2.0])
     assert step(x).numpy().tolist() == [16, 52, 116]
-    assert [type(plan) for plan in step.trace_for(x)[0].program.plans.values()] == [Native]
+    assert [type(plan) for plan in step.trace_for(x)[0].program.plans.values()] == [Segment]
 
 
 @pytest.mark.filterwarnings("ignore:.*eagerly")

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.compiler import settings
+from minitf.compiler import plan_cache, settings
 from minitf.core import function
 from minitf.v1.compat import v1
 
@@ -181,7 +181,7 @@ BY_BATCH_SIZE = {
 def test_plans_for_ever_new_batch_sizes_stay_within_their_bound(door, monkeypatch):
     """Measured against real memory, so this also shows that plans own up to their sizes."""
     if not FULL_SIZE:
-        monkeypatch.setattr(settings, "MAX_PLAN_BYTES", 200_000)
+        monkeypatch.setattr(plan_cache, "MAX_PLAN_BYTES", 200_000)
         monkeypatch.setattr(function, "MAX_TRACES", 4)
     step, w = BY_BATCH_SIZE[door](), tf.ones([4, 4])
 
@@ -193,7 +193,7 @@ def test_plans_for_ever_new_batch_sizes_stay_within_their_bound(door, monkeypatc
     steps(sizes[:3])
     settings.forget_plans()
     traces = function.MAX_TRACES * 20_000 * (door == "function")  # these have a bound of their own
-    assert growth(lambda: steps(sizes)) < settings.MAX_PLAN_BYTES + traces
+    assert growth(lambda: steps(sizes)) < plan_cache.MAX_PLAN_BYTES + traces
 
 
 def test_an_impossible_allocation_is_refused_and_harms_nothing():

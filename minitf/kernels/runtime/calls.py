@@ -55,6 +55,11 @@ class Buffer(NamedTuple):
         return self._replace(shifts=(*self.shifts, (count, stride * self.dtype.itemsize)))
 
     @property
+    def grows(self) -> bool:
+        """Whether it is a list whose length only a run can tell, and not just a row of one."""
+        return self.storage.grows and not self.shifts
+
+    @property
     def is_whole(self) -> bool:
         """Whether it is all that its storage holds."""
         fills = self.storage.grows or self.size * self.dtype.itemsize == self.storage.nbytes

@@ -19,6 +19,7 @@ from ...core.trace import Trace
 from ...kernels.copy import copy
 from ...kernels.runtime.calls import Buffer
 from .. import subgraphs
+from ..autograph import converted
 from ..control import traced_or_eager
 from ..routines import Routine, call, routine_op
 from ..shape import stop_gradient
@@ -72,7 +73,10 @@ def _flat_gradient(grad_fn: Callable[..., Any], count: int, variables: list[Any]
         )
 
     def gradient(*seeds: Tensor) -> list[Any]:
-        shares, more = grad_fn(*seeds, variables=variables) if variables else (grad_fn(*seeds), [])
+        function = converted(grad_fn)
+        shares, more = (
+            function(*seeds, variables=variables) if variables else (function(*seeds), [])
+        )
         shares, more = nest.flatten(shares), nest.flatten(more)
         if (len(shares), len(more)) != (count, len(variables)):
             raise ValueError(
@@ -97,7 +101,7 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
         is_method = bool(args) and hasattr(args[0], f.__name__) and not is_tensor(args[0])
         owner, args = args[:is_method], nest.map_structure(as_tensor, args[is_method:])
         with GradientTape() as tape:
-            returned, grad_fn = f(*owner, *args, **kwargs)
+            returned, grad_fn = converted(f)(*owner, *args, **kwargs)
         arguments, variables = nest.flatten(args), list(tape.watched_variables())
         results = list(map(as_tensor, nest.flatten(returned)))
         gradient = _flat_gradient(grad_fn, len(arguments), variables)

@@ -14,6 +14,7 @@ from ...core.convert import as_tensor, convert_to_tensor
 from ...core.tensor import Tensor
 from ...core.trace import Trace
 from .. import tensor_list
+from ..autograph import converted
 from ..control import as_carried, tensors_in, traced_or_eager, with_tensors
 from ..joining import concat, size_along, stack, unstack
 from ..loops import checked_turn, cut_off, loop, next_state
@@ -103,8 +104,8 @@ def map_fn(
 
     def step(state: Any, row: Any) -> Any:
         if signature is None:
-            return state, fn(row)
-        pairs = zip(nest.flatten(fn(row)), nest.flatten(signature), strict=True)
+            return state, converted(fn)(row)
+        pairs = zip(nest.flatten(converted(fn)(row)), nest.flatten(signature), strict=True)
         leaves = [
             convert_to_tensor(x, kind.dtype if isinstance(kind, TensorSpec) else kind)
             for x, kind in pairs
@@ -120,9 +121,13 @@ def vectorized_map(
     """`map_fn`, with all the rows done at once if every op of `fn` has a rule for that."""
     elems = _as_elements(elems)
     sequences = nest.flatten(elems)
+
+    def on_row(*row: Tensor) -> Any:
+        return converted(fn)(nest.pack_sequence_as(elems, row))
+
     try:
         with context.using(graph=context.graph or graph_of(sequences)):
-            trace = Trace(lambda *row: fn(nest.pack_sequence_as(elems, row)), _row_specs(sequences))
+            trace = Trace(on_row, _row_specs(sequences))
     except OperatorNotAllowedInGraphError:
         return map_fn(fn, elems)
     batched = over_batches(trace)
@@ -137,7 +142,7 @@ def _accumulate(
     _row_specs(nest.flatten(elems))
 
     def step(total: Any, row: Any) -> Any:
-        total = fn(total, row)
+        total = converted(fn)(total, row)
         return total, total if keep else ()
 
     if initializer is not None:

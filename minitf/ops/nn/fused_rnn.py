@@ -13,8 +13,8 @@ from ...base.errors import ShapeError
 from ...compiler.ir import Node, Op, Spec
 from ...core import rules
 from ...core.apply import apply
-from ...core.primitives import filled_like
 from ...core.convert import as_tensor
+from ...core.primitives import filled_like
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
 from ...kernels import gates, products, reduce
@@ -52,7 +52,9 @@ def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell
     length, batch, columns = rules.with_rank(x, 3, "the sequence")
     width = weights.shape[0]
     for found in columns, weights.shape[1], bias.size:
-        rules.same_size(found, CELLS[cell].gates * width, "{} columns were given for gates that have {}")
+        rules.same_size(
+            found, CELLS[cell].gates * width, "{} columns were given for gates that have {}"
+        )
     steps, rows = rules.with_rank(kept, 2, "the mask")
     length = rules.same_size(length, steps, "the sequence has {} steps but its mask has {}")
     batch = rules.same_size(batch, rows, "the batch has {} sequences but its mask has {}")

@@ -6,11 +6,10 @@ from typing import Any
 from ...base import nest
 from ...core.tensor import Tensor
 from ..arithmetic import sigmoid, tanh
-from ..joining import size_along, split, stack, unstack
+from ..functional.scans import scan_rows
+from ..joining import concat, size_along, split
 from ..logic import select
-from ..loops import while_loop
 from ..shape import expand_dims
-from ..tensor_array import TensorArray
 
 Activation = Callable[[Any], Tensor]
 Step = Callable[[Any, Any], tuple[Any, Any]]  # from an input and a state to an output and a state
@@ -68,7 +67,8 @@ def over_time(
     Where the mask is False the state stays as it was, and the output is the one before, or zero
     with `zero_masked`. The one before the first is `first_output`, or else zero.
     """
-    if static(size_along(nest.flatten(inputs)[0], 0)) == 0:
+    length = size_along(nest.flatten(inputs)[0], 0)
+    if isinstance(length, int) and length == 0:
         raise ValueError("A recurrent layer needs at least one step, but the sequence is empty")
     sequences = (inputs, () if mask is None else mask)
 
@@ -80,7 +80,11 @@ def over_time(
             output = _where(row[1], output, None if zero_masked else previous)
         return (output, new), output
 
-    # The first step runs before the loop, since only it can tell what an output looks like.
+    # The first step runs before the loop: it makes the variables and the dropout masks, and only
+    # it can tell what an output looks like.
     carried, first = advance((first_output, state), nest.map_structure(lambda x: x[0], sequences))
-    (last, state), rest = scan_rows(advance, carried, nest.map_structure(lambda x: x[1:], sequences))
-    return nest.map_structure(lambda x, others: concat([x[None], others], 0), first, rest), last, state
+    outputs = nest.map_structure(lambda x: x[None], first)
+    if not isinstance(length, int) or length > 1:
+        carried, rest = scan_rows(advance, carried, nest.map_structure(lambda x: x[1:], sequences))
+        outputs = nest.map_structure(lambda *parts: concat(parts, 0), outputs, rest)
+    return outputs, *carried
