@@ -14,7 +14,6 @@ from ..core.tensor import Tensor
 from ..ops.joining import size_along
 from .activations import elu, hard_sigmoid, relu, sigmoid, softmax, softplus, softsign, tanh
 from .calling import eagerly, in_train_phase, switch
-from .calling import training_flag as settled
 from .config import (
     backend,
     clear_session,
@@ -28,6 +27,7 @@ from .config import (
     set_image_data_format,
     set_learning_phase,
 )
+from .layers.merging import batch_dot
 
 abs, square, exp, log, pow, sign, round = (
     tf.abs,
@@ -208,22 +208,6 @@ def dot(x: Any, y: Any) -> Tensor:
         if y.ndim == 2
         else tf.tensordot(x, y, [[-1], [builtins.max(y.ndim - 2, 0)]])
     )
-
-
-def batch_dot(x: Any, y: Any, axes: Any = None) -> Tensor:
-    """For each sample, the sum of products over one axis of `x` and one of `y`."""
-    x, y = as_tensor(x), as_tensor(y)
-    axes = [axes] * 2 if isinstance(axes, int) else axes or (-1, builtins.max(y.ndim - 2, 1))
-    stacks, kept = [], []
-    for operand, axis in zip((x, y), axes):
-        others = [n for n in range(1, operand.ndim) if n != axis % operand.ndim]
-        if len(others) != operand.ndim - 2:
-            raise ValueError(f"A batch of dot products cannot sum over the batch axis: axes={axes}")
-        kept += [size_along(operand, n) for n in others]
-        moved = tf.transpose(operand, [0, *others, axis])
-        stacks.append(tf.reshape(moved, [size_along(operand, 0), -1, size_along(operand, axis)]))
-    products = tf.matmul(stacks[0], stacks[1], transpose_b=True)
-    return tf.reshape(products, [size_along(x, 0), *(kept or [1])])
 
 
 def random_normal(

@@ -1,9 +1,9 @@
 """`keras.models`."""
 
 # ruff: noqa: F401
-from ..layers import BY_NAME
-from ..saving import load_model, save_model
-from .model import Functional, Model, clone_model, model_from_json
+from ..saving import load_model, model_from_json, save_model
+from ..serialization import LAYERS
+from .model import AddMetric, Functional, Model, clone_model
 from .sequential import Sequential
 
-BY_NAME.update(Sequential=Sequential, Functional=Functional, Model=Functional)
+LAYERS.update(Sequential=Sequential, Functional=Functional, Model=Functional, AddMetric=AddMetric)

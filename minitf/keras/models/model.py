@@ -17,7 +17,6 @@ from ...core.tensor import Tensor
 from .. import masking, saving
 from ..calling import as_inputs, caller
 from ..layer import Layer
-from ..layers.builtin import layer_from
 from ..serialization import custom_object_scope
 from ..symbolic import Network, is_symbolic, source_name
 from ..training.trainer import Trainer
@@ -309,15 +308,11 @@ class Functional(Copied):
     @classmethod
     def from_config(cls, config: dict[str, Any], custom_objects: Any = None) -> Self:
         with custom_object_scope(custom_objects):
-            inputs, outputs = wiring.rebuild(config)
-        model = cls(inputs, outputs, name=config.get("name"))
+            network = wiring.network_from(config)
+        model = cls(network.inputs, network.outputs, name=config.get("name"))
+        model._connect(network)  # with its added losses, and its layers in the file's order
         model._restore_trainable(config)
         return model
-
-
-def model_from_json(json_string: str, custom_objects: Any = None) -> Model:
-    """A new model, with new weights, from the text of `to_json`."""
-    return layer_from(json.loads(json_string), custom_objects)
 
 
 def clone_model(model: Model) -> Model:

@@ -11,10 +11,10 @@ from ...base.dtypes import DType
 from ...core.convert import as_tensor, is_tensor
 from ...core.tensor import Tensor
 from ...core.variable import Variable
+from ...ops.array.selection import unique
 from ...ops.autograph import converted
 from ...ops.gathering import IndexedSlices, add_by_index
 from ...ops.joining import size_along
-from ...ops.masking import unique
 from . import schedules
 from .updater import scalar
 
