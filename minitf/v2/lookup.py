@@ -9,12 +9,10 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
-from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.graph import Operation
 from ..core.tensor import Tensor
 from ..ops.array.composites import CompositeTensor
-from ..ops.array.searching import FIND
 from ..ops.array.selection import unique
 from ..ops.control import no_op
 from ..ops.gathering import gather
@@ -24,6 +22,7 @@ from ..ops.shape import named
 from ..ops.size_arithmetic import of_rank, require
 from ..ops.text.hashing import to_hash_bucket_fast
 from ..ops.text.strings import as_bytes, as_string, parse_number
+from ..ops.text.vocabulary import place_in
 from . import missing as _missing
 
 __all__ = [
@@ -128,12 +127,13 @@ class StaticHashTable:
         self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
         self.default_value = of_rank(_typed(default_value, self.value_dtype), 0, "default_value")
         self._keys = initializer._keys
-        self._values = concat([initializer._values, self.default_value[None]], 0)
-        positions = apply(FIND, self._keys, self._keys)
+        self._values = initializer._values
+        self._answers = concat([self.default_value[None], self._values], 0)
+        positions = place_in(self._keys, self._keys)
         self._distinct = unique(positions).y
         self._size = cast(size_along(self._distinct, 0), dtypes.int64)
         if positions.array is not None and self._values.array is not None:
-            clashes = self._values.array[positions.array] != self._values.array[:-1]
+            clashes = self._values.array[positions.array] != self._values.array
             clashes &= positions.array != np.arange(len(clashes))  # a NaN differs from itself
             if clashes.any():
                 key = self._keys.array[clashes][0]
@@ -145,7 +145,7 @@ class StaticHashTable:
         return no_op()
 
     def _find(self, keys: Tensor) -> Tensor:
-        return gather(self._values, apply(FIND, self._keys, keys))
+        return gather(self._answers, place_in(self._keys, keys) + 1)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The value for each key. The keys may be a dense, ragged or sparse tensor."""

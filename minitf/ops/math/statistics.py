@@ -8,6 +8,7 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import ShapeError
+from ...base.nest import Composite
 from ...core import rules
 from ...core.convert import as_tensor, static_now
 from ...core.primitives import shape_of
@@ -67,6 +68,9 @@ def reduce_variance(
 ) -> Tensor:
     """The mean squared distance from the mean along these axes, or all. It divides by n."""
     x = as_tensor(input_tensor)
+    if isinstance(x, Composite):  # a ragged tensor's means need not broadcast against it
+        means = [reduce_mean(each, axis, keepdims) for each in (square(x), x)]
+        return maximum(means[0] - square(means[1]), 0, name)
     rules.common_dtype([x.spec], rules.FLOATS)
     variance = reduce_mean(_squares(x - reduce_mean(x, axis, True)), axis, keepdims)
     return named(cast(variance, real_dtype(x.spec)), name)
@@ -78,7 +82,7 @@ def reduce_std(
     """The standard deviation along these axes, or all: the root of `reduce_variance`."""
     x = as_tensor(input_tensor)
     spread = _root(reduce_variance(_widened(x), axis, keepdims))
-    return named(cast(spread, real_dtype(x.spec)), name)
+    return named(cast(spread, x.dtype) if x.dtype is dtypes.float16 else spread, name)
 
 
 def reduce_logsumexp(

@@ -56,7 +56,7 @@ def constant(
             break
         values = list(chain.from_iterable(values))
     if ragged_rank is None:
-        ragged_rank = len(levels) - len(inner_shape or ()) if len(values) else max(len(levels), 1)
+        ragged_rank = len(levels) - len(inner_shape or ())
     if len(values) and not 0 <= ragged_rank <= len(levels):
         raise ValueError(f"Lists that nest {len(levels) + 1} deep cannot have that ragged_rank")
     levels += [[]] * (ragged_rank - len(levels))
@@ -65,7 +65,11 @@ def constant(
     if any(each != {size} for each, size in zip(inner, sizes)):
         raise ValueError(f"The lists inside the {ragged_rank} ragged axes must have one shape")
     count = sum(levels[ragged_rank - 1]) if ragged_rank else len(pylist)
-    flat = reshape(creation.constant(values, dtype), [count, *sizes])
+    flat = creation.constant(values, dtype)
+    if dtype is None and flat.dtype.is_integer and flat.dtype is not dtypes.int32:
+        # NumPy's integers count as Python's
+        flat = cast(flat, dtypes.int32 if np.abs(values).max(initial=0) < 2**31 else dtypes.int64)
+    flat = reshape(flat, [count, *sizes])
     splits = [creation.constant(splits_for(np.array(x, int)), row_splits_dtype) for x in levels]
     return nested(flat, list(map(RowPartition, splits[:ragged_rank])))
 
@@ -126,7 +130,7 @@ def stack_dynamic_partitions(
     data, ids = as_tensor(data), as_tensor(partitions)
     depth = rank_of(ids, "stack_dynamic_partitions")
     data = partitioned(data, depth - 1).merge_dims(0, depth - 1) if depth > 1 else data
-    ids = cast(reshape(ids, [-1]), dtypes.int64)
+    ids = reshape(ids, [-1])
     order = argsort(ids, stable=True)
     entries = gather(data if depth else data[None], order)
     return RaggedTensor.from_value_rowids(entries, gather(ids, order), num_partitions)

@@ -44,14 +44,20 @@ FFT: Op = Op(
 )
 
 
+def _as_complex(value: Any) -> Tensor:
+    """Real numbers are taken for complex ones, unless they are a tensor and so have a dtype."""
+    x = as_tensor(value)
+    return x if x.dtype.is_complex else as_tensor(value, dtypes.complex64)
+
+
 def fft(input: Any, name: str | None = None) -> Tensor:
     """The Fourier transform of complex values along the last axis."""
-    return apply(FFT, as_tensor(input), inverse=False, name=name)
+    return apply(FFT, _as_complex(input), inverse=False, name=name)
 
 
 def ifft(input: Any, name: str | None = None) -> Tensor:
     """The inverse of `fft`."""
-    return apply(FFT, as_tensor(input), inverse=True, name=name)
+    return apply(FFT, _as_complex(input), inverse=True, name=name)
 
 
 def fft2d(input: Any, name: str | None = None) -> Tensor:

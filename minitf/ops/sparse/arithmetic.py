@@ -192,7 +192,7 @@ def bincount(
         raise ValueError("bincount takes an axis of 0 or -1, and not weights with binary_output")
     x = _listed(values)
     bins = cast(x.values, dtypes.int64)
-    amounts = creation.ones_like(bins) if weights is None else _listed(weights).values
+    amounts = creation.ones_like(x.values) if weights is None else _listed(weights).values
     length = arithmetic.maximum(dense_max(bins), -1) + 1
     length = length if minlength is None else arithmetic.maximum(length, minlength)
     length = length if maxlength is None else arithmetic.minimum(length, maxlength)
