@@ -62,7 +62,6 @@ class Graph:
     """Operations, and the tensors that pass between them. Nothing runs while it is built."""
 
     is_function = False  # whether it is the trace of a Python function
-    can_run_eagerly = False
     outer_tapes: tuple[Any, ...] = ()  # those that were open when that trace began
     shape_type = TensorShape
     parent: Graph | None = None

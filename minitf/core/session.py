@@ -203,8 +203,6 @@ class Session:
             self._variables.setdefault(id(variable), (variable, variable.for_session()))
         return self._variables[id(variable)][1]
 
-    twin = own
-
     def close(self) -> None:
         """Let go of its variables' values. It cannot run anything afterwards."""
         self._closed = True

@@ -80,7 +80,11 @@ class TensorLike(Value):
     def numpy(self) -> Any:
         """Its values, as a NumPy array of their own, or a scalar."""
         if self.array is None:
-            raise AttributeError(f"{self} is part of a graph, so it has no value for .numpy()")
+            raise AttributeError(
+                f"{self} is part of a graph, so it has no value for .numpy(). Use TensorFlow's "
+                "ops or tf.py_function, or run eagerly: tf.config.run_functions_eagerly(True), "
+                "or run_eagerly=True in Keras."
+            )
         return self.array.copy() if self.array.ndim else self.array[()]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:

@@ -30,7 +30,6 @@ class Trace:
     """
 
     concrete: Any = None  # for a trace of a tf.function, the object that shows it to users
-    went_eager_for = None
 
     def __init__(
         self,
@@ -129,7 +128,6 @@ class FunctionGraph(Graph):
     """The graph of a trace. It may use the tensors of the graphs around it."""
 
     is_function = True
-    can_run_eagerly = False
 
     def __init__(
         self, specs: Sequence[Spec], arguments: Sequence[Tensor] | None, names: Iterable[str] = ()

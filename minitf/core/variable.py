@@ -15,8 +15,9 @@ import numpy as np
 
 from ..base import shapes
 from ..base.errors import DTypeError, ShapeError
+from ..compiler.errors import uninitialised
 from ..compiler.ir import Node, Op, Spec
-from ..compiler.segment import private_array, uninitialised
+from ..compiler.memory import private_array
 from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
 from .apply import allocate, apply, graph_of, per_input
@@ -30,6 +31,7 @@ READ = Op(
     python=lambda array: array,
     lower=lambda out, variable: variable,
     gradient=per_input(lambda gradient, value, variable: gradient),
+    is_read=True,
 )
 
 

@@ -16,8 +16,6 @@ from ..core.convert import as_tensor
 from ..core.primitives import BROADCAST_TO
 from ..core.tensor import Tensor, TensorLike
 from ..core.variable import READ, Variable, replace_array
-from ..kernels.copy import copy_strided
-from ..kernels.elementwise import broadcast_strides
 from ..kernels.runtime.calls import Buffer
 from . import scattering, slicing
 from .gathering import IndexedSlices, gather
@@ -46,16 +44,18 @@ def _assign_slice(variable: Variable, value: np.ndarray, **index: Any) -> None:
 
 
 def _lower_assign_slice(variable: Buffer, value: Buffer, **index: Any) -> Any:
-    corner, strides = slicing.window(variable, **index)
     hole = slicing.SLICE.infer(Spec(as_dtype(variable.dtype), variable.shape), **index).shape
-    return (
-        copy_strided(corner, value, hole, strides, broadcast_strides(value, hole))
-        if all(hole)
-        else []
-    )
+    return slicing.write_slice(variable, value, hole, **index)
 
 
-ASSIGN_SLICE = Op("StridedSliceAssign", _check_slice, _assign_slice, _lower_assign_slice, writes=1)
+ASSIGN_SLICE = Op(
+    "StridedSliceAssign",
+    infer=_check_slice,
+    python=_assign_slice,
+    lower=_lower_assign_slice,
+    writes=1,
+    lowers_dynamic=True,
+)
 
 # A tensor has no room for attributes, so the eager slices of variables are noted here, by id, for
 # as long as they live. A symbolic slice needs no note: its node tells where it came from.

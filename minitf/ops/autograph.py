@@ -16,7 +16,7 @@ from typing import Any
 from ..base import dtypes, nest
 from ..core.autograph.source import convert
 from ..core.context import context, is_our_file, user_source
-from ..core.convert import as_tensor
+from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
 from . import iteration
 from .arithmetic import maximum, minimum
@@ -108,6 +108,8 @@ def assert_(test: Any, message: Deferred | None = None) -> None:
 def _len(value: Any, /) -> Any:
     if is_graph_value(value) and value.ndim != 0:
         return size_along(as_tensor(value), 0)
+    if hasattr(value, "cardinality") and is_graph_value(count := static(value.cardinality())):
+        return count
     if isinstance(value, nest.Composite) and not hasattr(value, "__len__"):
         return value.size()  # type: ignore[attr-defined]
     if type(value) is list and value and getattr(value[-1], "graph", None):

@@ -30,6 +30,7 @@ from .if_statement import build_branch, merged
 from .iteration import Steps, steps_of
 from .logic import logical_and, logical_not, logical_or
 from .loops import while_loop
+from .size_arithmetic import ensure_shape
 
 MAX_UNCERTAIN_TURNS = 2000  # of a Python loop that a tensor may have ended already
 
@@ -164,7 +165,7 @@ class _Loop:
             changes = [x.adapts_to(end, x.name in state.inputs, is_stream) for x, end in ends]
             if any(changes):
                 raise _TraceAgain
-            return count + 1, goes_on, *[x.tensors_of(end) for x, end in ends]
+            return count + 1, goes_on, *[x.next_from(end) for x, end in ends]
 
         zero = as_tensor(0, getattr(length, "dtype", None))
         results = None
@@ -230,6 +231,14 @@ class _Carried:
             for x, first in map(pairs.__getitem__, self._places)
         ]
 
+    def next_from(self, end: Any) -> list[Any]:
+        """Where a turn loses sight of a size, a run checks that it has not changed."""
+        pairs = zip(self.tensors_of(end), self.shapes)
+        return [
+            ensure_shape(x, shape) if isinstance(x, Tensor) and not x.spec.known else x
+            for x, shape in pairs
+        ]
+
     def with_tensors(self, tensors: Sequence[Any]) -> Any:
         leaves = dict(enumerate(nest.flatten(self.start))) | dict(zip(self._places, tensors))
         return nest.pack_sequence_as(self.start, list(leaves.values()))
@@ -266,9 +275,9 @@ class _Carried:
             why = f"has dtype {first.dtype.name} before the loop, but dtype {last.dtype.name} after"
             raise complaint(TypeError, self.name, f"{why} a turn. Start it with that dtype")
         shape = self.shapes[number]
-        if not shapes.compatible(shape, last.spec.shape) and (
-            self._is_declared[number] or not may_grow
-        ):
+        if may_grow and not self._is_declared[number]:
+            return shapes.common(shape, last.spec.shape)
+        if not shapes.compatible(shape, last.spec.shape):
             raise complaint(
                 ValueError,
                 self.name,
@@ -276,4 +285,4 @@ class _Carried:
                 "after a turn. To let it vary, begin the body with tf.autograph.experimental."
                 f"set_loop_options(shape_invariants=[({self.name}, a shape with None in it)])",
             )
-        return shapes.common(shape, last.spec.shape)
+        return shape

@@ -9,29 +9,13 @@ OUT_OF_SCOPE = {
     ("Estimators and feature columns", "tf.keras models on arrays or a tf.data.Dataset"): """
         estimator feature_column contrib.learn contrib.estimator contrib.tensor_forest
         contrib.factorization keras.estimator train.MonitoredTrainingSession train.Supervisor""",
-    ("queue runners and readers", "tf.data"): """
-        queue FIFOQueue PaddingFIFOQueue RandomShuffleQueue TextLineReader WholeFileReader
-        FixedLengthRecordReader train.Coordinator train.QueueRunner train.add_queue_runner
-        train.start_queue_runners train.string_input_producer train.slice_input_producer
-        train.range_input_producer train.input_producer train.batch train.batch_join
-        train.shuffle_batch train.shuffle_batch_join train.queue_runner""",
     ("the seq2seq library", "RNN cells with a decoding loop of your own"): """
         contrib.seq2seq contrib.legacy_seq2seq nn.seq2seq""",
-    ("TFRecord files", "NumPy files with tf.data.Dataset.from_tensor_slices"): """
-        TFRecordReader python_io FixedLenFeature VarLenFeature parse_example parse_single_example
-        data.TFRecordDataset io.TFRecordWriter io.TFRecordOptions io.FixedLenFeature
-        io.FixedLenSequenceFeature io.VarLenFeature io.parse_example io.parse_single_example
-        train.Example train.SequenceExample train.Feature train.Features train.FeatureList
-        train.BytesList train.FloatList train.Int64List""",
     ("SavedModel and serialised graphs", "a checkpoint, and the code that builds the model"): """
         saved_model lite GraphDef import_graph_def graph_util train.import_meta_graph
         train.export_meta_graph train.write_graph io.write_graph""",
-    ("sparse tensors", "dense tensors, with tf.scatter_nd or tf.gather"): """
-        sparse sets SparseTensor SparseTensorSpec sparse_tensor_dense_matmul
-        nn.embedding_lookup_sparse sparse_reduce_sum sparse_add sparse_concat sparse_reorder
-        edit_distance contrib.layers.bow_encoder""",
-    ("ragged tensors", "padded tensors with tf.sequence_mask"): """
-        ragged RaggedTensor RaggedTensorSpec strings.unicode_split strings.bytes_split""",
+    ("sets of sparse tensors", "dense tensors, with tf.unique or tf.boolean_mask"): """
+        sets contrib.layers.bow_encoder""",
     ("distribution strategies", "the same code without one, which runs on every core"): """
         distribute tpu contrib.distribute contrib.tpu train.ClusterSpec train.Server
         train.replica_device_setter train.SyncReplicasOptimizer""",

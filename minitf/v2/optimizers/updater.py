@@ -22,6 +22,7 @@ from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...core.trace_cache import TraceCache
 from ...core.variable import Variable
+from ...ops.autograph import converted
 from ...ops.gathering import IndexedSlices, add_by_index
 from ...ops.joining import size_along
 from ...ops.logic import cast
@@ -235,7 +236,7 @@ class Updater(Trackable):
                 self._update_all(gradients, variables, self._rate())
             for variable in variables:
                 if variable.constraint is not None:
-                    variable.assign(variable.constraint(variable.read_value()))
+                    variable.assign(converted(variable.constraint)(variable.read_value()))
 
     def _step_by_trace(self, gradients: list[Any], variables: list[Variable]) -> None:
         rates = [as_tensor(self._rate())] if self._rate_is_computed() else []

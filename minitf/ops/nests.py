@@ -1,1 +1,0 @@
-from ..base.nest import leaves_like, unique  # noqa: F401
