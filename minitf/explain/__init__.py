@@ -15,6 +15,7 @@ from ..core.session import Session
 from ..core.tape import GradientTape, tensors_in
 from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
+from ..v2.function import function as traced
 from .graphs import GraphView, forward_part
 from .plans import PlanView
 from .timing import Times, time_parts
@@ -89,7 +90,7 @@ def explain(subject: Any, /, *args: Any, **kwargs: Any) -> Explanation:
     if not callable(subject):
         raise TypeError(f"explain takes a function, a Session or a tape, not {subject!r:.60}")
     function = getattr(subject, "__func__", subject)
-    function = function if isinstance(function, Function) else Function(subject)
+    function = function if isinstance(function, Function) else traced(subject)
     trace, data = function.trace_for(*args, **kwargs)
     if not all(isinstance(x, Tensor) and x.array is not None for x in data):
         raise TypeError("explain needs real arguments, since a plan is made for their shapes")

@@ -16,7 +16,7 @@ from ..base.dtypes import int64
 from ..base.errors import ShapeError
 from ..base.shapes import compatible
 from ..compiler.errors import Complaint
-from ..compiler.ir import Node, Op, Spec, Value
+from ..compiler.ir import MAX_ELEMENTS, Node, Op, Spec, Value
 from ..compiler.passes import Rewriter
 from ..core import rules
 from ..core.apply import apply, per_input
@@ -29,6 +29,7 @@ from ..kernels.functions import maximum, minimum
 from ..kernels.index import check_range
 from ..kernels.runtime.calls import Buffer, Call, constant, temporary
 from ..kernels.runtime.lanes import INT64, Vector, where
+from .logic import cast, select
 
 # A pattern's parts: this, None, `...`, or for a slice three bools that say which numbers it has.
 INDEX = "index"
@@ -115,6 +116,7 @@ def _axes(
     axes = iter(enumerate(shape))
     for part in parts:
         axis, size = (None, 1) if part.mark is None else next(axes)
+        length = dynamic.get(f"length{part.position}") if part.numbers else None
         is_static = size is not None and all(type(number) is int for number in part.numbers)
         if part.mark is None:
             yield _Axis(part, None, 0, 0, 1)
@@ -127,9 +129,10 @@ def _axes(
             raise ShapeError("a slice's step cannot be zero")
         elif is_static:
             picked = range(size or 0)[slice(*part.ends(None, None, None))]
+            if type(length) is int and length != len(picked):
+                raise ShapeError(f"{length} entries from there on are beyond dimension {axis}")
             yield _Axis(part, axis, picked.start, picked.step, len(picked))
         else:
-            length = dynamic.get(f"length{part.position}")
             yield _Axis(part, axis, part.ends(0, 0, 1)[0], step, length)
 
 
@@ -326,3 +329,11 @@ ADD_TO_SLICE = Op(
 
 def getitem(x: Any, key: Any) -> Tensor:
     return apply(SLICE, as_tensor(x), **parse(key), name="strided_slice")
+
+
+def block(x: Tensor, axis: int, start: Tensor, size: int) -> Tensor:
+    """`size` entries along an axis, which must all exist: so the shape is known, unlike a slice's."""
+    start = cast(start, int64)
+    start = select(start < 0, MAX_ELEMENTS, start)
+    index = parse((*[slice(None)] * axis, slice(start, start + size)))
+    return apply(SLICE, x, **index, length0=size)

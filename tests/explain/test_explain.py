@@ -42,9 +42,7 @@ def test_a_function_shows_every_stage(step):
 def test_timing_covers_every_kernel_and_changes_no_variable(step):
     w, stages = step
     times = stages.times()
-    assert [row.op for row in times.rows] == [
-        call.label for call in stages.plan.parts[0].work.calls
-    ]
+    assert [row.op for row in times.rows] == [call.label for call in stages.plan.parts[0].calls]
     assert w.numpy().tolist() == [[1], [2]]
 
 
@@ -59,7 +57,7 @@ def test_every_view_is_a_picture_too(step, tmp_path):
 def test_a_session_shows_sizes_as_unknown_until_they_are_fed():
     with v1.Graph().as_default(), v1.Session() as session:
         x = v1.placeholder(tf.float32, [None], name="speed")
-        stages = tf.explain(session, tf.sort(x * 2) + 1, {x: [3, 1, 2]})
+        stages = tf.explain(session, tf.linalg.inv(tf.linalg.diag(x * 2)) + 1, {x: [3, 1, 2]})
     assert "input speed" in str(stages.forward)
     assert "float32[?]" in str(stages.forward)
     assert "float32[3]" in str(stages.passes["specialise"])
