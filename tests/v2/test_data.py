@@ -176,10 +176,10 @@ def test_a_dataset_is_freed_with_its_last_reference():
 
 def test_text_lines_as_people_save_them(tmp_path):
     (tmp_path / "a.txt").write_bytes(b"\xef\xbb\xbfone\r\n\r\ntwo")
-    (tmp_path / "b.txt").write_bytes(b"three\n")
+    (tmp_path / "b.txt").write_bytes(b"three\r4\r")
     (tmp_path / "c.gz").write_bytes(gzip.compress(b"four\n"))
     files = Dataset.list_files(str(tmp_path / "*.txt"), shuffle=False)
-    lines = [b"one", b"", b"two", b"three"]
+    lines = [b"one", b"", b"two", b"three", b"4"]
     assert listed(tf.data.TextLineDataset(files)) == lines
     assert listed(files.flat_map(tf.data.TextLineDataset)) == lines
     assert listed(tf.data.TextLineDataset(files, num_parallel_reads=2).take(2)) == [

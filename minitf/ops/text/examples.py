@@ -4,6 +4,7 @@ Each wanted feature is first gathered as a *column*: all its values in one flat 
 each record gave. The column is then laid out as a dense, sparse or ragged tensor.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Sequence
@@ -21,9 +22,10 @@ LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 MISSING = -1  # the count of a record that lacks the feature
 # Merging has a fixed cost and copies each byte thrice, so it suits many small records.
 FEWEST_MERGED, MOST_BYTES_MERGED = 8, 2000  # records; and their bytes for each wanted feature
+BYTES_AT_ONCE = 1 << 17  # more would leave the cache, and take fresh pages from the system
 # Values that mark where one record's end. Data that holds one is read the plain way.
 MARKS: dict[str, Any] = {"string": b"\xc1end\xf7", "float32": 2.9007741e38, "int64": -(7**22)}
-MARK_KEY = "\x01end of record"
+MARK_KEY = b"\x01end of record"
 
 
 class Wanted(NamedTuple):
@@ -70,43 +72,53 @@ def merged_columns(records: list[bytes], features: Sequence[Wanted]) -> list[Col
     Messages that are joined end to end parse as one, with their repeated fields run together. So
     one call into the library lists the keys and values of a whole batch, and one more a column.
     """
-    end = protos.message("Example")(features={"feature": {MARK_KEY: {}}}).SerializeToString()
     try:
-        entries = protos.parsed("MergedExample", end.join([*records, b""])).features.entry
-        numbers = {x.key.encode(): number for number, x in enumerate(features)}
-        numbers[MARK_KEY.encode()] = len(features)
-        keys = np.fromiter(map(numbers.get, entries.keys[:], itertools.repeat(-1)), np.intp)
-        values = np.fromiter(entries.values[:], object)
-        rows = np.cumsum(keys == len(features))
-        if len(keys) != len(values) or keys[-1] != len(features) or rows[-1] != len(records):
+        batch = protos.parsed("MergedExample", _end_of("record").join([*records, b""]))
+        keys, values = batch.features.entry.keys[:], batch.features.entry.values
+        if len(keys) != len(values):
             return None
-        columns = []
-        for wanted in features:
-            places = np.flatnonzero(keys == numbers[wanted.key.encode()])
-            parts = values[places]
-            if len(places) != len(records) or (rows[places] != np.arange(len(records))).any():
-                parts = np.full(len(records), b"", object)
-                parts[rows[places]] = values[places]  # of a repeated key, the last counts
-            columns.append(_merged_column(parts, wanted))
-        return columns
-    except (ValueError, IndexError):
+        parts = _by_key(keys, values, len(records), [x.key.encode() for x in features])
+        return list(map(_merged_column, parts, features))
+    except ValueError:
         return None
 
 
-def _merged_column(parts: np.ndarray, wanted: Wanted) -> Column:
-    field, mark = LISTS[wanted.dtype], MARKS[wanted.dtype]
-    end = protos.message("Feature")(**{field: {"value": [mark]}}).SerializeToString()
-    merged = protos.parsed("MergedFeature", end.join([*parts.tolist(), b""]))
-    listed, dtype = getattr(merged, field).value, dtypes.as_dtype(wanted.dtype).numpy
+@functools.cache
+def _end_of(what: str) -> bytes:
+    """A message that marks the end of a "record", or of a feature of some dtype."""
+    if what == "record":
+        return protos.message("Example")(features={"feature": {MARK_KEY: {}}}).SerializeToString()
+    return protos.message("Feature")(**{LISTS[what]: {"value": [MARKS[what]]}}).SerializeToString()
+
+
+def _by_key(keys: list[bytes], values: Any, count: int, wanted: list[bytes]) -> list[list[bytes]]:
+    """For each wanted key, every record's serialized Feature, which is empty if it has none."""
+    width = keys.index(MARK_KEY) + 1
+    if keys == keys[:width] * count:  # one writer's records usually list their keys alike
+        places = {key: place for place, key in enumerate(keys[:width])}
+        return [values[places[key] :: width] if key in places else [b""] * count for key in wanted]
+    if keys.count(MARK_KEY) != count or keys[-1] != MARK_KEY:
+        raise ValueError("a record is cut short, or holds the mark")
+    found, row = {key: [b""] * count for key in wanted}, 0
+    for key, value in zip(keys, values[:]):
+        if key in found:
+            found[key][row] = value
+        row += key == MARK_KEY
+    return [found[key] for key in wanted]
+
+
+def _merged_column(parts: list[bytes], wanted: Wanted) -> Column:
+    merged = protos.parsed("MergedFeature", _end_of(wanted.dtype).join([*parts, b""]))
+    listed, dtype = getattr(merged, LISTS[wanted.dtype]).value, dtypes.as_dtype(wanted.dtype).numpy
     values = np.fromiter(listed[:], object) if dtype.kind == "O" else np.asarray(listed, dtype)
-    is_value = values != np.array(mark, dtype)
-    counts = np.flatnonzero(~is_value)
+    is_mark = values == np.array(MARKS[wanted.dtype], dtype)
+    (counts,) = is_mark.nonzero()
     if len(counts) != len(parts) or len(merged.ListFields()) > 1:
         raise ValueError("a record has another dtype, or holds the mark")
     counts[1:] -= counts[:-1] + 1
     if not counts.all():
-        counts[parts == np.array(b"", object)] = MISSING
-    return values[is_value], counts
+        counts[[not part for part in parts]] = MISSING
+    return values[~is_mark], counts
 
 
 def _fixed(column: Column, wanted: Wanted, default: np.ndarray) -> np.ndarray:
@@ -185,12 +197,19 @@ def _example_specs(serialized: Spec, *defaults: Spec, features: Any) -> tuple[Sp
     return tuple(spec for x in features for spec in _specs(serialized, Wanted(*x)))
 
 
+def _columns(records: list[bytes], features: Sequence[Wanted]) -> list[Column]:
+    size = len(records[0]) + 1 if records else 1
+    if len(records) > (most := 1 + BYTES_AT_ONCE // size):
+        blocks = [_columns(records[at : at + most], features) for at in range(0, len(records), most)]
+        pairs = (zip(*parts) for parts in zip(*blocks))
+        return [(np.concatenate(values), np.concatenate(counts)) for values, counts in pairs]
+    is_merged = len(records) >= FEWEST_MERGED and size <= MOST_BYTES_MERGED * len(features)
+    return (is_merged and merged_columns(records, features)) or plain_columns(records, features)
+
+
 def _examples(serialized: np.ndarray, *defaults: np.ndarray, features: Any) -> tuple[Any, ...]:
-    records, features = serialized.ravel().tolist(), list(map(Wanted._make, features))
-    columns = None
-    if len(records) >= FEWEST_MERGED and len(records[0]) <= MOST_BYTES_MERGED * len(features):
-        columns = merged_columns(records, features)
-    parts = zip(columns or plain_columns(records, features), features, defaults)
+    features = list(map(Wanted._make, features))
+    parts = zip(_columns(serialized.ravel().tolist(), features), features, defaults)
     return tuple(array for part in parts for array in _laid_out(*part, serialized.ndim))
 
 

@@ -15,6 +15,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import InvalidArgumentError
+from ...kernels.runtime import recycled
 
 Element = Sequence[np.ndarray]  # one array for each leaf of the dataset's structure
 ROWS_AT_ONCE = 64  # gathered together, when they are asked for one by one
@@ -37,12 +38,14 @@ class Source:
 @dataclasses.dataclass(eq=False)
 class Arrays(Source):
     columns: Element
+    is_kept: bool = False  # by the dataset; otherwise a view of one row would keep them all alive
 
     def take(self, picks: np.ndarray) -> Element:
         return [column.take(picks, 0) for column in self.columns]
 
     def rows(self, picks: np.ndarray) -> Iterator[Element]:
-        return ([column[row, ...].copy() for column in self.columns] for row in picks)
+        views = ([column[row, ...] for column in self.columns] for row in picks)
+        return views if self.is_kept else ([x.copy() for x in row] for row in views)
 
 
 @dataclasses.dataclass
@@ -83,12 +86,17 @@ class Deferred(Sequence[np.ndarray]):
 
 
 def _stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
+    first = parts[0]
     try:
-        return np.stack(parts) if parts[0].dtype == object else np.array(parts)
+        if first.dtype == object:
+            return np.stack(parts)
+        if first.nbytes < recycled.LARGE // 16:
+            return np.array(parts)
+        return np.stack(parts, out=recycled.empty((len(parts), *first.shape), first.dtype))
     except ValueError:
-        other = next(part.shape for part in parts if part.shape != parts[0].shape)
+        other = next(part.shape for part in parts if part.shape != first.shape)
         raise InvalidArgumentError(
-            f"Cannot batch tensors with different shapes: {list(parts[0].shape)} and "
+            f"Cannot batch tensors with different shapes: {list(first.shape)} and "
             f"{list(other)}. Use padded_batch, or give them one shape in a map."
         ) from None
 
@@ -169,11 +177,11 @@ def listed(elements: Sequence[Element]) -> Chunk:
     return Chunk(Listed(elements), np.arange(len(elements)))
 
 
-def slices_of(columns: Element) -> Chunk:
+def slices_of(columns: Element, is_kept: bool = False) -> Chunk:
     if len({column.shape[:1] for column in columns}) != 1 or columns[0].ndim == 0:
         shapes = [column.shape for column in columns]
         raise InvalidArgumentError(f"Tensors to slice need a first axis of one size: {shapes}")
-    return Chunk(Arrays(columns), np.arange(len(columns[0])))
+    return Chunk(Arrays(columns, is_kept), np.arange(len(columns[0])))
 
 
 def elements_of(chunks: Iterable[Chunk]) -> Iterator[Element]:

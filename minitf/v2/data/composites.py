@@ -1,7 +1,7 @@
 """Sparse and ragged tensors into batches, and batches into rows, on their components' arrays.
 
 A sparse one is [indices, values, dense_shape]. A ragged one is its flat values, then the row splits
-of each ragged axis, from the innermost out. The row of a ragged matrix is so just its values.
+of each ragged axis, from the outermost in. The row of a ragged matrix is so just its values.
 """
 
 import itertools
@@ -28,10 +28,10 @@ def _sparse_batch(rows: Sequence[Components], spec: Any) -> Components:
 
 def _ragged_batch(rows: Sequence[Components], spec: Any) -> Components:
     values, *levels = zip(*rows)
-    lengths = [np.concatenate(list(map(np.diff, level))) for level in levels]
-    lengths.append([len(row[-1]) - bool(levels) for row in rows])
+    lengths = [[len(row[1]) - 1 if levels else len(row[0]) for row in rows]]
+    lengths += [np.concatenate(list(map(np.diff, level))) for level in levels]
     kind = spec.row_splits_dtype.numpy
-    return [np.concatenate(values), *[np.cumsum([0, *x], dtype=kind) for x in lengths]]
+    return [np.concatenate(values), *[np.append(0, x).cumsum(dtype=kind) for x in lengths]]
 
 
 def _sparse_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[Components]:
@@ -44,12 +44,12 @@ def _sparse_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> 
 def _ragged_rows(values: np.ndarray, *levels: np.ndarray) -> list[Components]:
     def row(start: int, stop: int) -> Components:
         own = []
-        for splits in reversed(levels[:-1]):
-            own.insert(0, splits[start : stop + 1] - splits[start])
+        for splits in levels[1:]:
+            own.append(splits[start : stop + 1] - splits[start])
             start, stop = splits[start], splits[stop]
         return [values[start:stop].copy(), *own]
 
-    return list(itertools.starmap(row, itertools.pairwise(levels[-1])))
+    return list(itertools.starmap(row, itertools.pairwise(levels[0])))
 
 
 def _is_ragged(spec: Any) -> bool:

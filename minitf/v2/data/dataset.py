@@ -59,7 +59,7 @@ class Dataset(Mixing):
     [[0, 1, 4], [9, 16, 25]]
     """
 
-    def _spec(self) -> DatasetSpec:
+    def _type_spec(self) -> DatasetSpec:
         return DatasetSpec(self.element_spec)
 
     def _changed(self, change: Callable[[Element], Element]) -> Self:
@@ -187,7 +187,7 @@ class Dataset(Mixing):
             ):
                 yield single([np.array(number, np.int64), stages.held_dataset(chunk)])
 
-        spec = key_spec, self._spec()
+        spec = key_spec, self._type_spec()
         return self._then("GroupByWindow", start, spec=spec, uses=[key, size]).flat_map(reduce_func)
 
     def bucket_by_sequence_length(

@@ -72,6 +72,8 @@ def lines_in(name: Name, compression: Any = None) -> Iterator[bytes]:
     with opened(name, compression) as file:
         mark = codecs.BOM_UTF8
         while lines := file.readlines(BLOCK_BYTES):
+            if mark and not lines[0].endswith(b"\n"):  # it is the whole file: a Mac's ends in CR
+                lines = lines[0].splitlines()
             lines[0], mark = lines[0].removeprefix(mark), b""
             yield from [line.removesuffix(b"\n").removesuffix(b"\r") for line in lines]
 

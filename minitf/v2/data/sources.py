@@ -64,7 +64,7 @@ class Sources(Recipe):
 
         def rows(run: Run) -> Any:
             element = structure.boxer(whole)(list(map(run.value, flat)))
-            return slices_of(composites.split(whole, element))
+            return slices_of(composites.split(whole, element), is_kept=True)
 
         def start(run: Run) -> Chunks:
             yield run.once(rows, lambda: rows(run))

@@ -29,13 +29,13 @@ def normalised(value: Any) -> Any:
         leaves = map(normalised, value)
         return type(value)(*leaves) if hasattr(value, "_fields") else tuple(leaves)
     return (
-        value if hasattr(value, "_spec") and isinstance(value, nest.Composite) else as_tensor(value)
+        value if hasattr(value, "_type_spec") and isinstance(value, nest.Composite) else as_tensor(value)
     )
 
 
 def spec_of(value: Any) -> Any:
     return nest.map_structure(
-        lambda x: TensorSpec(x.spec.shape, x.dtype) if isinstance(x, Tensor) else x._spec(), value
+        lambda x: TensorSpec(x.spec.shape, x.dtype) if isinstance(x, Tensor) else x._type_spec(), value
     )
 
 
