@@ -15,13 +15,13 @@ import numpy as np
 from ..base import dtypes, nest
 from ..base.errors import FailedPreconditionError, NotFoundError
 from ..compiler.ir import Spec
+from ..compiler.lists import boxed
 from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.graph import PLACEHOLDER, ancestors
 from ..core.session import Session
 from ..core.tensor import Tensor, wrap
 from ..core.variable import Variable
-from ..ops.routines import boxed
 from ..v2 import data
 from ..v2.data import structure
 from ..v2.data.running import Run, compute

@@ -1,7 +1,7 @@
 """Feed damaged files to every reader: `python -m tests.trust.readers --count 1000`. Linux only.
 
 Each file is read in a child process with limits on its memory and time, so a crash or a hang in
-native code is a finding like any other. Checksums are often mended after the damage, or the code
+native code is a finding like any other. Checksums are often made good after the damage, or the code
 behind them would never be reached.
 """
 
@@ -13,6 +13,7 @@ import json
 import os
 import random
 import resource
+import shutil
 import signal
 import struct
 import sys
@@ -20,14 +21,20 @@ import tempfile
 import traceback
 import warnings
 import zipfile
+import zlib
 from collections import Counter
 from pathlib import Path
 
 import minitf as tf
 from minitf.datasets.idx import read_idx
+from minitf.ops.text.protos import checksum
+from minitf.v2.data import files
 from minitf.v2.downloads import DamagedFileError
-from minitf.v2.train import format
+from minitf.v2.train import bundle, format, translation
 
+from ..v2 import tensorflow_files
+
+SAMPLES, DATA = Path(tensorflow_files.__file__).parent / "samples", ".data-00000-of-00001"
 MORE_BYTES, SECONDS = 300 << 20, 5  # of CPU time, so that a busy machine fails nothing
 OUTCOMES = ("read", "refused", "unclear error", "out of memory")
 JUNK = (None, True, -1, 0, 1, 7, 10**6, 2**31, 2**63, 1e300, "", "x", "float64", [], [[]], {})
@@ -81,6 +88,18 @@ def regzipped(data, source):
     return gzip.compress(garbled(data, source))
 
 
+def with_table_resealed(data, source):
+    """TensorFlow's index, with its one block of entries damaged under a sound checksum."""
+    size = bundle.Cursor(data[-bundle.FOOTER_BYTES :]).varint() - 5  # it ends 5 before the next
+    block = garbled(data[:size], source)[:size].ljust(size) + b"\0"
+    return block + struct.pack("<I", checksum(block)) + data[size + 5 :]
+
+
+def reframed(data, source):
+    record = data[files.RECORD_HEADER.size : -files.RECORD_CHECKSUM.size]
+    return files.framed(garbled(record, source))
+
+
 def make_model():
     layers, x = tf.keras.layers, tf.keras.Input((4, 2))
     inner = tf.keras.Sequential([layers.Conv1D(2, 2), layers.Dropout(0.5), layers.GRU(2)])
@@ -99,14 +118,61 @@ def cases(folder):
     model.save_weights(folder / "m.weights.h5")
     model.save_weights(folder / "c")
     (folder / "idx").write_bytes(struct.pack(">HBB2I", 0, 8, 2, 3, 4) + bytes(range(12)))
+    for file in (SAMPLES / "tensorflow_2.3").glob("weights.*"):
+        for copy in ("tf", "bad-tf", "tf-values", "bad-tf-values"):
+            shutil.copy(file, folder / (copy + file.suffix))
+    steps = {"feature": [{"float_list": {"value": [1, 2]}}] * 2}
+    example = tf.train.SequenceExample(
+        context={"feature": {"a": {"int64_list": {"value": [1, 300]}}, "b": steps["feature"][0]}},
+        feature_lists={"feature_list": {"c": steps}},
+    )
+    (folder / "record").write_bytes(files.framed(example.SerializeToString()))
+    (folder / "zlib").write_bytes(zlib.compress((folder / "record").read_bytes()))
+    (folder / "tensor").write_bytes(tf.io.serialize_tensor([["a", "b"], ["", "c"]]).numpy())
+    (folder / "graph").write_bytes(tf.train.load_variable(folder / "tf", translation.GRAPH))
+    (folder / "t.csv").write_bytes(b'a,b,c\n1,2.5,"x,\ny"\n3,,z\n')
+    (folder / "png").write_bytes(tf.io.encode_png(tf.ones([3, 3, 3], tf.uint16)).numpy())
+    saved_by_tensorflow = tensorflow_files.models(tf)["sequential"][0]
+
+    def named(read):
+        """For a reader of strings, which cannot know the name of their file."""
+
+        def read_file(path):
+            try:
+                read(path.read_bytes())
+            except (tf.errors.InvalidArgumentError, ValueError) as error:
+                raise ValueError(f"{path}: {error}") from None
+
+        return read_file
+
+    def parse(data):
+        context = {"a": tf.io.FixedLenFeature([2], tf.int64), "b": tf.io.VarLenFeature(tf.float32)}
+        lists = {"c": tf.io.FixedLenSequenceFeature([2], tf.float32)}
+        tf.io.parse_sequence_example([data[files.RECORD_HEADER.size : -4]] * 9, context, lists)
+
+    def restore_tensorflows(path):
+        saved_by_tensorflow.load_weights(path.with_suffix("")).expect_partial()
+
+    def read_csv(path):
+        list(tf.data.experimental.make_csv_dataset(path, 2, num_epochs=1, shuffle=False))
 
     def restore(path):
         tf.train.Checkpoint(model).read(path.with_suffix(""))
 
-    refusals = tf.errors.DataLossError, tf.errors.NotFoundError, ValueError
+    refusals = tf.errors.DataLossError, tf.errors.NotFoundError, NotImplementedError, ValueError
     return {
         "checkpoint": ("c.index", garbled, restore, refusals),
         "checkpoint's header": ("c.index", resealed, restore, refusals),
+        "TensorFlow's index": ("tf.index", garbled, restore_tensorflows, refusals),
+        "TensorFlow's entries": ("tf.index", with_table_resealed, restore_tensorflows, refusals),
+        "TensorFlow's values": (f"tf-values{DATA}", garbled, restore_tensorflows, refusals),
+        "TensorFlow's objects": ("graph", garbled, named(translation.objects_in), ValueError),
+        "TFRecord": ("record", garbled, lambda x: list(files.records_in(x)), refusals),
+        "ZLIB TFRecord": ("zlib", garbled, lambda x: list(files.records_in(x, "ZLIB")), refusals),
+        "Example": ("record", reframed, named(parse), ValueError),
+        "tensor": ("tensor", garbled, named(lambda x: tf.io.parse_tensor(x, "string")), ValueError),
+        "CSV": ("t.csv", garbled, read_csv, ValueError),
+        "16-bit PNG": ("png", garbled, named(tf.io.decode_png), ValueError),
         ".keras": ("m.keras", garbled, load, ValueError),
         ".keras's config": ("m.keras", rezipped("config.json", with_junk), load, ValueError),
         ".keras's weights": ("m.keras", rezipped("model.weights.h5", garbled), load, ValueError),

@@ -1,8 +1,12 @@
 """tf.data. TensorFlow's own answers are in conformance/v2_data.jsonl and v1_data.jsonl."""
 
+import collections
 import gc
 import gzip
+import tracemalloc
+import warnings
 import weakref
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -133,6 +137,75 @@ def test_a_loop_over_a_dataset_in_a_function_runs_once_on_every_call():
     assert total(tf.constant([2.0, 2.0, 3.0])) == 14
     assert calls == 2
     assert total.experimental_get_tracing_count() == 1
+
+
+def test_a_function_keeps_the_python_values_that_it_was_traced_with():
+    rows = Dataset.from_tensor_slices(([1.0, 2.0, 3.0, 4.0], [0, 1, 0, 1]))
+    parts = [rows.filter(lambda x, y: y == label and x > 0) for label in range(2)]  # noqa: B023
+    assert [[int(y) for _, y in part] for part in parts] == [[0, 0], [1, 1]]
+
+
+def test_len_in_a_map_is_each_elements_own():
+    batches = Dataset.from_tensor_slices([1.0, 2.0, 3.0, 4.0, 5.0]).batch(3)
+    columns = batches.map(lambda x: tf.reshape(x, (len(x), 1)))
+    assert listed(columns.map(lambda x: tf.reduce_sum(x) / float(len(x)))) == [2, 4.5]
+
+
+@pytest.mark.parametrize("mapping", [collections.UserDict, collections.ChainMap, MappingProxyType])
+def test_any_mapping_is_a_structure(mapping):
+    specs = {"a": tf.TensorSpec([], tf.int32)}
+    for rows in (
+        Dataset.from_tensor_slices(mapping({"a": [1, 2]})),
+        Dataset.from_tensor_slices([1, 2]).map(lambda x: mapping({"a": x})),
+        Dataset.from_generator(lambda: [mapping({"a": n}) for n in (1, 2)], output_signature=specs),
+        Dataset.zip(mapping({"a": Dataset.range(1, 3)})),
+    ):
+        assert next(iter(rows.batch(2)))["a"].numpy().tolist() == [1, 2]
+
+
+def test_a_split_after_a_shuffle_warns_only_if_the_parts_would_mix():
+    rows = Dataset.range(10).shuffle(10).batch(1)
+    with pytest.warns(UserWarning, match="shuffle") as said:
+        rows.take(8), rows.skip(8)
+    assert said[0].filename == __file__
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        rows.take(1), rows.skip(5)
+        for fixed in (Dataset.range(10).shuffle(10, reshuffle_each_iteration=False), rows.cache()):
+            fixed.take(8), fixed.skip(8)
+
+
+def wide(count):
+    """Rows of a kilobyte, each of which is made only when it is read."""
+    return Dataset.range(count).map(lambda n: n + np.zeros(128, np.int64))
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: wide(9).concatenate(wide(60000)).shuffle(100).take(500),
+        lambda: wide(9).concatenate(wide(60000)).window(2).flat_map(lambda x: x).take(500),
+        lambda: wide(15000).take_while(lambda x: x[0] >= 0).shard(64, 0).cache(),
+    ],
+    ids=["shuffle", "window", "cache"],
+)
+def test_a_stage_holds_only_the_elements_that_it_needs(make):
+    dataset = make().batch(10)
+    next(iter(dataset))
+    tracemalloc.start()
+    try:
+        collections.deque(dataset, 0)
+        assert tracemalloc.get_traced_memory()[1] < 4e6
+    finally:
+        tracemalloc.stop()
+
+
+@pytest.mark.parametrize("initial", [None, [0.9, 0.1]])
+def test_resampling_gives_the_classes_their_shares(initial):
+    labels = Dataset.range(4000).map(lambda n: int(n % 10 == 0))
+    pairs = np.array(listed(labels.rejection_resample(lambda x: x, [0.5, 0.5], initial, seed=1)))
+    assert (pairs[:, 0] == pairs[:, 1]).all()
+    assert pairs[:, 0].sum() == 400 and abs(pairs[:, 0].mean() - 0.5) < 0.07
 
 
 def test_next_in_a_function_stays_compiled():

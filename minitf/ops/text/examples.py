@@ -200,7 +200,9 @@ def _example_specs(serialized: Spec, *defaults: Spec, features: Any) -> tuple[Sp
 def _columns(records: list[bytes], features: Sequence[Wanted]) -> list[Column]:
     size = len(records[0]) + 1 if records else 1
     if len(records) > (most := 1 + BYTES_AT_ONCE // size):
-        blocks = [_columns(records[at : at + most], features) for at in range(0, len(records), most)]
+        blocks = [
+            _columns(records[at : at + most], features) for at in range(0, len(records), most)
+        ]
         pairs = (zip(*parts) for parts in zip(*blocks))
         return [(np.concatenate(values), np.concatenate(counts)) for values, counts in pairs]
     is_merged = len(records) >= FEWEST_MERGED and size <= MOST_BYTES_MERGED * len(features)

@@ -12,7 +12,8 @@ import numpy as np
 
 from ...base import nest
 from ...base.errors import InvalidArgumentError
-from ...ops.routines import boxed
+from ...base.shapes import TensorSpec
+from ...compiler.lists import boxed
 from . import structure
 from .chunks import Element
 
@@ -54,6 +55,29 @@ def _ragged_rows(values: np.ndarray, *levels: np.ndarray) -> list[Components]:
 
 def _is_ragged(spec: Any) -> bool:
     return hasattr(spec, "ragged_rank")
+
+
+def ragged_spec(spec: Any, row_splits_dtype: Any) -> Any:
+    """For a tensor with unknown sizes, that of a ragged one which is ragged as far as the last."""
+    if not isinstance(spec, TensorSpec) or None not in (sizes := spec.shape.sizes or ()):
+        return spec
+    from ...ops.ragged.tensor import RaggedTensorSpec  # which few pipelines need to load
+
+    ragged_rank = max(axis for axis, size in enumerate(sizes) if size is None)
+    return RaggedTensorSpec(sizes, spec.dtype, ragged_rank, row_splits_dtype)
+
+
+def as_ragged(before: Any, after: Any, element: Element) -> Element:
+    """The element with boxes for those of its leaves that `ragged_spec` changed."""
+
+    def convert(old: Any, new: Any, x: np.ndarray) -> np.ndarray:
+        if new is old:
+            return x
+        counts = np.cumprod(x.shape[: new.ragged_rank + 1])
+        splits = [np.arange(count + 1) * size for count, size in zip(counts[:-1], x.shape[1:])]
+        return boxed([x.reshape(counts[-1], *x.shape[len(counts) :]), *splits])
+
+    return list(map(convert, nest.flatten(before), nest.flatten(after), element))
 
 
 def merged(batch_spec: Any, element: Element) -> Element:

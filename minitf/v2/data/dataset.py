@@ -62,13 +62,13 @@ class Dataset(Mixing):
     def _type_spec(self) -> DatasetSpec:
         return DatasetSpec(self.element_spec)
 
-    def _changed(self, change: Callable[[Element], Element]) -> Self:
+    def _changed(self, change: Callable[[Element], Element], spec: Any = None) -> Self:
         """A dataset with each element's arrays changed in Python."""
 
         def start(run: Run) -> Chunks:
             return stages.map_(self._start(run), change, None, run.history)
 
-        return self._then(self._kind, start, size=sizes.same)
+        return self._then(self._kind, start, spec=spec, size=sizes.same)
 
     def _batching(self, batch_size: Any, drop_remainder: Any, spec: Any) -> tuple[Any, Any, Any]:
         size, drop = Number(batch_size, "batch_size", 1), Number(drop_remainder, "drop_remainder")
@@ -103,7 +103,10 @@ class Dataset(Mixing):
         name: str | None = None,
     ) -> Self:
         """As `batch`, but tensors of unknown sizes are stacked into ragged tensors."""
-        raise NotImplementedError
+        before = self.element_spec
+        spec = nest.map_structure(lambda x: composites.ragged_spec(x, row_splits_dtype), before)
+        rows = self._changed(functools.partial(composites.as_ragged, before, spec), spec)
+        return rows.batch(batch_size, drop_remainder)
 
     def padded_batch(
         self,

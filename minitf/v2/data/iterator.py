@@ -12,11 +12,11 @@ import numpy as np
 from ...base import dtypes, nest
 from ...base.errors import DataLossError, OperatorNotAllowedInGraphError, OutOfRangeError
 from ...compiler.ir import Spec
+from ...compiler.lists import boxed
 from ...core.context import context
 from ...core.tensor import Tensor, wrap
 from ...core.variable import Variable
 from ...ops.debugging.assertions import Assert
-from ...ops.routines import boxed
 from ..module import Trackable
 from . import stages, structure
 from .chunks import Chunks, Element, begun, elements_of

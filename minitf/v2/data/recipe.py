@@ -10,13 +10,13 @@ import numpy as np
 
 from ...base import dtypes, nest
 from ...base.errors import InvalidArgumentError
-from ...compiler.ir import Spec
+from ...compiler.ir import VARIANT, Spec
+from ...compiler.lists import boxed
 from ...core.apply import graph_of
 from ...core.context import context, outermost_graph
 from ...core.convert import as_tensor, static
 from ...core.tensor import Tensor, wrap
 from ...ops.random.seeds import get_seed
-from ...ops.routines import VARIANT, boxed
 from .chunks import Chunks
 from .functions import ElementFunction
 from .iterator import Cursor, Iterator, NumpyIterator

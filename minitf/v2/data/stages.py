@@ -8,12 +8,12 @@ import numpy as np
 
 from ...base import dtypes
 from ...base.errors import DataLossError, InvalidArgumentError
+from ...compiler.lists import boxed
 from ...core.apply import apply
 from ...core.context import context
 from ...core.tensor import Tensor, wrap
 from ...ops.random.distributions import BITS, PERMUTE
 from ...ops.random.seeds import STATE, Seeds, first_state
-from ...ops.routines import boxed
 from .chunks import (
     Chunk,
     Chunks,

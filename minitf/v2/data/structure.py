@@ -14,9 +14,9 @@ import numpy as np
 from ...base import nest, shapes
 from ...base.shapes import TensorSpec
 from ...compiler.ir import Spec
+from ...compiler.lists import boxed
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor, wrap
-from ...ops.routines import boxed
 from .chunks import Element
 
 
@@ -29,13 +29,16 @@ def normalised(value: Any) -> Any:
         leaves = map(normalised, value)
         return type(value)(*leaves) if hasattr(value, "_fields") else tuple(leaves)
     return (
-        value if hasattr(value, "_type_spec") and isinstance(value, nest.Composite) else as_tensor(value)
+        value
+        if hasattr(value, "_type_spec") and isinstance(value, nest.Composite)
+        else as_tensor(value)
     )
 
 
 def spec_of(value: Any) -> Any:
     return nest.map_structure(
-        lambda x: TensorSpec(x.spec.shape, x.dtype) if isinstance(x, Tensor) else x._type_spec(), value
+        lambda x: TensorSpec(x.spec.shape, x.dtype) if isinstance(x, Tensor) else x._type_spec(),
+        value,
     )
 
 

@@ -190,7 +190,7 @@ def make_csv_dataset(
         raise ValueError("A file with no header needs column_names")
     names = _column_names(files, encoding, *options) if column_names is None else [*column_names]
     if repeated := [name for name, count in collections.Counter(names).items() if count > 1]:
-        raise ValueError(f"Each column needs its own name, but {repeated} are repeated in {names}")
+        raise _fault(files[0], 1, f"each column needs its own name, but {repeated} are repeated")
     picks = _places(range(len(names)) if select_columns is None else select_columns, names)
     picked = [names[at] for at in picks]
     if label_name is not None and label_name not in picked:

@@ -8,7 +8,7 @@ import numpy as np
 from ...base import dtypes, shapes
 from ...base.errors import NotFoundError, ShapeError
 from ...compiler.ir import Spec
-from ...compiler.segment import private_array
+from ...compiler.memory import private_array
 from ...core.variable import Variable
 from . import format
 from .folder import latest_checkpoint
