@@ -12,8 +12,8 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import InvalidArgumentError
+from ..compiler.errors import Complaint
 from ..compiler.ir import Spec, Value
-from ..compiler.segment import Complaint
 from ..core import rules
 from ..core.apply import apply
 from ..core.convert import alike, as_tensor

@@ -41,9 +41,3 @@ def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_
     axis = 0 if axis is None else axis_of(x, axis, "boolean_mask")
     kept = apply(MASK_POSITIONS, x, mask, axis=axis)
     return gather(merge_axes(x, axis, mask.ndim), kept, axis=axis, name=name)
-
-
-def __getattr__(name: str) -> Any:  # for `unique`, until optimizers/keras2.py has moved
-    if name != "unique":
-        raise AttributeError(name)
-    return __import__("minitf").unique

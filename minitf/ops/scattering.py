@@ -142,7 +142,8 @@ def _scatter(
         f"TensorScatter{name}",
         infer=lambda table, rows, updates, depth: _scattered(table, rows, updates, depth, kinds),
         python=python,
-        lower=lambda out, table, *rest, **depth: copy(out, table) + lower(out, *rest, **depth),
+        lower=lambda out, table, *rest, **depth: lower(out, *rest, **depth),
+        in_place=True,
         gradient=per_input(derivatives[0], None, derivatives[1]),
     )
     return Scatter(copying, Op(f"Scatter{name}", check_in_place, python_in_place, lower, writes=1))

@@ -13,7 +13,7 @@ from collections.abc import Sequence
 from typing import Any
 from weakref import WeakSet
 
-from ..compiler.ir import Source, Spec
+from ..compiler.ir import Source, Spec, advisers
 from ..core.context import user_source
 from ..ops import arithmetic, reductions
 
@@ -54,7 +54,7 @@ def _note_reduction(specs: Sequence[Spec], attrs: Any, _: Source | None) -> None
         )
 
 
-arithmetic.subtract.op.advise = arithmetic.squared_difference.op.advise = _note_subtraction
-arithmetic.log.op.advise = lambda specs, attrs, source: _logarithms.add(specs[0])
-arithmetic.multiply.op.advise = _note_product
-reductions.SUM.advise = reductions.MEAN.advise = _note_reduction
+advisers[arithmetic.subtract.op] = advisers[arithmetic.squared_difference.op] = _note_subtraction
+advisers[arithmetic.log.op] = lambda specs, attrs, source: _logarithms.add(specs[0])
+advisers[arithmetic.multiply.op] = _note_product
+advisers[reductions.SUM] = advisers[reductions.MEAN] = _note_reduction

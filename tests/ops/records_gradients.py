@@ -22,6 +22,22 @@ def complex_formula(x, y):
     return tf.abs(w + 9), tm.angle(w + 9), tm.imag(w[:, None] @ w[None])
 
 
+def on_ragged(values):
+    x = tf.RaggedTensor.from_row_lengths(values, [2, 0, 3])
+    scaled = x * tf.reduce_sum(x, 1, keepdims=True)
+    return scaled.to_tensor(), tf.reduce_prod(x, 0), tf.concat([x, x[:, 1:]], 1).values
+
+
+def on_sparse(values, dense):
+    x, sparse = tf.SparseTensor([[0, 0], [0, 1], [2, 1]], values, [3, 2]), tf.sparse
+    ids = x.with_values([1, 0, 1])
+    return (
+        sparse.sparse_dense_matmul(x, dense),
+        sparse.to_dense(sparse.add(sparse.softmax(x), x * dense[:, 0])),
+        nn.embedding_lookup_sparse(dense, ids, x.with_values(tf.exp(values)), "sqrtn"),
+    )
+
+
 RECORDS = {
     # Arithmetic
     "small powers": gradients(lambda x: [x**0, x**1, x**3, x ** [0.0, 1.0, 2.0]], "m3"),
@@ -132,6 +148,19 @@ RECORDS = {
     "likeness": gradients(
         lambda a, b: [image.psnr(a, b, 1), image.ssim(a, b, 1, 2)], unit("HW1"), unit("HW1")
     ),
+    # Signals, and the values of ragged and sparse tensors
+    "fourier": gradients(
+        lambda x: [
+            tf.signal.irfft(tf.signal.rfft(x, [5]) ** 2, [5]),
+            tf.signal.irfft(tf.signal.ifft(tf.signal.fft2d(tf.complex(x, x * x)) ** 2) / 99),
+        ],
+        "2N",
+    ),
+    "stft": gradients(
+        lambda x: tf.signal.inverse_stft(tf.signal.stft(x, 4, 2, pad_end=True) ** 2, 4, 2), "bN"
+    ),
+    "ragged": gradients(on_ragged, "5n"),
+    "sparse": gradients(on_sparse, "3", "2n"),
     # Random values, as functions of their parameters
     "reparameterised": gradients(
         lambda x, y: [

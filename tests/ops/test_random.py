@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 import minitf as tf
 import minitf.v1 as v1
 from minitf.compiler import settings
-from minitf.compiler.segment import Native
+from minitf.compiler.segment import Segment
 from minitf.kernels.random import philox
 
 DRAWS = [tf.random.uniform, tf.random.normal, tf.random.truncated_normal]
@@ -87,7 +87,7 @@ def test_a_step_with_dropout_is_one_native_plan_with_a_new_mask_each_time():
     (first, gradient), (second, _) = step(), step()
     np.testing.assert_array_equal(first, gradient)
     assert (first.numpy() != second.numpy()).any()
-    assert [type(plan) for plan in step.trace_for()[0].program.plans.values()] == [Native]
+    assert [type(plan) for plan in step.trace_for()[0].program.plans.values()] == [Segment]
 
 
 def test_an_op_without_seeds_differs_between_sessions():

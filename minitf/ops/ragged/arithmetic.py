@@ -118,7 +118,8 @@ def _reduce_axis(op: Op, reducer: Reducer, x: Any, axis: int, **attrs: Any) -> A
         return _reduce_axis(op, reducer, expand_dims(x, 0), 1, **attrs).values
     outer, *inner = x._partitions[axis - 1 :]
     places, *splits = _merged(outer.splits, *[each.splits for each in inner])
-    flat = reducer(x.flat_values, places, splits[-1][-1] if splits else outer._rows, **attrs)
+    count = cast(splits[-1][-1], dtypes.int32) if splits else outer._rows
+    flat = reducer(x.flat_values, places, count, **attrs)
     return nested(flat, [*x._partitions[: axis - 1], *map(RowPartition, splits)])
 
 

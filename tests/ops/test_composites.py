@@ -1,0 +1,151 @@
+"""Ragged and sparse tensors through functions, sessions, tapes and datasets, and lookup tables."""
+
+import numpy as np
+import pytest
+
+import minitf as tf
+
+v1 = tf.compat.v1
+ROWS = [[[3.0, 1, 4], [], [5, 9]], [[2.0], [7, 1, 8, 2]]]
+
+
+def plain(value):
+    if isinstance(value, tf.SparseTensor):
+        value = tf.sparse.to_dense(value)
+    return value.to_list() if isinstance(value, tf.RaggedTensor) else value.numpy().tolist()
+
+
+def gradient(function, x):
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = function(x)
+    return tape.gradient(y, x)
+
+
+ON_RAGGED = {
+    "arithmetic": lambda x: tf.where(x > 2, x * x, x - tf.reduce_sum(x, 1, keepdims=True)),
+    "columns": lambda x: tf.reduce_max(x, 0),
+    "slices": lambda x: x[1:, :-1],
+    "row": lambda x: x[-1],
+    "join": lambda x: tf.concat([x, tf.reverse(x, [1])], 1),
+    "stack": lambda x: tf.stack([x, x[::-1]]),
+    "padding": lambda x: tf.RaggedTensor.from_tensor(x.to_tensor(-1), padding=-1),
+    "sparse": lambda x: tf.RaggedTensor.from_sparse(x.to_sparse() * 2),
+    "embedding": lambda x: tf.reduce_sum(
+        tf.gather(tf.eye(10), tf.cast(x, tf.int32)) @ tf.eye(10), 1
+    ),
+    "shape": lambda x: tf.reshape(tf.range(tf.size(x)), tf.shape(x)),
+    "map to scalars": lambda x: tf.map_fn(tf.reduce_sum, x, fn_output_signature=tf.float32),
+    "map to rows": lambda x: tf.map_fn(tf.square, x),
+    "words": lambda x: tf.strings.split(tf.strings.reduce_join(tf.as_string(x), 1, separator=" ")),
+    "gradient": lambda x: gradient(lambda x: tf.reduce_sum(x * x, 1), x),
+    "branch": lambda x: tf.cond(tf.size(x) > 4, lambda: x[:, :1], lambda: -x),
+}
+ON_SPARSE = {
+    "product": lambda x: tf.sparse.sparse_dense_matmul(x, tf.ones([tf.shape(x)[1], 2])),
+    "sum": lambda x: tf.sparse.add(x, x * 2),
+    "rows": lambda x: tf.sparse.reduce_sum(x, 1),
+    "layout": lambda x: tf.sparse.concat(0, [tf.sparse.transpose(x)] * 2),
+    "gradient": lambda x: gradient(lambda x: tf.sparse.to_dense(x) ** 2, x),
+}
+
+
+def check_one_trace_serves(function, spec, values):
+    traced = tf.function(function, input_signature=[spec])
+    for x in values:
+        assert plain(traced(x)) == plain(tf.function(function)(x)) == plain(function(x))
+    assert traced.experimental_get_tracing_count() == 1
+
+
+@pytest.mark.parametrize("name", ON_RAGGED)
+def test_a_function_of_a_ragged_tensor_gives_eager_results(name):
+    values = map(tf.ragged.constant, ROWS)
+    check_one_trace_serves(ON_RAGGED[name], tf.RaggedTensorSpec([None, None]), values)
+
+
+@pytest.mark.parametrize("name", ON_SPARSE)
+def test_a_function_of_a_sparse_tensor_gives_eager_results(name):
+    values = [tf.ragged.constant(rows).to_sparse() for rows in ROWS]
+    check_one_trace_serves(ON_SPARSE[name], tf.SparseTensorSpec([None, None]), values)
+
+
+def test_another_number_of_values_is_no_reason_to_trace_again():
+    total = tf.function(lambda x, y: tf.reduce_sum(x) + tf.sparse.reduce_sum(y))
+    for n in range(1, 4):
+        x, y = tf.ragged.constant([[1] * n, []]), tf.sparse.from_dense([1] * n + [0] * (4 - n))
+        assert total(x, y) == 2 * n
+    assert total.experimental_get_tracing_count() == 1
+
+
+def test_a_session_is_fed_and_returns_them():
+    with v1.Graph().as_default(), v1.Session() as session:
+        x = v1.sparse_placeholder(tf.float32, [None, 2])
+        fed = v1.SparseTensorValue([[1, 0]], [3.0], [2, 2])
+        twice, rows = session.run([x * 2, tf.RaggedTensor.from_sparse(x)], {x: fed})
+    assert isinstance(twice, v1.SparseTensorValue) and twice.values.tolist() == [6]
+    assert rows.to_list() == [[], [3]]
+
+
+def test_a_dataset_slices_maps_and_batches_them():
+    x = tf.ragged.constant([[[1], [2, 3]], [], [[], [4]]])
+    rows = tf.data.Dataset.from_tensor_slices((x, x.to_sparse()))
+    ((ragged, sparse),) = rows.map(lambda a, b: (a + 1, b * 2)).batch(3)
+    assert plain(ragged) == plain(x + 1) and plain(sparse) == plain(x.to_tensor() * 2)
+
+
+def test_an_op_that_cannot_take_one_says_what_to_do():
+    x = tf.ragged.constant(ROWS[0])
+    with pytest.raises(TypeError, match="Transpose does not take a RaggedTensor.*to_tensor"):
+        tf.transpose(x)
+    tf.exp(tf.ones([3, 3]))  # a kernel for its shape is at hand, and must not be used
+    with pytest.raises(TypeError, match="Exp does not take a SparseTensor.*to_dense"):
+        tf.exp(x.to_sparse())
+
+
+def test_splits_that_were_not_validated_still_reach_no_kernel():
+    x = tf.RaggedTensor.from_row_splits([1.0, 2], [0, 9], validate=False)
+    for use in (x.to_tensor, lambda: x[:, 1:], lambda: tf.reduce_sum(x, 1)):
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            use()
+
+
+def test_they_print_as_in_tensorflow():
+    x = tf.ragged.constant([[0.1, 2], []])
+    assert repr(x) == "<tf.RaggedTensor [[0.1, 2.0], []]>"
+    assert repr(tf.shape(x)) == "<DynamicRaggedShape lengths=[2, (2, 0)] num_row_partitions=1>"
+    spec = tf.RaggedTensorSpec.from_value(x)
+    assert repr(spec) == "RaggedTensorSpec(TensorShape([2, None]), tf.float32, 1, tf.int64)"
+
+
+def test_a_ragged_shape_can_be_made_and_cut():
+    shape = tf.experimental.DynamicRaggedShape.from_lengths([2, 1, (2, 0), 3])
+    assert tf.ones(shape[:3], tf.int32).to_list() == [[[1, 1]], [[]]]
+    assert [int(shape[axis]) for axis in (0, 1, 3)] == [2, 1, 3]
+    with pytest.raises(ValueError, match="not uniform"):
+        shape[2]
+
+
+def test_a_sparse_tensor_costs_what_its_values_do():
+    x = tf.SparseTensor([[0, 5], [10**9 - 1, 5]], [1.0, 2.0], [10**9, 10**9])
+    total = tf.sparse.reduce_sum(tf.sparse.add(x, tf.sparse.transpose(x)), 0, output_is_sparse=True)
+    assert total.values.numpy().tolist() == [1, 3, 2]
+
+
+@pytest.mark.parametrize("start, end", [(b"", b"\n"), (b"\xef\xbb\xbf", b"\r\n")])
+def test_a_table_from_a_file(tmp_path, start, end):
+    (path := tmp_path / "words.txt").write_bytes(start + b"ant\t1.5" + end + b"bee\t2" + end)
+    for dtype, index, want in ((tf.float32, 1, [2, 1.5, -1]), (tf.int64, -1, [1, 0, -1])):
+        contents = tf.lookup.TextFileInitializer(path, tf.string, 0, dtype, index)
+        table = tf.lookup.StaticHashTable(contents, -1)
+        assert plain(table[tf.constant(["bee", "ant", "cat"])]) == want
+        assert plain(table.export()[0]) == [b"ant", b"bee"]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Line 1"):
+        tf.lookup.TextFileInitializer(path, tf.string, 2, tf.int64, -1)
+
+
+def test_a_table_in_a_session():
+    with v1.Graph().as_default(), v1.Session() as session:
+        contents = v1.lookup.KeyValueTensorInitializer(v1.constant(["a", "b"]), np.int64([0, 1]))
+        table, words = v1.lookup.StaticVocabularyTable(contents, 1), v1.placeholder(tf.string)
+        session.run([table.initializer, v1.tables_initializer()])
+        assert session.run(table.lookup(words), {words: ["b", "z"]}).tolist() == [1, 2]
