@@ -5,6 +5,7 @@
 
 import contextlib
 import io
+import linecache
 import re
 import sys
 import tempfile
@@ -16,8 +17,11 @@ EXAMPLE = re.compile(r"```python\n(.*?)```\n```text\n.*?```", re.DOTALL)
 
 def refreshed(page: Path, names: dict[str, object]) -> str:
     def run(example: re.Match[str]) -> str:
+        file = f"{page.name}, at {example.start()}"
+        # AutoGraph reads a function's source, so it is registered as a notebook's cell would be.
+        linecache.cache[file] = (0, None, example[1].splitlines(keepends=True), file)
         with contextlib.redirect_stdout(io.StringIO()) as output:
-            exec(compile(example[1], page.name, "exec"), names)
+            exec(compile(example[1], file, "exec"), names)
         return f"```python\n{example[1]}```\n```text\n{output.getvalue().rstrip()}\n```"
 
     return EXAMPLE.sub(run, page.read_text(encoding="utf-8"))

@@ -224,5 +224,5 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | Non
 
 
 def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
-    """The tensor repeated along its axes of size 1, and along new ones in front, to fill the shape."""
+    """The tensor repeated to fill the shape, along new first axes and those of size 1."""
     return apply(BROADCAST_TO, as_tensor(input), shape=static(shape), name=name)

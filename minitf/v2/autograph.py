@@ -2,10 +2,12 @@
 
 import functools
 import inspect
+import warnings
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any
 
+from ..base import nest
 from ..core.autograph.source import converted_text
 from ..ops.autograph import converted
 from ..ops.loop_statements import LoopOptions
@@ -16,6 +18,7 @@ __all__ = ["experimental", "set_verbosity", "to_code", "to_graph"]
 
 def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
     """The source of a function as it is after conversion, to read."""
+    check_features(experimental_optional_features)
     function = inspect.unwrap(getattr(entity, "__func__", entity))
     text = converted_text(function) if inspect.isfunction(function) else None
     if text is None:
@@ -29,6 +32,8 @@ def to_graph(
     """A function whose control flow on tensors joins whatever graph it is called in."""
     if not recursive:
         raise NotImplementedError("minitf has no recursive=False: mark helpers with do_not_convert")
+
+    check_features(experimental_optional_features)
 
     @functools.wraps(entity)
     def converting(*args: Any, **kwargs: Any) -> Any:
@@ -64,8 +69,15 @@ def set_loop_options(
     return LoopOptions(maximum_iterations, shape_invariants)
 
 
-# TensorFlow's optional conversions. minitf converts the same things whichever are asked for.
-Feature = SimpleNamespace(**{x: x for x in ("ALL", "ASSERT_STATEMENTS", "EQUALITY_OPERATORS")})
+Feature = SimpleNamespace(ALL="ALL", ASSERT_STATEMENTS="ASSERT_STATEMENTS")
+
+
+def check_features(features: Any) -> None:
+    if set(nest.flatten(features)) - {None, Feature.ASSERT_STATEMENTS}:
+        said = "Of AutoGraph's optional features, minitf converts `assert`, but not `print` or lists"
+        warnings.warn(said, stacklevel=3)
+
+
 experimental = SimpleNamespace(
     do_not_convert=do_not_convert, set_loop_options=set_loop_options, Feature=Feature
 )

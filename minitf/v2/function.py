@@ -17,6 +17,7 @@ from ..core.arguments import Arguments, Specs, data_in, spec_of
 from ..core.context import user_source
 from ..core.trace import Trace
 from ..ops.autograph import converted
+from .autograph import check_features
 from .concrete_function import ConcreteFunction, fitted
 
 RETRACES_BEFORE_WARNING = 5
@@ -198,5 +199,6 @@ def function(
     >>> int(twice(tf.constant(21)))
     42
     """
+    check_features(experimental_autograph_options)
     options = input_signature, autograph, bool(reduce_retracing or experimental_relax_shapes)
     return (lambda body: Function(body, *options)) if func is None else Function(func, *options)
