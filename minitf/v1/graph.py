@@ -11,11 +11,12 @@ import re
 from typing import Any
 
 from ..core import graph as core
-from ..core.apply import graph_of
+from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph, set_default_graph
+from ..core.convert import as_tensor
 from ..core.graph import Operation
 from ..core.tensor import set_eager_conventions
-from ..core.variable import Variable
+from ..core.variable import ASSIGN, Variable
 from ..v2.scopes import scope_in
 from .node_counts import NodeCount
 from .shapes import TensorShape
@@ -105,7 +106,12 @@ class Graph(core.Graph):
         self._eager_variables[id(variable)] = variable
         with self.as_default(), self.name_scope(None), self.control_dependencies(None):
             variable.name = f"{self.unique_name(variable.name.removesuffix(':0'))}:0"
-            variable.assign(variable.numpy())
+            apply(
+                ASSIGN,
+                variable,
+                as_tensor(variable.numpy(), variable.dtype),
+                resize=not variable.spec.known,
+            )
         variable.initializer, variable.hashable = self.nodes[-1], True
         self.adopt(variable)
 

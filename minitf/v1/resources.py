@@ -11,10 +11,10 @@ import numpy as np
 
 from ..base import dtypes
 from ..compiler.ir import Spec
+from ..compiler.lists import boxed
 from ..core.context import context
 from ..core.tensor import Tensor, wrap
 from ..core.variable import Variable
-from ..ops.routines import boxed
 from ..v2.data.running import Run, compute
 from ..v2.train.values import holder
 

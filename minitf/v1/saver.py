@@ -1,12 +1,13 @@
 """`tf.train.Saver`: a session's variables to a checkpoint and back, by their names."""
 
 import os
+import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..base.errors import NotFoundError, UnimplementedError
+from ..base.errors import NotFoundError
+from ..core.context import context
 from ..core.variable import Variable
-from ..v2.missing import out_of_scope
 from ..v2.train import format
 from ..v2.train.folder import (
     Rotation,
@@ -16,6 +17,7 @@ from ..v2.train.folder import (
 )
 from ..v2.train.values import CheckpointReader as NewCheckpointReader
 from ..v2.train.values import assign_all, holder
+from . import meta_graph
 from .graph import GraphKeys, get_default_graph
 
 __all__ = [
@@ -23,6 +25,8 @@ __all__ = [
     "Saver",
     "SaverDef",
     "checkpoint_exists",
+    "export_meta_graph",
+    "import_meta_graph",
     "remove_checkpoint",
     "update_checkpoint_state",
 ]
@@ -110,7 +114,10 @@ class Saver:
         write_meta_graph: bool = True,
         write_state: bool = True,
     ) -> str:
-        """Only the values are written: the program that built the graph is its description."""
+        """Write the values to `save_path`, with `-global_step` after it, and return that prefix.
+
+        The graph goes to a `.meta` file beside them, for `import_meta_graph`.
+        """
         prefix = os.fsdecode(save_path)
         if global_step is not None:
             step = sess.run(global_step) if getattr(global_step, "graph", None) else global_step
@@ -118,6 +125,10 @@ class Saver:
             prefix += f"-{int(step):0{self._digits}}"
         arrays = {name: holder(x, sess).now() for name, x in self._variables.items()}
         format.write(prefix, arrays)
+        if write_meta_graph and sess is not None:
+            # A Python function must not cost a program its checkpoint, which needs no graph.
+            exported = meta_graph.export(sess.graph, self._variables, is_strict=False)
+            exported.write(f"{prefix}.{meta_graph_suffix}")
         self._rotation.add(prefix, latest_filename, write_state)
         for listener in sess.graph.get_collection(AFTER_SAVING) if sess else ():
             listener(arrays)
@@ -145,5 +156,54 @@ class Saver:
             entries.append((variable, name, array))
         assign_all(save_path, entries, sess)
 
-    def export_meta_graph(self, *args: Any, **kwargs: Any) -> None:
-        raise UnimplementedError(out_of_scope("train.export_meta_graph"))
+    def export_meta_graph(
+        self,
+        filename: format.Prefix | None = None,
+        collection_list: Sequence[str] | None = None,
+        *,
+        clear_devices: bool = False,
+    ) -> meta_graph.MetaGraph:
+        """`tf.train.export_meta_graph` of the default graph, with this Saver's variables."""
+        return export_meta_graph(filename, saver_def=self, collection_list=collection_list)
+
+    def as_saver_def(self) -> "Saver":
+        """What `export_meta_graph` takes as its `saver_def`."""
+        return self
+
+
+def export_meta_graph(
+    filename: format.Prefix | None = None,
+    *,
+    saver_def: Saver | None = None,
+    collection_list: Sequence[str] | None = None,
+    graph: Any = None,
+    clear_devices: bool = False,
+) -> meta_graph.MetaGraph:
+    """Write a graph, by default the default one, with its collections but without any values."""
+    saved = saver_def and saver_def._variables
+    exported = meta_graph.export(graph or get_default_graph(), saved, collection_list)
+    if filename is not None:
+        exported.write(filename)
+    return exported
+
+
+def import_meta_graph(
+    meta_graph_or_file: Any,
+    clear_devices: bool = False,
+    import_scope: str | None = None,
+    input_map: dict[str, Any] | None = None,
+) -> Saver | None:
+    """Add a saved graph to the default one, and return a Saver that restores its variables.
+
+    Find its tensors by name or in its collections. `input_map` replaces some, by their names.
+    """
+    graph, meta = context.graph, meta_graph_or_file
+    if graph is None or graph.is_function:
+        raise RuntimeError("A meta graph needs a graph to join: call disable_eager_execution()")
+    meta = meta if isinstance(meta, meta_graph.MetaGraph) else meta_graph.read(meta)
+    with graph.name_scope(import_scope or graph.scope) as scope:
+        saved = meta_graph.import_into(graph, meta, input_map or {})
+    if saved is None:
+        everything = graph.get_collection(GraphKeys.GLOBAL_VARIABLES, re.escape(scope))
+        saved = {x.name.removeprefix(scope).removesuffix(":0"): x for x in everything}
+    return Saver(saved) if saved else None

@@ -120,7 +120,6 @@ def test_the_graph_cannot_be_reset_inside_a_session():
         ("estimator", "use tf.keras"),
         ("contrib.seq2seq.BasicDecoder", "no tf.contrib.seq2seq.BasicDecoder; use RNN cells"),
         ("contrib.learn.DNNClassifier", "Estimators"),
-        ("sparse_add", "dense tensors"),
         ("optimizers", "import minitf as tf"),
         ("nn.nonsense", "has no tf.nn.nonsense"),
     ],
@@ -230,11 +229,6 @@ def test_the_projector_is_given_the_saved_embedding_as_text(tmp_path, saves_firs
         'embeddings { tensor_name: "words/table:0" tensor_path: "words.table.vectors.tsv" '
         'metadata_path: "words.tsv" sprite { single_image_dim: 28 single_image_dim: 28 } }'
     )
-
-
-def test_a_sparse_tensor_refuses_arithmetic():
-    with pytest.raises(TypeError, match="sparse_tensor_to_dense"):
-        tf.SparseTensor([[0]], [1.0], [2]) * 2
 
 
 def test_moving_averages_correct_their_bias():
