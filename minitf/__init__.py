@@ -197,6 +197,7 @@ _LAZY = {
     "random_normal_initializer": "v2.initializers:random_normal_initializer",
     "random_uniform_initializer": "v2.initializers:random_uniform_initializer",
     "zeros_initializer": "v2.initializers:zeros_initializer",
+    "saved_model": "v2.saved_model",
     "sparse": "v2.sparse",
     "ragged": "v2.ragged",
     "lookup": "v2.lookup",

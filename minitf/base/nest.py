@@ -31,6 +31,14 @@ class Composite:
         """All of it that is no tensor, and so is built into a trace. Its spec gives the same."""
         return type(self)
 
+    def _spec(self) -> Composite:
+        """What a function is traced for. It may leave sizes open that differ from call to call."""
+        return self
+
+    def _accepts(self, other: object) -> bool:
+        """Whether the other may be given where this is declared, if their tensors fit."""
+        return isinstance(other, Composite) and other._static() == self._static()
+
     def _apply(self, op: Any, inputs: Sequence[Any], attrs: dict[str, Any]) -> Any:
         """Called in place of an op that is given this value."""
         raise TypeError(f"{op} takes tensors, not a {type(self).__name__}")

@@ -30,13 +30,13 @@ class Request:
     """What one combination of fetches and feeds runs."""
 
     def __init__(self, session: Session, fetches: Any, feed_keys: Sequence[Any]) -> None:
-        self.fetches = nest.map_structure(session.element, fetches)
+        self.fetches = nest.map_structure(session.element, fetches, expand_composites=True)
         self.keys = list(feed_keys)
-        self.fed = [as_tensor(session.element(key)) for key in nest.flatten(self.keys)]
+        self.fed = [as_tensor(session.element(key)) for key in nest.flatten(self.keys, True)]
         for tensor in self.fed:
             if tensor.node in session.graph.built_in:
                 raise ValueError(f"{tensor!r} may not be fed: its value decided the graph's form")
-        self.leaves = nest.flatten(self.fetches)
+        self.leaves = nest.flatten(self.fetches, expand_composites=True)
         fed_ids = set(map(id, self.fed))
         # Ordinary nodes see a variable as it was when the run began; a fetch, as it is at the end.
         targets = [as_tensor(x) if isinstance(x, Variable) else x for x in self.leaves]
@@ -55,7 +55,7 @@ class Request:
         inputs = self.program.subgraph.inputs
         self.variables = tuple(map(session.own, inputs[: len(inputs) - len(self.fed)]))
         self.plans = self.program.plans
-        self.is_flat = not any(map(nest.is_nested, self.keys))
+        self.is_flat = not any(map(_has_parts, self.keys))
         self.wants_value = [isinstance(leaf, Value) for leaf in self.leaves]
         self.kind = type(fetches) if _is_flat_sequence(fetches) else None
 
@@ -98,7 +98,7 @@ class Request:
             values = [values.pop() if wanted else None for wanted in self.wants_value]
         if self.kind is not None:
             return values if self.kind is list else tuple(values)
-        return nest.pack_sequence_as(self.fetches, values)
+        return nest.pack_sequence_as(self.fetches, values, expand_composites=True)
 
 
 def _unfed(placeholder: Any) -> InvalidArgumentError:
@@ -115,12 +115,17 @@ def _unfed(placeholder: Any) -> InvalidArgumentError:
     return InvalidArgumentError(message)
 
 
+def _has_parts(item: object) -> bool:
+    return nest.is_nested(item) or isinstance(item, nest.Composite)
+
+
 def _is_flat_sequence(fetches: Any) -> bool:
-    return type(fetches) in (list, tuple) and not any(map(nest.is_nested, fetches))
+    return type(fetches) in (list, tuple) and not any(map(_has_parts, fetches))
 
 
 def _matching_leaves(key: Any, value: Any) -> list[Any]:
     """A key may be a structure of tensors, such as an RNN's state, fed by one of values."""
+    key, value = (x._components() if isinstance(x, nest.Composite) else x for x in (key, value))
     if not nest.is_nested(key):
         return [value]
     return [x for pair in zip(key, value, strict=True) for x in _matching_leaves(*pair)]

@@ -20,7 +20,7 @@ from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
 from . import iteration
 from .arithmetic import maximum, minimum
-from .block_state import Attribute, Item, check, is_graph_value
+from .block_state import Attribute, Item, check, is_graph_value, items
 from .control import as_condition
 from .if_statement import if_, merged
 from .iteration import Iteration, is_graph_iterable
@@ -29,7 +29,7 @@ from .logic import cast, logical_not
 from .loop_statements import for_, while_
 from .reductions import reduce_max, reduce_min
 
-__all__ = ["Attribute", "Item", "converted", "for_", "if_", "while_"]
+__all__ = ["Attribute", "Item", "converted", "for_", "if_", "items", "while_"]
 
 Deferred = Callable[[], Any]
 

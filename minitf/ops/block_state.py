@@ -23,6 +23,7 @@ from .logic import select
 
 Block = Callable[..., Any]
 
+MAX_ITEMS = 256  # in a list or a dict that goes through a branch or round a loop
 UNSET = object()  # the value of a name that has none
 
 
@@ -59,6 +60,18 @@ class Item(Attribute):
     read = staticmethod(operator.getitem)
     write = staticmethod(operator.setitem)
     erase = staticmethod(operator.delitem)
+
+
+def items(text: str, owner: Callable[[], Any]) -> list[Item]:
+    """Every item of a list or a dict, for a block that may set any of them."""
+    try:
+        container = owner()
+    except (AttributeError, LookupError, NameError):  # the block may never get that far
+        return []
+    if not isinstance(container, list | dict) or len(container) > MAX_ITEMS:
+        return []
+    keys = list(container) if isinstance(container, dict) else range(len(container))
+    return [Item(f"{text}[{key!r}]", owner, lambda key=key: key) for key in keys]
 
 
 Names = Sequence[str | Attribute]

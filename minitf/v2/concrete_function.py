@@ -138,9 +138,11 @@ def fitted(value: Any, declared: Any, where: str, kinds: Mapping[int, Any] = {})
             parts = [fitted(x, spec, where, kinds) for x, spec in zip(value, declared)]
             return type(declared)(*parts) if hasattr(declared, "_fields") else type(declared)(parts)
     elif isinstance(declared, nest.Composite):
-        if isinstance(value, nest.Composite) and value._static() == declared._static():
-            fitted(value._components(), declared._components(), where, kinds)
-            return value
+        if declared._accepts(value):
+            parts = fitted(value._components(), declared._components(), where, kinds)
+            return (
+                value if value._static() == declared._static() else declared._with_components(parts)
+            )
     elif isinstance(declared, Variable):
         if isinstance(value, Variable) and value.spec is declared.spec:
             return value

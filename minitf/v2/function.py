@@ -10,7 +10,7 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
-from ..base import shapes
+from ..base import nest, shapes
 from ..compiler.ir import Spec
 from ..core import function as core
 from ..core.arguments import Arguments, Specs, data_in, spec_of
@@ -70,6 +70,8 @@ class Function(core.Function):
         """Those of the input signature; or of a trace with unknown sizes that this call fits."""
         if self.input_signature is not None:
             data = data_in(list(self._as_declared(arguments).values()))
+        else:
+            data = data_in(nest.map_structure(_as_traced, list(arguments.values())))
         specs = tuple(map(spec_of, data))
         if self._traces.get((kinds, specs)):
             return specs
@@ -157,6 +159,10 @@ class _Method(Function):
 
     def __call__(self, instance: Any, /, *args: Any, **kwargs: Any) -> Any:
         return Function.__call__(self, *args, **kwargs)
+
+
+def _as_traced(leaf: Any) -> Any:
+    return leaf._spec() if isinstance(leaf, nest.Composite) else leaf
 
 
 def _is_spec(data: object) -> bool:

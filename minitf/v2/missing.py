@@ -11,9 +11,8 @@ OUT_OF_SCOPE = {
         contrib.factorization keras.estimator train.MonitoredTrainingSession train.Supervisor""",
     ("the seq2seq library", "RNN cells with a decoding loop of your own"): """
         contrib.seq2seq contrib.legacy_seq2seq nn.seq2seq""",
-    ("SavedModel and serialised graphs", "a checkpoint, and the code that builds the model"): """
-        saved_model lite GraphDef import_graph_def graph_util train.import_meta_graph
-        train.export_meta_graph train.write_graph io.write_graph""",
+    ("GraphDef files and TensorFlow Lite", "tf.saved_model, or Saver with import_meta_graph"): """
+        lite GraphDef import_graph_def graph_util train.write_graph io.write_graph""",
     ("sets of sparse tensors", "dense tensors, with tf.unique or tf.boolean_mask"): """
         sets contrib.layers.bow_encoder""",
     ("distribution strategies", "the same code without one, which runs on every core"): """

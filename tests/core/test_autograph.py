@@ -124,6 +124,18 @@ def attributes_and_items(n):
 
 
 @checked
+def items_by_a_changing_key(n):
+    layers, flags = [n * 0, n * 0 + 1], {"a": 0, "b": 1}
+    for i in tf.range(n):
+        for k in range(2):
+            layers[k] += i
+    if n > 3:
+        for key in flags:
+            flags[key] = 5
+    return layers, flags
+
+
+@checked
 def nonlocal_in_a_helper(n):
     count = 0
 

@@ -3,6 +3,7 @@
 import runpy
 import subprocess
 import sys
+from importlib import import_module
 from operator import attrgetter
 from pathlib import Path
 
@@ -22,7 +23,7 @@ def test_the_table_of_supported_names_is_current():
 
 
 def test_importing_loads_no_heavy_layer():
-    heavy = {"minitf.keras", "minitf.v1", "minitf.summary", "PIL", "matplotlib"}
+    heavy = {"minitf.keras", "minitf.v1", "minitf.v2.summary", "PIL", "matplotlib"}
     program = (
         f"import sys, minitf; hasattr(minitf, 'placeholder'); print({heavy} & set(sys.modules))"
     )
@@ -35,7 +36,10 @@ def test_importing_loads_no_heavy_layer():
         ("placeholder", "import minitf.v1 as tf"),
         ("nn.dynamic_rnn", "import minitf.v1 as tf"),
         ("estimator", "leaves out Estimators.*use tf.keras"),
-        ("io.FixedLenFeature", "leaves out TFRecord files"),
+        ("io.write_graph", "leaves out GraphDef files"),
+        ("log", "math.log"),
+        ("random_normal", "random.normal"),
+        ("mul", "multiply"),
         ("math.no_such_thing", r"^minitf has no tf.math.no_such_thing\.$"),
     ],
 )
@@ -54,6 +58,14 @@ def test_the_number_of_threads_can_be_set():
             tf.config.threading.set_intra_op_parallelism_threads(-1)
     finally:
         tf.config.threading.set_intra_op_parallelism_threads(before)
+
+
+def test_namespaces_can_be_imported_from_but_old_module_paths_cannot():
+    assert import_module("minitf.nn").relu is tf.nn.relu
+    assert import_module("minitf.optimizers.schedules") is tf.optimizers.schedules
+    assert import_module("minitf.keras.datasets.mnist") is tf.keras.datasets.mnist
+    with pytest.raises(ModuleNotFoundError):
+        import_module("minitf.literals")
 
 
 def test_functions_can_be_run_eagerly():
@@ -174,9 +186,9 @@ def test_a_sampled_loss_has_a_gradient_of_a_few_rows():
 )
 def test_composite_ops_refuse_wrong_sizes_that_only_a_run_reveals(function, complaint):
     traced = tf.function(function, input_signature=[tf.TensorSpec([None, None])])
-    for door in (function, traced):
+    for way in (function, traced):
         with pytest.raises(tf.errors.InvalidArgumentError, match=complaint):
-            door(tf.ones([2, 3]))
+            way(tf.ones([2, 3]))
 
 
 def test_indexing_needs_no_known_rank():

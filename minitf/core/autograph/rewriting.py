@@ -123,9 +123,12 @@ class Rewriter(ast.NodeTransformer):
         written = self._live.writes(*block)
         places = {}
         for node in in_scope(block):
-            is_place = isinstance(node, ast.Attribute | ast.Subscript)
-            if is_place and isinstance(vars(node)["ctx"], ast.Store) and _is_fixed(node, written):
-                places[ast.unparse(node)] = self._place(node)
+            if isinstance(node, ast.Attribute | ast.Subscript) and isinstance(node.ctx, ast.Store):
+                owner = ast.unparse(node.value)
+                if _is_fixed(node, written):
+                    places[ast.unparse(node)] = self._place(node)
+                elif isinstance(node, ast.Subscript) and _is_fixed(node.value, written):
+                    places[f"{owner}[:]"] = f"*{RUNTIME}.items({owner!r}, lambda: {owner})"
         return f"[{', '.join([*map(repr, sorted(written & live)), *places.values()])}]"
 
     def _place(self, node: Any) -> str:
