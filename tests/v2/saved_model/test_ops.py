@@ -70,9 +70,10 @@ def current():
     """Each op's attributes: those that the records use, and those that its rules declare."""
     encoding.all_op_modules()
     found = {name: _declared(OPS[name]) for name in built_in_ops() if name not in NEVER_SAVED}
+    halver = Halver()
     graphs = [
         *map(graph_of, RECORDS),
-        Halver().__call__.get_concrete_function().trace.program.subgraph,
+        halver.__call__.get_concrete_function().trace.program.subgraph,
     ]
     for node in (node for graph in graphs for node in nodes_in(graph)):
         for key, value in node.attrs.items():
