@@ -22,6 +22,8 @@ from .windows import Window, in_groups, patches_of, phases_of, pixels_of, withou
 def _convolve(
     out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Window, wanted: Buffer | None
 ) -> list[Call]:
+    if not wanted and (calls := few_channels.by_taps(out, pixels, x, filters, window)):
+        return calls
     image, height, _, width, _ = pixels
     batch, patches = x.shape[0], patches_of(x, pixels, window)
 
@@ -43,8 +45,8 @@ def _convolve(
         check = few_channels.unless_spoilt(out, batch, image, call_with(filters, 1, wanted))
         spreading = few_channels.spread(wide, filters, stride)
         return [*spreading, *patches.calls, call_with(wide, count, wanted), check]
-    if attempt := winograd.convolve(out, pixels, patches, filters, window, wanted):
-        wanted, calls = attempt
+    if tile := winograd.tile_for_results(batch, pixels, filters, window):
+        wanted, calls = winograd.convolve(out, pixels, patches, filters, tile, wanted)
         return [*calls, call_with(filters, 1, wanted)]
     return [*patches.calls, call_with(filters, 1, wanted)]
 
@@ -69,15 +71,14 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     images = next(size for size in range(least, batch + 1) if batch % size == 0)
     groups, depth = batch // images, images * height * width // count
     partial, calls, wanted = temporary(out.dtype, (groups, *wide.shape)), [*patches.calls], None
+    tile = count == 1 and winograd.tile_for_filters(images, pixels_of(gradient), partial, window)
     if sparse.applies(patches.images, out, depth):
-        wanted, survey = sparse.survey(groups, gradient, x, is_shared=False)
+        wanted, survey = sparse.survey(groups, gradient, x, False, has_winograd=bool(tile))
         calls.append(survey)
         calls += sparse.filter_gradient(wanted, partial, patches.images, gradient, out, window)
-    if count == 1 and (
-        attempt := winograd.filter_gradient(partial, patches, gradient, window, wanted)
-    ):
-        wanted = attempt[0]
-        calls += attempt[1]
+    if tile:
+        wanted, attempt = winograd.filter_gradient(partial, patches, gradient, tile, wanted)
+        calls.append(attempt)
     call = product(
         (partial, patches.corner, gradient),
         (wide.size // columns, columns, depth),
@@ -97,7 +98,10 @@ def input_gradient(out: Buffer, gradient: Buffer, filters: Buffer, window: Windo
     phases, clearing = phases_of(out, filters, window)
     calls, wanted = [*(call for phase in phases for call in phase.calls), *clearing], None
     if window.strides == (1, 1) and sparse.applies(out, filters, math.prod(gradient.shape[1:3])):
-        wanted, survey = sparse.survey(out.shape[0], gradient, filters, is_shared=True)
+        tile = winograd.tile_for_results(out.shape[0], *phases[0][1:4])
+        wanted, survey = sparse.survey(
+            out.shape[0], gradient, filters, True, has_winograd=bool(tile)
+        )
         calls += survey, *sparse.input_gradient(wanted, out, gradient, filters, window)
     for phase in phases:
         calls += _convolve(

@@ -12,7 +12,7 @@ channels, 1).
 import numpy as np
 
 from .copy import copy_strided, fill, lanes_in
-from .matmul import Walk, rows_of_tile
+from .matmul import Walk, rows_of_tile, table_of
 from .reduce import add, reduce
 from .runtime.calls import Buffer, Call, Operand, constant, temporary
 from .runtime.lanes import (
@@ -29,7 +29,7 @@ from .runtime.lanes import (
     store,
 )
 from .runtime.machine import after
-from .windows import Patches, Window, in_groups, patches_of, phases_of, pixels_of, without_padding
+from .windows import Window, in_groups, patches_of, phases_of, pixels_of, without_padding
 
 HEIGHT = 9  # rows at a time: enough to hide the additions' latency, and all of a 3 by 3 window
 Totals = tuple[Vector, ...]
@@ -59,31 +59,26 @@ def _depthwise() -> Kernel:
         for _ in range(images):
             for top in range(0, rows, HEIGHT):
                 for channel in range(0, channels, lanes_in(x)):
-                    sources = rows_from(after(x, channel), x_rows, top, rows)
+                    sources = rows_from(after(x, channel), x_rows, top)
                     totals, count = zeros(x), channels - channel
                     for p in range(depth):
                         factors = after(b, p * channels + channel)
                         totals = add_products(totals, sources, depths[p], factors, count)
-                    store_totals(rows_from(after(out, channel), out_rows, top, rows), totals, count)
+                    store_totals(rows_from(after(out, channel), out_rows, top), totals, count)
             out, x, b = after(out, steps[0]), after(x, steps[1]), after(b, steps[2])
 
     return kernel
 
 
-def _call(
+def sum_of_products(
     images: int, operands: tuple[Operand, ...], offsets: tuple[np.ndarray, ...], channels: int
 ) -> Call:
     """The offsets are those of the result's rows, of the images' rows, and of the depth."""
     dtype, (rows, _, depth) = operands[0].buffer.dtype, map(len, offsets)
     steps = tuple(x.step // dtype.itemsize for x in operands)
-    tables = tuple(constant(table).read() for table in offsets)
+    tables = tuple(map(table_of, offsets))
     cost = images * rows * (depth + 4) * -(-channels // lanes_of(dtype)) / 5
     return Call((_depthwise,), images, (operands, steps, tables, (rows, depth, channels)), cost)
-
-
-def _taps(patches: Patches, window: Window) -> np.ndarray:
-    down, count, across, _, _ = patches.across
-    return Walk(0, window.size[0], down, count, across).offsets()
 
 
 def _neighbours(x: Buffer, pixels: Walk, window: Window) -> int:
@@ -97,7 +92,7 @@ def _neighbours(x: Buffer, pixels: Walk, window: Window) -> int:
 
 def _convolve(out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
     patches, channels = patches_of(x, pixels, window), x.shape[3]
-    taps, count, calls = _taps(patches, window), _neighbours(x, pixels, window), []
+    taps, count, calls = patches.taps(window), _neighbours(x, pixels, window), []
     if count > 1:
         wide = temporary(x.dtype, (len(taps), count, channels))
         calls, filters = (
@@ -107,7 +102,11 @@ def _convolve(out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Win
     offsets = in_groups(pixels, count).offsets(), in_groups(patches.down, count).offsets(), taps
     source = patches.corner.read(patches.down.outer_stride)
     operands = out.write(pixels.outer_stride), source, filters.read()
-    return [*calls, *patches.calls, _call(x.shape[0], operands, offsets, count * channels)]
+    return [
+        *calls,
+        *patches.calls,
+        sum_of_products(x.shape[0], operands, offsets, count * channels),
+    ]
 
 
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
@@ -122,13 +121,13 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
         return fill(out, constant(0, out.dtype))
     pixels, (batch, _, _, channels) = pixels_of(gradient), x.shape
     patches, count = patches_of(x, pixels, window), _neighbours(x, pixels, window)
-    taps = _taps(patches, window)
+    taps = patches.taps(window)
     partial = temporary(out.dtype, (batch, len(taps), count, channels))
     rows = np.arange(len(taps), dtype=np.int64) * count * channels
     source = patches.corner.read(patches.down.outer_stride)
     operands = partial.write(partial.strides[0]), source, gradient.read(pixels.outer_stride)
     offsets = rows, taps, in_groups(patches.down, count).offsets()
-    call = _call(batch, operands, offsets, count * channels)
+    call = sum_of_products(batch, operands, offsets, count * channels)
     return [*patches.calls, call, *reduce(add, 0, out, partial, [0, 2])]
 
 

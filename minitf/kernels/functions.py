@@ -79,6 +79,13 @@ def exp(x: Vector) -> Vector:
     return multiply_add(p, half, half) * _power_of_two(n - (n >> 1), x.dtype)
 
 
+def exp_of_negative(x: Vector) -> Vector:
+    """Quicker, for an x that is at most 0."""
+    n, p = _split_exponential(x)
+    scale = _power_of_two(n, x.dtype)
+    return where(x < math.log(np.finfo(x.dtype).tiny), 0, multiply_add(p, scale, scale))
+
+
 def _expm1_of_small(x: Vector) -> Vector:
     n, p = _split_exponential(x)
     scale = _power_of_two(n, x.dtype)

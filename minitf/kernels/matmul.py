@@ -20,12 +20,27 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .copy import transpose_block
-from .runtime.calls import Buffer, Call, constant, scratch
+from .runtime.calls import Buffer, Call, Operand, constant, scratch
 from .runtime.host import cpu
-from .runtime.lanes import compiled, inlined, lanes_of, load, multiply_add, splat, store, where
+from .runtime.lanes import (
+    INT64,
+    Arguments,
+    Number,
+    Pointer,
+    compiled,
+    counting,
+    inlined,
+    lanes_of,
+    load,
+    multiply_add,
+    splat,
+    store,
+)
 from .runtime.machine import after, prefetch
 
 CHAINS = 8  # of additions at once: the fewest that hide their latency
+SLACK = 8  # offsets after the end of a table: the most by which a tile overhangs
+LINE = 16  # float32 values in a cache line
 ROW_BLOCK = 528  # a multiple of every tile's height
 PANEL_BYTES = 128 << 10  # 32 to 256 KB were within 5% of each other on 1,000-wide layers
 MAX_DEPTH_BLOCK = 1024
@@ -61,28 +76,40 @@ def straight(stride: int) -> Walk:
     return Walk(0, 1, 0, 2**62, stride)
 
 
+def table_of(offsets: np.ndarray) -> Operand:
+    """Offsets as `list_offsets` leaves them."""
+    return constant(np.append(offsets, [offsets[-1]] * SLACK), np.int64).read()
+
+
+@inlined
+def _store_offsets(offsets: Pointer, first: Number, stride: Number) -> None:
+    store(offsets, counting(INT64, SLACK) * stride + first)
+
+
 @compiled
-def list_offsets(offsets: Any, walk: Any, start: int, count: int) -> None:
+def list_offsets(offsets: Pointer, walk: Arguments, start: int, count: int) -> None:
+    """The last is repeated, for a tile that hangs over the bottom edge. That does no harm."""
     outer_stride, middle_size, middle_stride, inner_size, inner_stride = walk
-    outer, middle, inner = 0, 0, 0
+    outer, middle, inner, done = 0, 0, 0, 0
     if start:
         middle, inner = start // inner_size, start % inner_size
         outer, middle = middle // middle_size, middle % middle_size
-    for index in range(count):
-        offsets[index] = outer * outer_stride + middle * middle_stride + inner * inner_stride
-        inner += 1
+    while done < count:
+        first = outer * outer_stride + middle * middle_stride + inner * inner_stride
+        _store_offsets(after(offsets, done), first, inner_stride)
+        listed = min(inner_size - inner, SLACK)
+        inner, done = inner + listed, done + listed
         if inner == inner_size:
             inner, middle = 0, middle + 1
             if middle == middle_size:
                 middle, outer = 0, outer + 1
+    _store_offsets(after(offsets, count), offsets[count - 1], 0)
 
 
-def rows_of_tile(height: int) -> Callable[..., Any]:
+def rows_of_tile(height: int) -> Callable[..., tuple[Pointer, ...]]:
     @inlined
-    def rows_from(matrix: Any, offsets: Any, top: Any, rows: Any) -> Any:
-        """A tile that hangs over the bottom edge repeats the last row, which does no harm."""
-        picks = [where(top + row < rows, top + row, rows - 1) for row in range(height)]
-        return tuple(matrix + offsets[pick] for pick in picks)
+    def rows_from(matrix: Pointer, offsets: Pointer, top: Number) -> tuple[Pointer, ...]:
+        return tuple(matrix + offsets[top + row] for row in range(height))
 
     return rows_from
 
@@ -118,14 +145,16 @@ def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None
 
     @compiled
     def multiply_tile(top: int, ahead: Any, job: Any, tables: Any) -> None:
-        c, a, panel, stride, rows, columns, depth, is_first = job
+        c, a, panel, stride, columns, depth, is_first = job
         c_offsets, a_offsets, a_depths, b_lines = tables
-        a_rows, tile = rows_from(a, a_offsets, top, rows), empty_tile(c)
+        a_rows, tile = rows_from(a, a_offsets, top), empty_tile(c)
         for p in range(depth):  # all the time goes here
             tile = add_products(tile, a_rows, a_depths[p], after(panel, p * stride))
+            if vectors > 1:  # if A is transposed, this is for a later tile
+                prefetch(a_rows[0], a_depths[p] + 2 * LINE)
             if vectors > 2:
                 prefetch(ahead, b_lines[p])
-        c_rows = rows_from(c, c_offsets, top, rows)
+        c_rows = rows_from(c, c_offsets, top)
         if not is_first:
             tile = add_earlier(tile, c_rows, columns)
         store_tile(tile, c_rows, columns)
@@ -168,7 +197,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
             if columns < width or not in_place:
                 pack(room, panel, b_strides, depth, columns)
                 panel, stride = room, width
-            job = after(c, left), a, panel, stride, rows, columns, depth, is_first
+            job = after(c, left), a, panel, stride, columns, depth, is_first
             spare = rows % height
             tall_rows = rows - spare if spare + -spare % short < height else rows
             for top in range(0, tall_rows, height):
@@ -239,7 +268,7 @@ def product(
     height, vectors = choose_tile(n * items if split == BY_COLUMNS else n, lanes)
     width = vectors * lanes
     depth_block = min(depth_block or depth_block_for(k, vectors), k)
-    tables = [scratch(np.int64, size) for size in (ROW_BLOCK, ROW_BLOCK, depth_block, depth_block)]
+    tables = [scratch(np.int64, size + SLACK) for size in [ROW_BLOCK] * 2 + [depth_block] * 2]
     panel = scratch(c.dtype, depth_block * width)
     rows = m * items if split == BY_ROWS else m
     # Rows that are a multiple of 2 KB apart would all compete for the same places in the cache.

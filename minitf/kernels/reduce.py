@@ -19,6 +19,7 @@ from .runtime.machine import after
 Combine = Callable[[Any, Any], Any]
 ROW_CHUNK, COLUMN_CHUNK = 8192, 512
 ROWS_AT_ONCE = 16
+LARGE_BATCH = 1 << 17  # values
 
 
 def _accumulators(combine: Combine, identity: Any) -> tuple[Any, Any]:
@@ -143,6 +144,20 @@ def _reduce_middle(
     return calls + _reduce_middle(combine, identity, out, partial, *partial.shape)
 
 
+def by_samples(x: Buffer, leading: int) -> Buffer | None:
+    """A large batch whose `leading` axes are to be reduced, as (samples, rows, columns).
+
+    Reducing each sample's rows first goes block by block with the calls that make the samples.
+    Short rows are laid side by side, and so the columns are the other axes several times over.
+    """
+    rows, width = math.prod(x.shape[1:leading]), math.prod(x.shape[leading:])
+    if x.size < LARGE_BATCH or rows < ROWS_AT_ONCE or width == 1:
+        return None
+    counts = [n for n in range(1, min(256 // width, rows // 8) + 1) if rows % n == 0]
+    together = min(counts, key=lambda n: -(-n * width // 64) / n, default=1)
+    return x.view((x.shape[0], rows // together, together * width))
+
+
 def reduce(
     combine: Combine, identity: Any, out: Buffer, x: Buffer, axes: Sequence[int]
 ) -> list[Call]:
@@ -152,6 +167,10 @@ def reduce(
     pending = [axis for axis in sorted(axes) if shape[axis] > 1]
     if not pending:
         return copy(out, x)
+    if pending == list(range(len(pending))) and (parts := by_samples(x, len(pending))):
+        partial = temporary(x.dtype, (parts.size // parts.shape[1] // out.size, out.size))
+        calls = _reduce_middle(combine, identity, partial, parts, *parts.shape)
+        return calls + _reduce_middle(combine, identity, out, partial, 1, *partial.shape)
     calls = []
     while pending:  # one run of neighbouring axes at a time
         first = last = pending.pop(0)

@@ -1,73 +1,103 @@
 """Softmax and its logarithm along rows, shifted by each row's maximum so that nothing overflows."""
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 from .copy import lanes_in
-from .functions import exp, log
+from .functions import exp_of_negative, log
 from .reduce import add
 from .runtime.calls import Buffer, Call
-from .runtime.lanes import fold, inlined, lanes_of, load, splat, store, where
+from .runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vector,
+    fold,
+    inlined,
+    lanes_of,
+    load,
+    on_stack,
+    splat,
+    store,
+    where,
+)
 from .runtime.machine import after
 
+# A row's three passes each wait for the one before. Short rows go through each pass in groups, so
+# that the core has other work while it waits.
+GROUP_ROWS, GROUP_VALUES = 16, 2048
 
-def _larger(x: Any, y: Any) -> Any:
+
+def _larger(x: Vector, y: Vector) -> Vector:
     return where(x > y, x, y)
 
 
 @inlined
-def _filled(x: Any, value: Any) -> Any:
+def _filled(x: Pointer, value: Number) -> Vector:
     return splat(value, x.dtype, lanes_of(x.dtype))
 
 
 @inlined
-def _include_largest(largest: Any, x: Any, count: Any) -> Any:
+def _room_for_group(x: Pointer) -> Pointer:
+    return on_stack(x.dtype, GROUP_ROWS)
+
+
+@inlined
+def _include_largest(largest: Vector, x: Pointer, count: Number) -> Vector:
     return _larger(load(x, largest.lanes, count, -math.inf), largest)
 
 
 @inlined
-def _across_lanes(largest: Any) -> Any:
+def _across_lanes(largest: Vector) -> Vector:
     return fold(largest, _larger)
 
 
-def _softmax(logarithm: bool) -> Callable[..., None]:
+def _softmax(logarithm: bool) -> Kernel:
     @inlined
-    def include_exponential(total: Any, out: Any, x: Any, count: Any, largest: Any) -> Any:
+    def include(total: Vector, out: Pointer, x: Pointer, count: Number, largest: Vector) -> Vector:
         shifted = load(x, total.lanes, count, -math.inf) - largest
-        grown = exp(shifted)
+        grown = exp_of_negative(shifted)
         store(out, shifted if logarithm else grown, count)
         return total + grown
 
     @inlined
-    def normaliser(total: Any) -> Any:
+    def normaliser(total: Vector) -> Vector:
         return log(fold(total, add)) if logarithm else 1 / fold(total, add)
 
     @inlined
-    def normalise(out: Any, count: Any, amount: Any) -> None:
+    def normalise(out: Pointer, count: Number, amount: Vector) -> None:
         values = load(out, lanes_of(out.dtype), count)
         store(out, values - amount if logarithm else values * amount, count)
 
-    def kernel(rows: int, arguments: Any) -> None:
-        out, x, width = arguments[0]
-        lanes = lanes_in(x)
-        for start in range(0, rows * width, width):
-            end = start + width
-            peaks = _filled(x, -math.inf)
-            for at in range(start, end, lanes):
-                peaks = _include_largest(peaks, after(x, at), end - at)
-            largest, total = _across_lanes(peaks), _filled(x, 0)
-            for at in range(start, end, lanes):
-                total = include_exponential(total, after(out, at), after(x, at), end - at, largest)
-            amount = normaliser(total)
-            for at in range(start, end, lanes):
-                normalise(after(out, at), end - at, amount)
+    def kernel(rows: int, arguments: Arguments) -> None:
+        out, x, width, group = arguments[0]
+        lanes, found = lanes_in(x), _room_for_group(x)
+        last = (width - 1) // lanes * lanes  # where the last vector of a row begins
+        for top in range(0, rows, group):
+            for row in range(min(group, rows - top)):
+                source = after(x, (top + row) * width)
+                peaks = _include_largest(_filled(x, -math.inf), after(source, last), width - last)
+                for at in range(0, last, lanes):
+                    peaks = _include_largest(peaks, after(source, at), None)
+                found[row] = _across_lanes(peaks)
+            for row in range(min(group, rows - top)):
+                to, of = after(out, (top + row) * width), after(x, (top + row) * width)
+                largest, total = found[row], _filled(x, 0)
+                for at in range(0, last, lanes):
+                    total = include(total, after(to, at), after(of, at), None, largest)
+                total = include(total, after(to, last), after(of, last), width - last, largest)
+                found[row] = normaliser(total)
+            for row in range(min(group, rows - top)):
+                target, amount = after(out, (top + row) * width), found[row]
+                normalise(after(target, last), width - last, amount)
+                for at in range(0, last, lanes):
+                    normalise(after(target, at), None, amount)
 
     return kernel
 
 
 def softmax(out: Buffer, x: Buffer, logarithm: bool) -> list[Call]:
     width = x.shape[-1]
-    rows = x.size // width
-    arguments = out.write(width), x.read(width), width
-    return [Call((_softmax, logarithm), rows, arguments, 15 * rows + x.size / 3)]
+    rows, group = x.size // width, min(GROUP_VALUES // width + 1, GROUP_ROWS)
+    arguments = out.write(width), x.read(width), width, group
+    return [Call((_softmax, logarithm), rows, arguments, 8 * rows + x.size / 4)]

@@ -9,6 +9,8 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
+import numpy as np
+
 from .copy import copy_strided, fill
 from .matmul import Walk
 from .runtime.calls import Buffer, Call, constant, temporary
@@ -35,6 +37,11 @@ class Patches(NamedTuple):
     down: Walk  # from pixel to pixel
     across: Walk  # within a patch
     calls: list[Call]  # that do the padding
+
+    def taps(self, window: Window) -> np.ndarray:
+        """Where each tap's first channel is within a patch."""
+        down, count, across, _, _ = self.across
+        return Walk(0, window.size[0], down, count, across).offsets()
 
 
 def pixels_of(images: Buffer) -> Walk:

@@ -13,6 +13,7 @@ from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, shape_of, static
+from ..core.primitives import BROADCAST_TO
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
 from ..kernels.elementwise import elementwise
@@ -21,14 +22,14 @@ from ..kernels.tuned import broadcast_reduction
 from ..kernels.tuned.broadcast_reduction import Expression
 from .arithmetic import truncatediv
 from .logic import cast, equal, select
-from .shape import BROADCAST_TO, EXPAND_DIMS, named, shape
+from .shape import EXPAND_DIMS, named, shape
 
 ALL = "all"  # the axes attribute that None stands for; in a shape rule, None means dynamic
 Axes = int | tuple[int, ...] | str | Tensor | None
 KERNEL_FLOATS = dtypes.float32, dtypes.float64
 
 
-def _axes(axes: Any, rank: int) -> list[int]:
+def listed_axes(axes: Any, rank: int) -> list[int]:
     return list(range(rank)) if axes == ALL else rules.some_axes(axes, rank)
 
 
@@ -37,18 +38,18 @@ def _reduced(x: Spec, axes: Axes, keepdims: bool) -> Any:
         return ()
     if x.shape is None or rules.is_dynamic(axes):
         return (None,) * len(x.shape) if keepdims and x.shape is not None else None
-    gone = _axes(axes, len(x.shape))
+    gone = listed_axes(axes, len(x.shape))
     sizes = [1 if axis in gone else size for axis, size in enumerate(x.shape)]
     return tuple(size for axis, size in enumerate(sizes) if keepdims or axis not in gone)
 
 
-def _with_axes_kept(y: Tensor, axes: Axes, keepdims: bool) -> Tensor:
+def with_axes_kept(y: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     """A reduced tensor in a shape that broadcasts against the original."""
     return y if keepdims or isinstance(axes, str) else apply(EXPAND_DIMS, y, axes=axes)
 
 
 def _sum_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
-    return apply(BROADCAST_TO, _with_axes_kept(g, axes, keepdims), shape=shape_of(x))
+    return apply(BROADCAST_TO, with_axes_kept(g, axes, keepdims), shape=shape_of(x))
 
 
 def _ratio(whole: Any, reduced: Any, **attrs: Any) -> int:
@@ -58,7 +59,7 @@ def _ratio(whole: Any, reduced: Any, **attrs: Any) -> int:
 REDUCED_COUNT = Op("ReducedCount", lambda dtype, **shapes: Spec(dtype, ()), _ratio)
 
 
-def _count(x: Tensor, y: Tensor) -> Any:
+def reduced_count(x: Tensor, y: Tensor) -> Any:
     """How many values of `x` go into each of `y`."""
     if x.spec.known and y.spec.known:
         return _ratio(x.spec.shape, y.spec.shape)
@@ -66,20 +67,20 @@ def _count(x: Tensor, y: Tensor) -> Any:
 
 
 def _mean_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
-    return _sum_gradient(g / _count(x, y), y, x, axes, keepdims)
+    return _sum_gradient(g / reduced_count(x, y), y, x, axes, keepdims)
 
 
 def _extreme_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     """Values that tie share the gradient equally."""
-    winners = cast(equal(x, _with_axes_kept(y, axes, keepdims)), g.dtype)
+    winners = cast(equal(x, with_axes_kept(y, axes, keepdims)), g.dtype)
     ties = apply(SUM, winners, axes=axes, keepdims=True)
-    return winners / ties * _with_axes_kept(g, axes, keepdims)
+    return winners / ties * with_axes_kept(g, axes, keepdims)
 
 
 def _carry(*operands: np.ndarray, axes: Axes, reverse: bool) -> np.ndarray:
     """Along the axes, what reaches each place from those before it. Each place multiplies what
     passes by its factor and adds its term. Without terms, a 1 sets out from the start."""
-    gone = _axes(axes, operands[0].ndim)
+    gone = listed_axes(axes, operands[0].ndim)
     first, direction = range(len(gone)), slice(None, None, -1 if reverse else 1)
     moved = [np.moveaxis(x, gone, first) for x in operands]
     length = math.prod(moved[0].shape[: len(gone)])
@@ -113,7 +114,7 @@ CARRY = Op(
 
 def _product_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     before, after = (apply(CARRY, x, axes=axes, reverse=reverse) for reverse in (False, True))
-    return before * after * _with_axes_kept(g, axes, keepdims)
+    return before * after * with_axes_kept(g, axes, keepdims)
 
 
 def _expression(x: Value, operands: list[Value], size: int, depth: int = 4) -> Expression:
@@ -147,7 +148,7 @@ def _reduction(
         return Spec(rules.common_dtype([x], kinds), _reduced(x, axes, keepdims))
 
     def in_numpy(x: np.ndarray, axes: Axes, keepdims: bool) -> np.ndarray:
-        return python(x, tuple(_axes(axes, x.ndim)), keepdims=keepdims)
+        return python(x, tuple(listed_axes(axes, x.ndim)), keepdims=keepdims)
 
     def finished(out: Buffer, size: int, reduce_into: Callable[[Buffer], list[Call]]) -> list[Call]:
         if python is not np.mean:
@@ -158,7 +159,7 @@ def _reduction(
     def lower(out: Buffer, x: Buffer, axes: Axes, keepdims: bool) -> list[Call]:
         how = combine, identity(x.dtype)
         return finished(
-            out, x.size, lambda to: reduce.reduce(*how, to, x, _axes(axes, len(x.shape)))
+            out, x.size, lambda to: reduce.reduce(*how, to, x, listed_axes(axes, len(x.shape)))
         )
 
     def fuse(emit: Callable[..., Value], x: Value, axes: Axes, keepdims: bool) -> Value | None:
@@ -167,7 +168,7 @@ def _reduction(
         if spec.size < broadcast_reduction.LEAST_SIZE or spec.dtype not in KERNEL_FLOATS:
             return None
         how = combine, identity(spec.dtype.numpy), _expression(x, operands, spec.size)
-        shapes, gone = [each.spec.shape for each in operands], _axes(axes, len(spec.shape))
+        shapes, gone = [each.spec.shape for each in operands], listed_axes(axes, len(spec.shape))
         if not (loops := broadcast_reduction.loops_for(shapes, spec.shape, gone)):
             return None
 
@@ -237,7 +238,7 @@ def reduce_mean(
     if not x.spec.dtype.is_integer:
         return _reduce(MEAN, x, axis, keepdims, name)
     total = reduce_sum(cast(x, dtypes.int64), axis, keepdims)  # wide, so that it cannot overflow
-    count = as_tensor(_count(x, total), dtypes.int64)
+    count = as_tensor(reduced_count(x, total), dtypes.int64)
     return named(cast(truncatediv(total, select(count > 0, count, 1)), x.dtype), name)
 
 
@@ -282,9 +283,6 @@ def reduce_any(
 ) -> Tensor:
     """Whether some value is true, in all or along axes as in `reduce_sum`."""
     return _reduce(SOME, input_tensor, axis, keepdims, name)
-
-
-reduce_sum.op, reduce_all.op = SUM, EVERY  # type: ignore[attr-defined]
 
 
 def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:

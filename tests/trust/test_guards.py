@@ -5,6 +5,7 @@ Each test runs between guard bytes, and its values are judged by the reference a
 
 import functools
 import itertools
+import math
 import os
 import subprocess
 import sys
@@ -22,6 +23,7 @@ from minitf.kernels.runtime.lanes import lanes_of
 from minitf.kernels.tuned import few_channels, winograd
 from minitf.ops.image.resizing import Resampling
 from minitf.ops.image.warping import warp
+from minitf.ops.math.standardizing import affine, mean_and_variance
 
 from . import doors, guards
 from . import reference as ref
@@ -196,6 +198,10 @@ def test_a_convolution_of_few_channels(size, strides, dilations, padding):
         for width, (channels, count) in zip(range(8, 14), itertools.product([1, 3], [1, 2, 5])):
             filters = noise(*size, channels, count)
             check_convolution(noise(2, 6, width, channels), filters, strides, dilations, padding)
+        for count in (1, 3):
+            check_convolution(
+                noise(2, 6, 7, 61), noise(*size, 61, count), strides, dilations, padding
+            )
 
 
 @pytest.mark.parametrize(
@@ -205,6 +211,7 @@ def test_a_convolution_of_few_channels(size, strides, dilations, padding):
         ((5, 5), (1, 1), "VALID"),
         ((1, 7), (1, 1), "SAME"),
         ((4, 4), (2, 2), "SAME"),
+        ((3, 5), (2, 2), "VALID"),
     ],
 )
 def test_a_convolution_with_fewer_multiplications(size, strides, padding, checked):
@@ -284,6 +291,22 @@ def test_a_broadcast_that_is_reduced_as_it_is_computed(checked):
             noise(*b),
         )
     assert sum("reduce_broadcast" in call.name for call in checked) >= 8
+
+
+@pytest.mark.parametrize(
+    ("shape", "axes"), [((5, 7), (1,)), ((3, 4, 5), (0, 2)), ((9, 30, 25, 20), (0, 1, 2))]
+)
+def test_moments_and_standardizing(shape, axes):
+    def standardized(x):
+        mean, variance = mean_and_variance(x, axes, keepdims=True)
+        return affine(x, mean, variance, mean)
+
+    def reference(x):
+        count = float(math.prod(shape[axis] for axis in axes))
+        mean = ref.total(x, axes) / count
+        return (x - mean) * (ref.total((x - mean) * (x - mean), axes) / count) + mean
+
+    check(standardized, reference, noise(*shape) + 3 * noise(shape[0], *[1] * (len(shape) - 1)))
 
 
 def assert_gradient_is_the_transpose(linear, x):

@@ -1,4 +1,4 @@
-"""Layers that resize images, or while training flip and move them at random."""
+"""Layers that flip, turn, zoom and move images at random while training."""
 
 import math
 from typing import Any
@@ -26,20 +26,6 @@ class OnImages(Builtin):
     def setup(self) -> None:
         if self.data_format != "channels_last":
             raise NotImplementedError(f"minitf's {type(self).__name__} has no channels_first")
-
-
-class Resizing(OnImages):
-    height: int
-    width: int
-    interpolation: str = "bilinear"
-    antialias: bool = False
-
-    def __init__(self, *args: Any, fill_mode: Any = None, fill_value: Any = 0, **kwargs: Any):
-        super().__init__(*args, **kwargs)  # there is no padding to fill
-
-    def call(self, inputs: Tensor) -> Tensor:
-        size = self.height, self.width
-        return tf.image.resize(inputs, size, self.interpolation, antialias=self.antialias)
 
 
 class Augmenting(Noise, OnImages):

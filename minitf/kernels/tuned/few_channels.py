@@ -4,18 +4,25 @@ Neighbouring pixels of the output lie side by side in memory, so several can pas
 all their channels. Its window covers all of theirs, and its filters are theirs, each moved along by
 its pixel's offset, with zeros elsewhere. A 3 by 3 window on two pixels is 3 by 4: a third more
 work for twice the results.
+
+With many input channels, it is better to fill the vectors with taps: one product gives what each
+pixel adds through every tap, and each result is then a short sum of those.
 """
 
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from .. import tuned
 from ..copy import copy_strided, fill, lanes_in
+from ..depthwise import sum_of_products
+from ..matmul import BY_ROWS, Cut, Walk, product, straight
 from ..reduce import add, reduce
 from ..runtime.calls import Buffer, Call, constant, temporary
 from ..runtime.lanes import as_word, inlined, lanes_of, load
 from ..runtime.machine import after
-from ..windows import Window
+from ..windows import Window, patches_of
 
 LEAST_WORK = 200_000  # multiply-adds; for fewer, spreading the filters does not pay
 
@@ -28,6 +35,41 @@ def how_many(pixels: int, width: int, filters: Buffer, window: Window) -> int:
     most = lanes_of(filters.dtype) // filters.shape[3]
     counts = [count for count in range(1, most + 1) if width % count == 0]
     return min(counts, key=lambda count: (taps + (count - 1) * stride) / count, default=1)
+
+
+def by_taps(
+    out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Window
+) -> list[Call] | None:
+    """The whole convolution in the second way, unless that gains too little."""
+    rows, columns, channels, count = filters.shape
+    taps, lanes, places = rows * columns, lanes_of(x.dtype), x.size // channels
+    if count > lanes or places * filters.size < LEAST_WORK or "few_channels" in tuned.switched_off:
+        return None
+    together = how_many(places, pixels.inner_size, filters, window)
+    otherwise = rows * (columns + together - 1) * channels / together  # multiply-adds a pixel
+    if (
+        window.strides != (1, 1)
+        or 1.5 * (channels * -(-taps * count // lanes) + 3 * taps) > otherwise
+    ):
+        return None
+    turned, width = temporary(x.dtype, (channels, taps, count)), taps * count
+    calls = copy_strided(
+        turned, filters, turned.shape, turned.strides, (count, channels * count, 1)
+    )
+    shares = temporary(x.dtype, (*x.shape[:3], width))
+    walks, cut = (
+        (straight(width), straight(channels), straight(1)),
+        Cut(BY_ROWS, places, (width, channels, 0)),
+    )
+    calls.append(product((shares, x, turned), (1, width, channels), walks, cut, (width, 1)))
+    patches, ones = patches_of(shares, pixels, window), constant(np.ones(width, x.dtype))
+    offsets = (
+        pixels.offsets(),
+        patches.down.offsets(),
+        patches.taps(window) + np.arange(taps) * count,
+    )
+    operands = out.write(pixels[0]), patches.corner.read(patches.down[0]), ones.read()
+    return [*calls, *patches.calls, sum_of_products(x.shape[0], operands, offsets, count)]
 
 
 def room_for(filters: Buffer, count: int, stride: int) -> Buffer:

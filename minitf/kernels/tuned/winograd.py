@@ -8,6 +8,7 @@ Evaluated at m + r - 1 points, that product takes one multiplication a point, no
 
 In two dimensions a *tile* of 2 by 2 results of a 3 by 3 filter takes 16 in place of 36. Summed over
 the channels, each point's multiplications are a matrix product, and the transforms cost little.
+With a stride of 2, the even taps and the odd taps are two such filters, whose points are pooled.
 
 With m = 2, a result is made only of the pixels in its own window. So a blank window gives exactly
 zero, and a huge pixel spoils no neighbour. The filters' gradient sums over all windows anyway, and
@@ -26,8 +27,16 @@ from numpy.polynomial.polynomial import polyfromroots, polyval, polyvander
 
 from .. import tuned
 from ..copy import copy_strided, fill
-from ..matmul import Walk, choose_tile, tile_multiplier
-from ..products import matmul
+from ..matmul import (
+    BY_MATRICES,
+    Cut,
+    Walk,
+    choose_tile,
+    product,
+    straight,
+    table_of,
+    tile_multiplier,
+)
 from ..runtime.calls import Buffer, Call, Operand, constant, scratch, temporary
 from ..runtime.lanes import (
     Arguments,
@@ -47,7 +56,8 @@ from ..runtime.machine import after
 from ..windows import Pair, Patches, Window, pixels_of
 
 POINTS = 0, 1, -1, 0.5, -2, 2, -0.5  # and infinity. Small ones and their reciprocals round least.
-MAX_POINTS = 36  # in a tile: with more, the rounding error nears that allowed to a plain sum
+MOST_ACCURATE_POINTS = 36  # with more, the rounding error nears that allowed to a plain sum
+MAX_POINTS = 49  # when those of a stride are pooled
 LEAST_WORK = 4_000_000  # multiply-adds; for fewer, the gain does not repay compiling the kernels
 LEAST_GAIN = 1.15
 TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
@@ -58,6 +68,10 @@ CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
 Grid = list[list[Vector]]
 
 
+Axis = tuple[int, int, int]  # results in a tile, taps and stride
+Tile = tuple[Axis, Axis]
+
+
 class Transforms(NamedTuple):
     """For each axis: Aᵀ, G and Bᵀ."""
 
@@ -65,9 +79,15 @@ class Transforms(NamedTuple):
     filters: Sequence[np.ndarray]
     pixels: Sequence[np.ndarray]
 
+    @property
+    def points(self) -> int:
+        return len(self.pixels[0]) * len(self.pixels[1])
 
-def _along_axis(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Toom and Cook's construction, by Lagrange's interpolation."""
+
+def _toom_cook(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Aᵀ, G and Bᵀ for a stride of 1, by Lagrange's interpolation."""
+    if r == 1:
+        return np.eye(m), np.ones((m, 1)), np.eye(m)
     points = POINTS[: m + r - 2]
     others = [polyfromroots([q for q in points if q != p]) for p in points]
 
@@ -80,9 +100,19 @@ def _along_axis(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return evaluation(m).T, evaluation(r) / np.c_[scales], pixels
 
 
+def _along_axis(m: int, r: int, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    parts = []
+    for first in range(min(stride, r)):
+        taps, pixels = np.eye(r)[first::stride], np.eye((m - 1) * stride + r)[first::stride]
+        a, g, b = _toom_cook(m, len(taps))
+        parts.append((a.T, g @ taps, b @ pixels[: len(b)]))
+    a, g, b = map(np.vstack, zip(*parts))
+    return a.T, g, b
+
+
 @functools.cache
-def _transforms(tile: Pair, size: Pair) -> Transforms:
-    return Transforms(*zip(*map(_along_axis, tile, size)))
+def _transforms(tile: Tile) -> Transforms:
+    return Transforms(*zip(*itertools.starmap(_along_axis, tile)))
 
 
 def _combined(weights: np.ndarray, values: Sequence[Vector]) -> Vector:
@@ -122,11 +152,11 @@ def _mover(matrices: Sequence[np.ndarray]) -> Number:
     return move
 
 
-def _winograd(tile: Pair, size: Pair, height: int, vectors: int, lanes: int) -> Kernel:
-    transforms, width = _transforms(tile, size), vectors * lanes
+def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
+    transforms, width = _transforms(tile), vectors * lanes
     spread, collect = _mover(transforms.pixels), _mover(transforms.results)
     multiply = tile_multiplier(height, vectors, lanes)
-    across, points = len(transforms.pixels[1]), _points(tile, size)
+    across, points = len(transforms.pixels[1]), transforms.points
 
     def kernel(images: int, arguments: Arguments) -> None:
         (out, x, filters), gates, corners, strides, sizes, room, tables = arguments[0]
@@ -153,7 +183,7 @@ def _winograd(tile: Pair, size: Pair, height: int, vectors: int, lanes: int) -> 
             for left in range(0, count, width):
                 for point in range(points):
                     products, pixels = after(m, point * width), after(v, point * v_point)
-                    job = products, pixels, panel, width, held, width, channels, True
+                    job = products, pixels, panel, width, width, channels, True
                     panel = after(panel, channels * width)
                     for top in range(0, held, height):
                         multiply(top, after(panel, top // height % vectors * lanes), job, tables)
@@ -168,15 +198,14 @@ def _winograd(tile: Pair, size: Pair, height: int, vectors: int, lanes: int) -> 
     return kernel
 
 
-def _winograd_filter_gradient(
-    tile: Pair, size: Pair, height: int, vectors: int, lanes: int
-) -> Kernel:
-    transforms, width = _transforms(tile, size), vectors * lanes
+def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
+    transforms, width = _transforms(tile), vectors * lanes
     spread = _mover(transforms.pixels)
     spread_gradient = _mover([matrix.T for matrix in transforms.results])
     collect = _mover([matrix.T for matrix in transforms.filters])
     multiply = tile_multiplier(height, vectors, lanes)
-    across, points = len(transforms.pixels[1]), _points(tile, size)
+    across, points = len(transforms.pixels[1]), transforms.points
+    (_, rows_of_taps, _), (_, columns_of_taps, _) = tile
 
     def kernel(groups: int, arguments: Arguments) -> None:
         (out, x, g), gates, corners, strides, sizes, (v, u, m), tables = arguments[0]
@@ -184,7 +213,7 @@ def _winograd_filter_gradient(
         g_corners, x_corners, first_rows, first_columns = corners
         (g_group, g_strides), (x_group, x_strides), (v_tile, v_point), u_tile, m_point = strides
         tiles, most, channels, count, block = sizes
-        taps = size[1] * channels * count, channels * count
+        taps = columns_of_taps * channels * count, channels * count
         for group in range(groups):
             spoilt[group] = 0
             for start in range(0, channels if wanted[group * wanted_step] else 0, block):
@@ -210,7 +239,7 @@ def _winograd_filter_gradient(
                         for point in range(points):
                             sums, panel = after(m, point * m_point), after(u, point * width)
                             pixels = after(v, point * v_point)
-                            job = sums, pixels, panel, u_tile, rows, columns, held, done == 0
+                            job = sums, pixels, panel, u_tile, columns, held, done == 0
                             for top in range(0, rows, height):
                                 ahead = after(panel, width + top // height % vectors * lanes)
                                 multiply(top, ahead, job, tables)
@@ -220,24 +249,20 @@ def _winograd_filter_gradient(
                             of, steps = after(m, row * width + c), (across * m_point, m_point)
                             if not collect(to, taps, of, steps, columns - c, None):
                                 spoilt[group] = 1
-            out, x, g = after(out, size[0] * taps[0]), after(x, x_group), after(g, g_group)
+            out, x, g = after(out, rows_of_taps * taps[0]), after(x, x_group), after(g, g_group)
 
     return kernel
 
 
-def _points(tile: Pair, size: Pair) -> int:
-    return (tile[0] + size[0] - 1) * (tile[1] + size[1] - 1)
-
-
 def _best_tile(
     sides: Sequence[int], images: int, pixels: Walk, filters: Buffer, window: Window
-) -> Pair | None:
+) -> Tile | None:
     """The tile that gains most for so many images at a time, if any gains enough."""
     lengths, (channels, count) = (pixels.middle_size, pixels.inner_size), filters.shape[-2:]
-    is_dense = window.strides == window.dilations == (1, 1) and channels <= MAX_CHANNELS
-    if "winograd" in tuned.switched_off or not is_dense or filters.dtype.itemsize != 4:
+    is_small = filters.size * images * math.prod(lengths) < LEAST_WORK
+    if is_small or filters.dtype != np.float32 or "winograd" in tuned.switched_off:
         return None
-    if filters.size * images * math.prod(lengths) < LEAST_WORK:
+    if window.dilations != (1, 1) or max(window.strides) > 2 or channels > MAX_CHANNELS:
         return None
     inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
     best, least = (
@@ -245,22 +270,33 @@ def _best_tile(
         images * math.prod((*lengths, *window.size)) * channels * outputs / LEAST_GAIN,
     )
     for side in sides:
-        tile = (side if window.size[0] > 1 else 1, side if window.size[1] > 1 else 1)
-        points = _points(tile, window.size)
-        fits = points <= MAX_POINTS and side + max(window.size) - 2 <= len(POINTS)
-        tiles = images * math.prod(-(-n // m) for n, m in zip(lengths, tile))
+        down, across = ((side if r > 1 else 1, r, stride) for r, stride in zip(*window[:2]))
+        pooled = [m + -(-r // stride) - 1 for m, r, stride in (down, across)]
+        if max(pooled) > len(POINTS) + 1 or math.prod(pooled) > MOST_ACCURATE_POINTS:
+            continue
+        points = _transforms((down, across)).points
+        tiles = images * -(-lengths[0] // down[0]) * -(-lengths[1] // across[0])
         each = channels * outputs + TRANSFORM_COST * (inputs + outputs)
         cost = points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
-        if fits and cost < least and all(n >= m for n, m in zip(lengths, tile)):
-            best, least = tile, cost
+        if (
+            cost < least
+            and points <= MAX_POINTS
+            and lengths[0] >= down[0]
+            and lengths[1] >= across[0]
+        ):
+            best, least = (down, across), cost
     return best
 
 
-def _tiling(images: int, pixels: Walk, tile: Pair) -> tuple[np.ndarray, np.ndarray]:
+tile_for_results = functools.partial(_best_tile, [2])
+tile_for_filters = functools.partial(_best_tile, [2, 3, 4])
+
+
+def _tiling(images: int, pixels: Walk, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
     """Each tile's image, row and column; and how many rows and columns it shares with the tile
     before it, since the last ones are moved back to end where the image does."""
     ends = np.c_[[images, pixels.middle_size, pixels.inner_size]]
-    sides = np.c_[[1, *tile]]
+    sides = np.c_[[1, tile[0][0], tile[1][0]]]
     regular = np.indices(-(-ends // sides)[:, 0], np.int64).reshape(3, -1) * sides
     moved = np.minimum(regular, ends - sides)
     return moved, (regular - moved)[1:]
@@ -271,8 +307,7 @@ def _corners(pixels: Walk, tiling: np.ndarray) -> Operand:
 
 
 def _strided(*counts_and_strides: Pair) -> tuple[Operand, ...]:
-    tables = (np.arange(count, dtype=np.int64) * stride for count, stride in counts_and_strides)
-    return tuple(constant(table).read() for table in tables)
+    return tuple(table_of(np.arange(count) * stride) for count, stride in counts_and_strides)
 
 
 def _gates(spoilt: Buffer, wanted: Buffer | None) -> tuple[Operand, Operand, int]:
@@ -280,10 +315,10 @@ def _gates(spoilt: Buffer, wanted: Buffer | None) -> tuple[Operand, Operand, int
     return spoilt.write(1), gate, gate.step
 
 
-def _transformed_filters(filters: Buffer, tile: Pair, width: int) -> tuple[Buffer, list[Call]]:
+def _transformed_filters(filters: Buffer, tile: Tile, width: int) -> tuple[Buffer, list[Call]]:
     """As (panels, points, input channels, width), in the order that the kernel reads them."""
     rows, columns, channels, count = filters.shape
-    matrix = np.kron(*_transforms(tile, (rows, columns)).filters)
+    matrix = np.kron(*_transforms(tile).filters)
     taps, (whole, rest), calls = rows * columns, divmod(count, width), []
     if count != width:
         packed = temporary(filters.dtype, (whole + bool(rest), taps * channels, width))
@@ -296,23 +331,18 @@ def _transformed_filters(filters: Buffer, tile: Pair, width: int) -> tuple[Buffe
         calls += copy_strided(packed, filters, shape, packed.strides, (width, count, 1))
         filters = packed
     out = temporary(filters.dtype, (whole + bool(rest), len(matrix), channels * width))
-    stack = filters.view((out.shape[0], taps, channels * width))
-    return out, calls + matmul(out, constant(matrix[None], out.dtype), stack, False, False)
+    (panels, points, size), walks = out.shape, (straight(out.shape[2]), straight(taps), straight(1))
+    cut = Cut(BY_MATRICES, panels, (points * size, 0, taps * size))
+    operands = out, constant(matrix, out.dtype), filters
+    return out, [*calls, product(operands, (points, size, taps), walks, cut, (size, 1))]
 
 
 def convolve(
-    out: Buffer,
-    pixels: Walk,
-    patches: Patches,
-    filters: Buffer,
-    window: Window,
-    wanted: Buffer | None,
-) -> tuple[Buffer, list[Call]] | None:
+    out: Buffer, pixels: Walk, patches: Patches, filters: Buffer, tile: Tile, wanted: Buffer | None
+) -> tuple[Buffer, list[Call]]:
     """Which of the wanted images are still to be done, and the calls that pad and do the rest."""
     images, (channels, count), down = patches.images.shape[0], filters.shape[2:], patches.down
-    if not (tile := _best_tile([2], images, pixels, filters, window)):
-        return None
-    lanes, points = lanes_of(out.dtype), _points(tile, window.size)
+    lanes, points = lanes_of(out.dtype), _transforms(tile).points
     height, vectors = choose_tile(count, lanes)
     width, v_point = vectors * lanes, channels + -channels % lanes
     # A vector to spare keeps tiles from competing for the same places in the cache.
@@ -326,12 +356,12 @@ def convolve(
         (out.write(pixels[0]), patches.corner.read(down[0]), transformed.read()),
         _gates(spoilt, wanted),
         (_corners(pixels, tiling), _corners(down, tiling)),
-        ((pixels[0], pixels[2::2]), (down[0], down[2::2]), (v_tile, v_point), m_tile),
+        ((pixels[0], pixels[2::2]), (down[0], patches.across[:3:2]), (v_tile, v_point), m_tile),
         (tiles, most, channels, count),
         (*room, scratch(np.int64, most), scratch(np.int64, most)),
         _strided((most, m_tile), (most, v_tile), (channels, 1), (channels, width)),
     )
-    kernel = _winograd, tile, window.size, height, vectors, lanes
+    kernel = _winograd, tile, height, vectors, lanes
     cost = images * tiles * transformed.size / lanes / 6
     return spoilt, [
         *calls,
@@ -341,14 +371,12 @@ def convolve(
 
 
 def filter_gradient(
-    partial: Buffer, patches: Patches, gradient: Buffer, window: Window, wanted: Buffer | None
-) -> tuple[Buffer, list[Call]] | None:
+    partial: Buffer, patches: Patches, gradient: Buffer, tile: Tile, wanted: Buffer | None
+) -> tuple[Buffer, Call]:
     """The same for `partial`, which holds the filters' gradient for each group of images."""
     (groups, _, _, channels, count), pixels, down = partial.shape, pixels_of(gradient), patches.down
     images = gradient.shape[0] // groups
-    if not (tile := _best_tile([2, 4], images, pixels, partial, window)):
-        return None
-    lanes, points = lanes_of(partial.dtype), _points(tile, window.size)
+    lanes, points = lanes_of(partial.dtype), _transforms(tile).points
     height, vectors = choose_tile(count, lanes)
     block = -(-channels // -(-channels // CHANNEL_BLOCK))
     width, v_point = vectors * lanes, block + -block % lanes
@@ -365,11 +393,17 @@ def filter_gradient(
         (partial.write(partial.strides[0]), patches.corner.read(steps[1]), gradient.read(steps[0])),
         _gates(spoilt, wanted),
         (_corners(pixels, tiling), _corners(down, tiling), *(constant(n).read() for n in shared)),
-        ((steps[0], pixels[2::2]), (steps[1], down[2::2]), (v_tile, v_point), u_tile, m_point),
+        (
+            (steps[0], pixels[2::2]),
+            (steps[1], patches.across[:3:2]),
+            (v_tile, v_point),
+            u_tile,
+            m_point,
+        ),
         (tiles, most, channels, count, block),
         tuple(scratch(partial.dtype, n) for n in (most * v_tile, most * u_tile, points * m_point)),
         _strided((block, width), (block, 1), (most, v_tile), (most, u_tile)),
     )
-    kernel = _winograd_filter_gradient, tile, window.size, height, vectors, lanes
+    kernel = _winograd_filter_gradient, tile, height, vectors, lanes
     cost = groups * tiles * points * channels * count / lanes / 6
-    return spoilt, [Call(kernel, groups, arguments, cost)]
+    return spoilt, Call(kernel, groups, arguments, cost)

@@ -25,7 +25,8 @@ from ..windows import Window
 from .zero_skipping import WORD, add_multiple, find_non_zeros, spans_of
 
 MAX_SPAN = 12  # vectors of a patch at a time
-DENSE = 0.4  # with more than this share of non-zeros, the matrix product is quicker
+DENSE = 40  # with more non-zeros in a hundred, the matrix product is quicker
+DENSE_FOR_WINOGRAD = 18
 WORDS_AT_ONCE = 3  # of masks: the patches of that many pixels stay in the first-level cache
 MAX_ROWS = 8192  # their masks must fit in the scratch
 
@@ -58,24 +59,35 @@ def _survey() -> Callable[..., None]:
         return fold(total, add)
 
     def kernel(items: int, arguments: Any) -> None:
-        is_dense, gradient, size, other, other_size, other_step = arguments[0]
+        is_dense, gradient, size, most, other, other_size, other_step = arguments[0]
         for item in range(items):
             total = nothing(gradient)
             for at in range(0, size, lanes_in(gradient)):
                 total = count_non_zeros(total, after(gradient, item * size + at))
-            for at in range(0, other_size, lanes_in(other)):
+            for at in range(0, other_size if across_lanes(total) <= most else 0, lanes_in(other)):
                 total = spoil_if_not_finite(total, after(other, item * other_step + at))
-            is_dense[item] = across_lanes(total) > DENSE * size
+            is_dense[item] = across_lanes(total) > most
 
     return kernel
 
 
-def survey(items: int, gradient: Buffer, other: Buffer, is_shared: bool) -> tuple[Buffer, Call]:
+def survey(
+    items: int, gradient: Buffer, other: Buffer, is_shared: bool, has_winograd: bool
+) -> tuple[Buffer, Call]:
     """A byte for each item that says whether the matrix product has to do it."""
     is_dense, size = temporary(np.uint8, [items]), gradient.size // items
     other_size = other.size if is_shared else other.size // items
     step = 0 if is_shared else other_size
-    arguments = is_dense.write(1), gradient.read(size), size, other.read(step), other_size, step
+    most = size * (DENSE_FOR_WINOGRAD if has_winograd else DENSE) // 100
+    arguments = (
+        is_dense.write(1),
+        gradient.read(size),
+        size,
+        most,
+        other.read(step),
+        other_size,
+        step,
+    )
     return is_dense, Call((_survey,), items, arguments, items * (size + other_size) / 30)
 
 

@@ -21,6 +21,7 @@ from ..arithmetic import exp
 from ..gathering import check_array, check_indices, checked, one_hot
 from ..joining import size_along
 from ..logic import cast
+from ..math.standardizing import affine
 from ..reductions import reduce_sum
 from ..shape import expand_dims, named, transpose, unbroadcast
 
@@ -45,7 +46,7 @@ SOFTMAX = Op(
     infer=_rows_spec,
     python=lambda x: np.exp(_log_softmax(x)),
     lower=lambda out, x: kernels.softmax(out, x, logarithm=False),
-    gradient=per_input(lambda g, y, x: (g - reduce_sum(g * y, -1, keepdims=True)) * y),
+    gradient=per_input(lambda g, y, x: affine(g, reduce_sum(g * y, -1, keepdims=True), y, 0)),
 )
 LOG_SOFTMAX = Op(
     "LogSoftmax",
