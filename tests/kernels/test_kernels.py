@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import pkgutil
 import subprocess
 import sys
 
@@ -11,7 +10,6 @@ import pytest
 
 import minitf as tf
 from minitf.compiler import settings
-from minitf.kernels import tuned
 from minitf.kernels.runtime import host, threads
 
 
@@ -242,7 +240,7 @@ TUNED = {  # a kernel of each module, and work that it takes
 }
 
 
-@pytest.mark.parametrize("name", [module.name for module in pkgutil.iter_modules(tuned.__path__)])
+@pytest.mark.parametrize("name", TUNED)
 def test_results_agree_without_a_tuned_kernel(name):
     kernel, function, arrays = TUNED[name]
     assert kernel in kernels_of(function, *arrays)

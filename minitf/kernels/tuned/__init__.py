@@ -3,12 +3,8 @@
 `minitf.compiler.settings.switched_off` takes the name of any module here.
 """
 
-NAMES = (
-    "broadcast_reduction",
-    "few_channels",
-    "winograd",
-    "zero_skipping",
-    "zero_skipping_convolution",
-)
+import pkgutil
+
+NAMES = tuple(module.name for module in pkgutil.iter_modules(__path__))
 
 switched_off: frozenset[str] = frozenset()

@@ -4,7 +4,6 @@ A window's *tap* is one of its positions. What a tap sees as the window slides i
 the image, so patches can be had by slicing.
 """
 
-import operator
 from collections.abc import Callable
 from typing import Any
 
@@ -42,7 +41,7 @@ def _taps_along(x: Tensor, axis: int, size: int, stride: int, rate: int, padding
     if padding != "VALID":
         x = pad(x, [padding if each == axis else (0, 0) for each in range(x.ndim)])
     complaint = "Negative dimension size: a window of {} does not fit in {} pixels"
-    x = require(x, span, size_along(x, axis), complaint, operator.le)
+    x = require(x, span, size_along(x, axis), complaint, at_most=True)
     starts = size_along(x, axis) - span + 1
     return [x[along(axis, slice(at, at + starts, stride))] for at in range(0, span, rate)]
 
