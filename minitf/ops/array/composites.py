@@ -65,11 +65,11 @@ class Described(nest.Composite):
         """The static shape, with None for a size that is unknown or differs from row to row."""
         return TensorShape(self.spec.shape)
 
-    def _spec(self) -> CompositeSpec:
+    def _type_spec(self) -> CompositeSpec:
         raise NotImplementedError
 
     def _accepts(self, other: object) -> bool:
-        return self._spec().is_compatible_with(other)
+        return self._type_spec().is_compatible_with(other)
 
 
 class CompositeSpec(Described):
@@ -78,17 +78,17 @@ class CompositeSpec(Described):
     @classmethod
     def from_value(cls, value: CompositeTensor) -> CompositeSpec:
         """The spec that describes this tensor."""
-        return value._spec()
+        return value._type_spec()
 
     def is_compatible_with(self, spec_or_value: object) -> bool:
         """Whether the tensor, or some tensor of that spec, fits this one."""
-        other = spec_or_value._spec() if isinstance(spec_or_value, Described) else None
+        other = spec_or_value._type_spec() if isinstance(spec_or_value, Described) else None
         if other is None or type(other) is not type(self):
             return False
         mine, theirs = self._arguments(), other._arguments()
         return compatible(self.spec.shape, other.spec.shape) and mine[1:] == theirs[1:]
 
-    def _spec(self) -> CompositeSpec:
+    def _type_spec(self) -> CompositeSpec:
         return self
 
     def _arguments(self) -> tuple[Hashable, ...]:

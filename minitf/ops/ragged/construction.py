@@ -160,7 +160,7 @@ def map_flat_values(op: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         raise ValueError("map_flat_values: the ragged arguments must have one ragged_rank")
     parts = found[0]._components()
     if found[1:]:
-        parts = (parts[0], *map(same_splits, *[x._components()[1:] for x in found]))
+        parts = (parts[0], *map(same_splits, *[x.nested_row_splits for x in found]))
     args, kwargs = nest.map_structure(
         lambda x: x.flat_values if isinstance(x, RaggedTensor) else x, (args, kwargs)
     )

@@ -22,7 +22,7 @@ def map_rows(fn: Callable[[Any], Any], elems: Any, signature: Any) -> Any:
     count = size_along(nest.flatten(elems)[0], 0)
     if signature is None:  # then the results are of the same kind as the rows
         signature = nest.map_structure(
-            lambda x: x._spec() if isinstance(x, RaggedTensor) else x.dtype, elems
+            lambda x: x._type_spec() if isinstance(x, RaggedTensor) else x.dtype, elems
         )
 
     def result_for(row: Any) -> Any:

@@ -350,7 +350,7 @@ class RaggedTensor(CompositeTensor):
         return (self[row] for row in range(self.spec.shape[0]))
 
     def _components(self) -> tuple[Tensor, ...]:
-        return self.flat_values, *reversed(self.nested_row_splits)  # from the inside out
+        return self.flat_values, *self.nested_row_splits
 
     def _with_components(self, components: Any) -> Any:
         return _assembled(components, [each.length for each in self._partitions])
@@ -358,7 +358,7 @@ class RaggedTensor(CompositeTensor):
     def _static(self) -> Hashable:
         return RaggedTensor, *(each.length for each in self._partitions)
 
-    def _spec(self) -> RaggedTensorSpec:
+    def _type_spec(self) -> RaggedTensorSpec:
         return RaggedTensorSpec(self.shape, self.dtype, self.ragged_rank, self.row_splits.dtype)
 
     def __repr__(self) -> str:
@@ -383,11 +383,11 @@ def _shown(x: Any) -> str:
 
 def _assembled(components: Sequence[Any], lengths: Sequence[int | None]) -> Any:
     if are_specs(components):
-        *splits, flat = reversed(components)
+        flat, *splits = components
         rows = splits[0].shape[0] and splits[0].shape[0] - 1 if splits else flat.shape[0]
         sizes = flat.shape.sizes and (rows, *lengths, *flat.shape.sizes[1:])
         return RaggedTensorSpec(sizes, flat.dtype, len(splits), *[x.dtype for x in splits[:1]])
-    *splits, flat = map(as_tensor, reversed(components))
+    flat, *splits = map(as_tensor, components)
     return nested(flat, list(map(RowPartition, splits, lengths)))
 
 
@@ -423,7 +423,7 @@ class RaggedTensorSpec(CompositeSpec):
         if not self.ragged_rank:
             return (TensorSpec(self.shape, self.dtype),)
         rows = self.shape[0]
-        counts = [None] * (self.ragged_rank - 1) + [None if rows is None else rows + 1]
+        counts = [None if rows is None else rows + 1] + [None] * (self.ragged_rank - 1)
         flat = TensorSpec([None] + self.shape[self.ragged_rank + 1 :], self.dtype)
         return flat, *(TensorSpec([count], self.row_splits_dtype) for count in counts)
 

@@ -106,16 +106,18 @@ class SparseTensor(CompositeTensor):
         return self.indices, self.values, self.dense_shape
 
     def _with_components(self, components: Any) -> Any:
-        return self._spec()._with_components(components)
+        return self._type_spec()._with_components(components)
 
     def _static(self) -> Hashable:
         return SparseTensor, self._declared
 
-    def _spec(self) -> SparseTensorSpec:
+    def _type_spec(self) -> SparseTensorSpec:
         return SparseTensorSpec(self._declared, self.values.dtype)
 
     def __repr__(self) -> str:
-        parts = f"indices={self.indices}, values={self.values}, dense_shape={self.dense_shape}"
+        parts = (
+            f"indices={self.indices!s}, values={self.values!s}, dense_shape={self.dense_shape!s}"
+        )
         return f"SparseTensor({parts})"
 
 
