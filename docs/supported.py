@@ -1,7 +1,7 @@
-"""Write supported.md from the names that the two doors have: `python docs/supported.py`.
+"""Write supported.md from the names that the two APIs have: `python docs/supported.py`.
 
 Each line of tensorflow-names.txt is a namespace, then what `dir` lists for it in TensorFlow 1.15.5
-or 2.22.1. The doors are asked for each of those, so minitf's own helpers stay out of the page.
+or 2.22.1. The APIs are asked for each of those, so minitf's own helpers stay out of the page.
 """
 
 from collections.abc import Iterable, Iterator
@@ -18,13 +18,13 @@ HERE = Path(__file__).parent
 INTRODUCTION = """\
 # What is supported
 
-These are the TensorFlow names that minitf has. The 2.x door is `import minitf as tf`, and the 1.x
-door is `import minitf.v1 as tf`. A name that both have takes each era's own arguments and defaults.
+These are the TensorFlow names that minitf has. The 2.x API is `import minitf as tf`, and the 1.x
+API is `import minitf.v1 as tf`. A name that both have takes each era's own arguments and defaults.
 [differences.md](differences.md) lists where results or behaviour differ from TensorFlow's.
 
 `python docs/supported.py` writes this page from the code, and a test keeps it current.
 
-| Namespace | Both doors | 2.x only | 1.x only |
+| Namespace | Both | 2.x only | 1.x only |
 |---|---|---|---|"""
 LEFT_OUT = """
 ## Left out
@@ -35,9 +35,9 @@ Touching one of these names raises an `AttributeError` that says what to use.
 |---|---|---|"""
 
 
-def has(door: Any, namespace: str, name: str) -> bool:
+def has(api: Any, namespace: str, name: str) -> bool:
     try:
-        value = attrgetter(f"{namespace}.{name}")(SimpleNamespace(tf=door))
+        value = attrgetter(f"{namespace}.{name}")(SimpleNamespace(tf=api))
     except AttributeError:
         return False
     # A namespace has a row of its own, but a data set is just one entry.
@@ -56,7 +56,7 @@ def lines() -> Iterator[str]:
     yield INTRODUCTION
     for line in (HERE / "tensorflow-names.txt").read_text(encoding="utf-8").splitlines():
         namespace, *names = line.split()
-        new, old = ({n for n in names if has(door, namespace, n)} for door in (minitf, minitf.v1))
+        new, old = ({n for n in names if has(api, namespace, n)} for api in (minitf, minitf.v1))
         yield row(*map(quoted, ([namespace], new & old, new - old, old - new)))
     yield LEFT_OUT
     for (subject, substitute), listed in OUT_OF_SCOPE.items():

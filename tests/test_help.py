@@ -91,7 +91,7 @@ def test_signatures_show_real_parameters():
         if not (inspect.isfunction(thing) or inspect.isclass(thing)):
             return False
         try:
-            return list(inspect.signature(thing).parameters)[-2:] == ["args", "kwargs"]
+            return list(inspect.signature(thing).parameters) == ["args", "kwargs"]
         except ValueError:  # a class that takes what a built-in one does
             return False
 

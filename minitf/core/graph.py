@@ -146,6 +146,7 @@ class Graph:
             raise tensor.graph.stranger_error(tensor)
 
     def stranger_error(self, tensor: Tensor) -> Exception:
+        """The error for using one of its tensors in another graph."""
         return ValueError(f"{tensor!r} must be from the same graph as the op that uses it")
 
     @contextlib.contextmanager
@@ -179,6 +180,7 @@ class Graph:
         )
 
     def session_for(self, session: Any) -> Any:
+        """The given session, or else the default one."""
         session = session or next(reversed(context.sessions), None)
         if session is None:
             raise ValueError("There is no default session: use `with tf.Session():` or pass one")

@@ -168,6 +168,7 @@ class Session:
         return request.results_from(arrays)
 
     def request(self, fetches: Any, feeds: Any) -> Request:
+        """What these fetches and feeds run, which is worked out once."""
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")
         key: Any

@@ -192,9 +192,11 @@ class Updater(Trackable):
         return slot
 
     def get_slot(self, var: Variable, name: str) -> Variable | None:
+        """What it keeps for a variable under that name, such as "m"; or None."""
         return self._slot_index.get((id(var), name))
 
     def get_slot_names(self) -> list[str]:
+        """The names under which it keeps state for variables."""
         return sorted({name for _, name, _ in self._slots})
 
     def checkpoint_slots(self) -> Iterable[tuple[Variable, str, Variable]]:
