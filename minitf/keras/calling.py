@@ -130,9 +130,7 @@ def as_inputs(inputs: Any, floats: DType | None, of_integers: bool = False) -> A
 
 
 def shapes_of(inputs: Any) -> Any:
-    return nest.map_structure(
-        lambda x: TensorShape(x.spec.shape) if isinstance(x, Tensor) else None, inputs
-    )
+    return nest.map_structure(lambda x: TensorShape(x.spec.shape) if is_tensor(x) else None, inputs)
 
 
 def as_shapes(value: Any) -> Any:

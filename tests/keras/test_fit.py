@@ -13,7 +13,7 @@ import pytest
 
 import minitf as tf
 from minitf import keras
-from minitf.compiler.settings import Plans
+from minitf.compiler.plan_cache import Plans
 from minitf.keras import callbacks, layers
 
 RNG = np.random.default_rng(0)
@@ -483,3 +483,46 @@ def test_ever_new_lengths_are_not_traced_again(needs_sizes, most_traces):
     for _ in range(2):
         assert model.evaluate(iter(batches), verbose=0) == pytest.approx(np.mean(range(20)) / 2)
         assert len(shapes) <= most_traces
+
+
+ROWS = [[1, 2, 3], [2], [3, 1], [1, 1, 2, 2], [3], [2, 3]]
+
+
+@pytest.mark.parametrize("form", ["whole", "dataset"])
+@pytest.mark.parametrize("kind", ["ragged", "sparse"])
+def test_ragged_and_sparse_data_train_as_their_dense_form_does(kind, form):
+    def results(x):
+        keras.utils.set_random_seed(0)
+        ragged = [keras.Input((None,), dtype="int32"), layers.Embedding(4, 2, mask_zero=True)]
+        first = [*ragged, layers.GRU(2)] if kind == "ragged" else [keras.Input((4,))]
+        model = keras.Sequential([*first, layers.Dense(1)])
+        model.compile("sgd", "mse")
+        data = [x, Y[:6]]
+        if form == "dataset":
+            data = [tf.data.Dataset.from_tensor_slices(tuple(data)).batch(4)]
+        losses = model.fit(*data, batch_size=4, epochs=2, **QUIET).history["loss"]
+        return [
+            *losses,
+            *model.predict(x, 4, verbose=0).ravel(),
+            *model.predict_on_batch(x).ravel(),
+        ]
+
+    x = tf.ragged.constant(ROWS)
+    dense = x.to_tensor() if kind == "ragged" else tf.cast(x.to_tensor(), tf.float32)
+    x = x if kind == "ragged" else tf.sparse.from_dense(dense)
+    assert results(x) == pytest.approx(results(dense), rel=1e-4)
+
+
+def test_ragged_rows_are_shuffled_split_and_predicted():
+    model, x = keras.Sequential([layers.Embedding(4, 1, "ones")]), tf.ragged.constant(ROWS)
+    assert model.predict(x, 4, verbose=0).to_list() == [[[1]] * len(row) for row in ROWS]
+    model = keras.Sequential([model, layers.Lambda(lambda rows: tf.reduce_sum(rows, 1))])
+    model.compile(keras.optimizers.SGD(0.0), "mae")
+    logs = model.fit(x, np.zeros(6), 2, validation_split=0.3, verbose=0).history
+    assert logs == {"loss": [2.5], "val_loss": [1.5]}
+
+
+def test_an_only_compiled_metric_answers_in_the_list_as_in_keras_2():
+    model = regressor(metrics=[keras.metrics.AUC(curve="PR")])
+    model.evaluate(X, Y, verbose=0)
+    assert model.metrics[-1].curve == "PR"

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import minitf as tf
 import minitf.v1 as v1
-from minitf.compiler import settings as compiler
+from minitf.compiler import plan_cache as compiler
 from minitf.compiler.passes import stages
 from minitf.compiler.plan import split
 from minitf.v2 import optimizers
@@ -80,7 +80,7 @@ def test_an_adam_step_is_one_call_for_its_rate_and_one_for_each_variable():
     subgraph = step.trace_for(tf.constant(START))[0].program.subgraph
     *_, (_, subgraph) = stages(subgraph, [x.spec for x in subgraph.inputs])
     (part,) = split(subgraph)
-    assert [call.label for call in part.work.calls] == ["AdamRate"] + ["ApplyAdam"] * 3
+    assert [call.label for call in part.calls] == ["AdamRate"] + ["ApplyAdam"] * 3
 
 
 def test_changed_settings_are_obeyed():
@@ -178,7 +178,7 @@ def test_a_sparse_step_does_no_work_for_the_rest_of_the_table():
     subgraph = step.trace_for(tf.constant([1, 1, 7]))[0].program.subgraph
     *_, (_, subgraph) = stages(subgraph, [x.spec for x in subgraph.inputs])
     (part,) = split(subgraph)
-    assert max(call.items for call in part.work.calls) <= 12
+    assert max(call.items for call in part.calls) <= 12
 
 
 @pytest.mark.parametrize(

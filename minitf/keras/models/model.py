@@ -16,6 +16,7 @@ from ...base.errors import ShapeError
 from ...core.tensor import Tensor
 from .. import masking, saving
 from ..calling import as_inputs, caller
+from ..config import one_of
 from ..layer import Layer
 from ..serialization import custom_object_scope
 from ..symbolic import Network, is_symbolic, source_name
@@ -127,6 +128,8 @@ class Model(Trainer, Layer):
         return nest.pack_sequence_as(declared, fitted) if len(fitted) > 1 else fitted[0]
 
     def _fitted(self, x: Any, wanted: Tensor) -> Tensor:
+        if isinstance(x, nest.Composite):  # ragged or sparse, which the layers check
+            return x if x.dtype is wanted.dtype else tf.cast(x, wanted.dtype)
         x, shape = tf.convert_to_tensor(x), wanted.spec.shape
         x = x if x.dtype is wanted.dtype else tf.cast(x, wanted.dtype)
         if x.ndim == len(shape) - 1 and shape[-1] == 1:
@@ -248,6 +251,25 @@ class Model(Trainer, Layer):
     ) -> None:
         """Write the structure, the weights and the optimizer to a `.keras` or `.h5` file."""
         saving.save_model(self, filepath, overwrite, include_optimizer, save_format)
+
+    def export(
+        self,
+        filepath: Any,
+        format: str = "tf_saved_model",
+        verbose: bool | None = None,
+        input_signature: Any = None,
+    ) -> None:
+        """Write the forward pass to a folder, for `tf.saved_model.load(folder).serve(x)`."""
+        from .. import export
+
+        one_of(format, ("tf_saved_model",), "format")
+        export.export_saved_model(self, filepath, verbose, input_signature)
+
+    def _exported_parts(self) -> dict[str, Any]:
+        """What `tf.saved_model.save` adds to its attributes."""
+        from .. import export
+
+        return export.exported_parts(self)
 
     def save_weights(
         self, filepath: Any, overwrite: bool = True, save_format: str | None = None

@@ -12,6 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import minitf as tf
+
 from ...base import dtypes, nest
 from ...base.literals import canonical, to_array
 from ...core.tensor import Tensor
@@ -53,19 +55,37 @@ def pack_x_y_sample_weight(x: Any, y: Any = None, sample_weight: Any = None) -> 
 
 
 class Layout:
-    """How a batch's arrays nest."""
+    """How a batch's arrays nest. A ragged or sparse tensor is several arrays, which its spec
+    puts together: its own, or the next of `specs`."""
 
-    def __init__(self, data: Any) -> None:
-        self._shell = nest.map_structure(lambda leaf: None if leaf is None else ..., data)
+    def __init__(self, data: Any, specs: Iterable[Any] = ()) -> None:
+        remaining = iter(specs)
+
+        def mark(leaf: Any) -> Any:
+            if isinstance(leaf, nest.Composite):
+                return next(remaining, None) or leaf._type_spec()
+            return None if leaf is None else ...
+
+        self._shell = nest.map_structure(mark, data)
         self.key = nest.outline(self._shell, lambda leaf: leaf)
 
-    def nested(self, leaves: Iterable[Any]) -> Any:
-        remaining = iter(leaves)
-        return nest.map_structure(lambda leaf: leaf and next(remaining), self._shell)
+    def nested(self, arrays: Iterable[Any]) -> Any:
+        remaining = iter(arrays)
+
+        def fill(mark: Any) -> Any:
+            if isinstance(mark, nest.Composite):
+                return mark._with_components([next(remaining) for _ in mark._components()])
+            return mark and next(remaining)
+
+        return nest.map_structure(fill, self._shell)
 
 
-def flat(data: Any) -> Batch:
-    return tuple([leaf for leaf in nest.flatten(data) if leaf is not None])
+def flat(data: Any, expand_composites: bool = True) -> Batch:
+    return tuple([leaf for leaf in nest.flatten(data, expand_composites) if leaf is not None])
+
+
+def _composites(data: Any) -> list[Any]:
+    return [leaf for leaf in nest.flatten(data) if isinstance(leaf, nest.Composite)]
 
 
 def _as_array(value: Any, argument: str, keeps_floats: bool) -> np.ndarray:
@@ -94,8 +114,8 @@ def _holds_arrays(items: Sequence[Any], parts: int) -> bool:
 def _as_arrays(value: Any, argument: str, keeps_floats: bool, parts: int = 0) -> Any:
     """`parts` is how many inputs or outputs the model has, if it says. That settles whether a
     list holds several arrays, or the rows of one."""
-    if value is None:
-        return None
+    if value is None or isinstance(value, nest.Composite):
+        return value
     if isinstance(value, Mapping):
         return {key: _as_arrays(part, argument, keeps_floats) for key, part in value.items()}
     if isinstance(value, list | tuple) and _holds_arrays(value, parts):
@@ -135,7 +155,11 @@ def checked_arrays(data: Any, expected: Expected, class_weight: Any = None) -> A
         _as_arrays(given, argument, expected.keeps_floats, count)
         for given, argument, count in zip(unpack_x_y_sample_weight(data), ARGUMENTS, parts)
     ]
-    counts = [(name, a.shape[:1]) for name, part in zip(ARGUMENTS, arrays) for a in flat(part)]
+    counts = [
+        (name, tuple(array.shape[:1]))
+        for name, part in zip(ARGUMENTS, arrays)
+        for array in flat(part, expand_composites=False)
+    ]
     if x is None or len({rows for _, rows in counts}) != 1 or counts[0][1] in ((), (0,)):
         said = [f"`{name}` has {rows[0] if rows else 'no batch axis'}" for name, rows in counts]
         found = ", ".join(dict.fromkeys(said))
@@ -228,6 +252,7 @@ class StreamFeed(Feed):
             self.steps, self.is_endless = count if count >= 0 else None, count == -1
         elif hasattr(source, "__len__"):
             self.steps = len(source)
+        self._specs = _composites(getattr(source, "element_spec", None))
         self._is_plain = False  # whether the elements are flat tuples of tensors
 
     def _elements(self) -> Iterable[Any]:
@@ -245,7 +270,7 @@ class StreamFeed(Feed):
         if hasattr(self._source, "cardinality") and self._class_weight is None:
             is_tuple = type(element) is tuple and len(element) > 1
             self._is_plain = is_tuple and all(type(x) is Tensor for x in element)
-        layout = Layout(data)
+        layout = Layout(data, self._specs)
         if layout.key != vars(self).setdefault("layout", layout).key:
             raise ValueError("The batches of `x` must all be nested in the same way")
         return flat(data)
@@ -275,11 +300,16 @@ def positive(count: Any, argument: str) -> int:
 
 
 def is_stream(x: Any) -> bool:
-    if isinstance(x, Mapping | list | tuple) or hasattr(x, "__array__") or hasattr(x, "toarray"):
+    if nest.is_nested(x) or tf.is_tensor(x) or hasattr(x, "__array__") or hasattr(x, "toarray"):
         return False
     return hasattr(x, "on_epoch_end") or (
         isinstance(x, Iterable) and not isinstance(x, range | str)
     )
+
+
+def _as_tuples(data: Any) -> Any:
+    """A dataset would take a list for one tensor."""
+    return tuple(map(_as_tuples, data)) if isinstance(data, list | tuple) else data
 
 
 def feed_of(
@@ -292,7 +322,14 @@ def feed_of(
 ) -> Feed:
     x, y, weight = data
     if not is_stream(x):
-        return ArrayFeed(checked_arrays(data, expected, class_weight), batch_size, limit, shuffle)
+        data = checked_arrays(data, expected, class_weight)
+        if not _composites(data):
+            return ArrayFeed(data, batch_size, limit, shuffle)
+        # Ragged and sparse rows are no views of an array, so a dataset cuts them.
+        rows = tf.data.Dataset.from_tensor_slices(_as_tuples(data))
+        rows = rows.shuffle(len(rows)) if shuffle else rows
+        size = positive(DEFAULT_BATCH_SIZE if batch_size is None else batch_size, "batch_size")
+        return StreamFeed(rows.batch(size), expected, None)
     if y is not None or weight is not None:
         raise ValueError(f"With a {type(x).__name__} as `x`, `y` and weights come in its batches")
     if hasattr(x, "on_epoch_end"):
@@ -305,9 +342,14 @@ def split_off(data: Any, expected: Expected, fraction: float) -> tuple[Any, Any]
     if is_stream(data[0]):
         raise ValueError("`validation_split` needs arrays. For other data, give `validation_data`")
     arrays = unpack_x_y_sample_weight(checked_arrays(data, expected))
-    rows, layout = len(flat(arrays)[0]), Layout(arrays)
+    rows = flat(arrays, expand_composites=False)[0].shape[0]
     at = math.floor(rows * (1 - fraction))
     if not 0 < at < rows:
         raise ValueError(f"validation_split={fraction} of {rows} samples leaves one side empty")
-    first, second = zip(*[(array[:at], array[at:]) for array in flat(arrays)])
-    return layout.nested(first), layout.nested(second)
+    if any(isinstance(x, tf.SparseTensor) for x in _composites(arrays)):
+        raise ValueError("`validation_split` cannot cut a sparse tensor: give `validation_data`")
+
+    def part(rows: slice) -> Any:
+        return nest.map_structure(lambda array: array if array is None else array[rows], arrays)
+
+    return part(slice(at)), part(slice(at, None))

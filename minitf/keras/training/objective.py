@@ -201,6 +201,13 @@ class CompiledMetrics(Metric):
     def variables(self) -> list[Any]:
         return [variable for metric in self.metrics for variable in metric.variables]
 
+    def __getattr__(self, name: str) -> Any:
+        """Keras 2 listed the members themselves in `model.metrics`, so an only one answers."""
+        members = vars(self).get("_members", {})
+        if len(members) != 1 or name.startswith("_"):
+            raise AttributeError(f"The compiled metrics have no {name!r}: see their `metrics`")
+        return getattr(self.metrics[0], name)
+
     def _build(self, outputs: Outputs, labels: list[Any]) -> None:
         names = outputs.names
         are_logits = self._loss.are_logits(outputs) if self._loss else [False] * len(names)

@@ -13,9 +13,9 @@ import numpy as np
 
 from ...base import dtypes, nest
 from ...compiler.ir import Spec
-from ...core.convert import as_tensor, is_tensor
+from ...core.convert import as_tensor
 from ...core.function import Function
-from ...core.tensor import Tensor
+from ...core.tensor import Tensor, TensorLike
 from ...core.trace import Trace
 from ...core.trace_cache import TraceCache
 from ...v2.module import parts_in
@@ -44,7 +44,7 @@ def _covering(first: Spec, second: Spec) -> Spec:
 
 
 def _as_numpy(results: Any) -> Any:
-    return nest.map_structure(lambda x: np.asarray(as_tensor(x)) if is_tensor(x) else x, results)
+    return nest.map_structure(lambda x: np.asarray(x) if isinstance(x, TensorLike) else x, results)
 
 
 class Step:
@@ -86,7 +86,9 @@ class Step:
             arrays = trace.program.run(*trace.captures, *batch)
         if not arrays:
             return trace.returned
-        return arrays[0] if isinstance(trace.returned, Tensor) else trace.pack(list(arrays))
+        if isinstance(trace.returned, Tensor):
+            return arrays[0]
+        return _as_numpy(trace.results_from(arrays))
 
     def _on_tensors(self, *tensors: Tensor) -> Any:
         return self._body(self._layout.nested(tensors))

@@ -7,6 +7,8 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
+import minitf as tf
+
 from ...base import nest
 from ...core.apply import MISTAKES
 from ...core.context import context, without_our_frames
@@ -295,4 +297,7 @@ class Trainer(Compilable):
 def _joined(*batches: Any) -> Any:
     if batches[0] is None:
         return None
+    if isinstance(batches[0], nest.Composite):
+        is_sparse = isinstance(batches[0], tf.SparseTensor)
+        return tf.sparse.concat(0, batches) if is_sparse else tf.concat(batches, 0)
     return np.concatenate(batches) if np.ndim(batches[0]) else np.stack(batches)
