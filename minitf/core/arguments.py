@@ -24,6 +24,7 @@ Specs = tuple[Spec, ...]
 MAX_DEPTH = 3
 MAX_ITEMS = 1024
 
+_PLAIN = {Tensor, int, float, bool, str, type(None)}
 _IMMUTABLE = str | bytes | range | types.NoneType | types.MethodType | enum.Enum | np.generic
 
 
@@ -36,6 +37,8 @@ def is_data(leaf: object) -> bool:
 
 def with_tensors(argument: Any) -> Any:
     """An argument with its arrays as tensors. One that has none stays the caller's own object."""
+    if type(argument) in _PLAIN:
+        return argument
 
     def needs_converting(leaf: object) -> bool:
         return not isinstance(leaf, Tensor | TensorSpec | nest.Composite) and is_data(leaf)

@@ -66,7 +66,8 @@ class Function:
 
     def _bind(self, args: Sequence[Any], kwargs: Arguments) -> Arguments:
         bound = self._signature.bind(*args, **kwargs)
-        bound.apply_defaults()
+        if len(bound.arguments) < len(self._signature.parameters):
+            bound.apply_defaults()
         return {name: with_tensors(x) for name, x in bound.arguments.items()}
 
     def _call_with(self, body: Callable[..., Any], arguments: Arguments) -> Any:
@@ -111,15 +112,15 @@ class Function:
         trace = self._latest
         if trace is None:
             return MISSED
-        if not (context.tapes or context.graph):
-            arrays = trace.program.plans.latest(*(trace.captures + args))
-            if arrays is not None:
-                return trace.results_from(arrays)
-        trace = self._traces.get(self._keys.get(_specs_if_tensors(args)))
-        if trace is None:
-            return MISSED
-        self._latest = trace
-        return trace(*args)
+        is_plain = not (context.tapes or context.graph)
+        arrays = trace.program.plans.latest(*(trace.captures + args)) if is_plain else None
+        if arrays is None:
+            trace = self._traces.get(self._keys.get(_specs_if_tensors(args)))
+            if trace is None:
+                return MISSED
+            self._latest = trace
+            arrays = trace.program.plans.latest(*(trace.captures + args)) if is_plain else None
+        return trace(*args) if arrays is None else trace.results_from(arrays)
 
     def _prepare_fast_path(self, args: tuple[Any, ...], key: Hashable) -> None:
         self._latest = self._traces.get(key)

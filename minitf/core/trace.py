@@ -61,7 +61,9 @@ class Trace:
 
     def __call__(self, *arguments: Tensor) -> Any:
         """Run on tensors that fit the specs, and return what the body returned."""
-        graph = context.graph or graph_of(arguments if self._is_closed else self.captures)
+        graph = context.graph
+        if graph is None and not (self._is_closed and {*map(type, arguments)} <= {Tensor}):
+            graph = graph_of((*arguments, *self.captures))
         if graph is None and not context.tapes:
             return self.results_from(self.program(*self.captures, *arguments))
         with context.using(graph=graph):

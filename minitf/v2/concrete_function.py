@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 from collections.abc import Mapping
+from types import SimpleNamespace
 from typing import Any
 
 from ..base import nest
 from ..base.shapes import TensorSpec
+from ..compiler.ir import as_tuple
+from ..core.apply import apply
 from ..core.arguments import Arguments, data_in, kind_of, with_data
+from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.function import Function
+from ..core.graph import Graph
+from ..core.primitives import CONST
 from ..core.tensor import Tensor
 from ..core.trace import Trace
 from ..core.variable import Variable
+from ..ops.shape import identity
 
 
 class ConcreteFunction:
@@ -26,10 +34,7 @@ class ConcreteFunction:
         self.arguments = with_data(arguments, trace.graph.parameters)
         self._kinds = {id(x): kind_of(x) for x in nest.flatten(self.arguments, True)}
         self.name = function._name
-        self.graph = trace.graph
         self.structured_outputs = trace.returned
-        self.inputs = trace.graph.parameters
-        self.outputs = trace.outputs
         self.variables = tuple(x for x in trace.captures if x.is_variable)
         self.trainable_variables = tuple(x for x in self.variables if x.trainable)
 
@@ -47,9 +52,58 @@ class ConcreteFunction:
         pairs = zip(nest.flatten(arguments, True), nest.flatten(self.arguments, True))
         if any(isinstance(old, Variable) and new is not old for new, old in pairs):
             # Each variable has a trace of its own, since an optimizer keeps its slots by variable.
-            pattern = with_data(arguments, self.inputs)
-            return self.function._trace_for(pattern, self.inputs)[1](*tensors)
+            parameters = self.trace.graph.parameters
+            return self.function._trace_for(with_data(arguments, parameters), parameters)[1](
+                *tensors
+            )
         return self.trace(*tensors)
+
+    @functools.cached_property
+    def _shown(self) -> Trace:
+        """The trace as TensorFlow would show it, with a node for each constant and each result."""
+        graph = self.trace.graph
+
+        def again(*parameters: Tensor) -> list[Tensor]:
+            values = dict(zip(map(id, graph.parameters), parameters))
+            for node in graph.nodes[len(parameters) :]:
+                inputs = [values.get(id(x), x) for x in node.inputs]
+                for place, x in enumerate(inputs if node.op is not CONST else ()):
+                    if x.is_constant:
+                        label = "xy"[place] if len(inputs) == 2 else place
+                        inputs[place] = apply(CONST, x, name=f"{node.name}/{label}/")
+                attrs = {key: values.get(id(x), x) for key, x in node.attrs.items()}
+                results = apply(node.op, *inputs, name=node.name, **attrs)
+                values.update(zip(map(id, node.outputs), as_tuple(results)))
+            return [identity(values.get(id(x), x)) for x in self.trace.outputs]
+
+        with context.using(graph=graph.parent):
+            inputs = graph.parameters
+            return Trace(again, [x.spec for x in inputs], None, [x.op.name for x in inputs])
+
+    @property
+    def graph(self) -> Graph:
+        """Its nodes, to look at."""
+        return self._shown.graph
+
+    @property
+    def inputs(self) -> list[Tensor]:
+        """The placeholders of its graph."""
+        return self._shown.graph.parameters
+
+    @property
+    def outputs(self) -> list[Tensor]:
+        """The tensors of its graph that it returns."""
+        return self._shown.outputs
+
+    @property
+    def function_def(self) -> SimpleNamespace:
+        """Its `signature`: its name, and the names and types of its inputs and outputs."""
+        ends = [
+            [SimpleNamespace(name=x.op.name.lower(), type=x.dtype) for x in tensors]
+            for tensors in (self.inputs, self.outputs)
+        ]
+        signature = SimpleNamespace(name=self.name, input_arg=ends[0], output_arg=ends[1])
+        return SimpleNamespace(signature=signature)
 
     @property
     def structured_input_signature(self) -> tuple[tuple[Any, ...], dict[str, Any]]:

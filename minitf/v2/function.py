@@ -70,7 +70,7 @@ class Function(core.Function):
         """Those of the input signature; or of a trace with unknown sizes that this call fits."""
         if self.input_signature is not None:
             data = data_in(list(self._as_declared(arguments).values()))
-        else:
+        elif any(isinstance(x, nest.Composite) for x in nest.flatten(list(arguments.values()))):
             data = data_in(nest.map_structure(_as_traced, list(arguments.values())))
         specs = tuple(map(spec_of, data))
         if self._traces.get((kinds, specs)):
