@@ -12,6 +12,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..base import dtypes
 from ..base.errors import UnimplementedError
 from ..base.files import atomic_write
@@ -39,6 +41,18 @@ class MetaGraph:
     def __init__(self, data: bytes, path: str = "The meta graph") -> None:
         self.data, self.path = data, path
 
+    @classmethod
+    def of(cls, content: Json, arrays: Sequence[np.ndarray]) -> MetaGraph:
+        """From what `describe` gives."""
+        data = io.BytesIO()
+        file.write(data, KIND, content, arrays)
+        return cls(data.getvalue())
+
+    def opened(self) -> tuple[Json, Decoder, str]:
+        """What `import_into` takes."""
+        with file.blaming(self.path):
+            return *file.read(self.data, KIND), self.path
+
     def SerializeToString(self) -> bytes:
         """The bytes of the file."""
         return self.data
@@ -61,12 +75,12 @@ def _uses_python_function(node: Node) -> bool:
     return "PyFunc" in node.op.name or any(map(_uses_python_function, inner))
 
 
-def export(
+def describe(
     graph: Graph,
     saved: Mapping[str, Variable] | None,
     collections: Sequence[str] | None = None,
     is_strict: bool = True,
-) -> MetaGraph:
+) -> tuple[Json, list[np.ndarray]]:
     """`saved` is a Saver's variables. Input pipelines are saved as nodes that refuse to run, and
     so are Python functions, unless `is_strict` makes those an error."""
     encoder, nodes = Encoder(), list(graph.nodes)
@@ -104,9 +118,7 @@ def export(
         "collections": {k: [y for x in graph.get_collection(k) for y in listed(x)] for k in keys},
         "saver": saved and {key: x.name for key, x in saved.items() if id(x) in ours},
     }
-    data = io.BytesIO()
-    file.write(data, KIND, content, encoder.arrays)
-    return MetaGraph(data.getvalue())
+    return content, encoder.arrays
 
 
 def read(path: str | os.PathLike[str]) -> MetaGraph:
@@ -124,11 +136,10 @@ def read(path: str | os.PathLike[str]) -> MetaGraph:
 
 
 def import_into(
-    graph: Graph, meta: MetaGraph, input_map: Mapping[str, Any]
+    graph: Graph, content: Json, decoder: Decoder, path: str, input_map: Mapping[str, Any]
 ) -> dict[str, Variable] | None:
     """Add the nodes under the current name scope. Returns the variables of the graph's Saver."""
-    with file.blaming(meta.path):
-        content, decoder = file.read(meta.data, KIND)
+    with file.blaming(path):
         saved = decoder.graph(content["graph"], has_placeholders=True)
         outputs = {
             f"{name}:{index}": x
@@ -142,7 +153,7 @@ def import_into(
             raise ValueError(f"input_map has {name!r}, which is no tensor of the saved graph")
         replaced[id(original)] = as_tensor(value, original.spec.dtype)
     # A trial in an empty graph first, so that a bad file leaves the real one as it was.
-    with file.blaming(meta.path), Graph().as_default() as trial:
+    with file.blaming(path), Graph().as_default() as trial:
         _Import(trial, content, decoder, saved, {}).run()
     return _Import(graph, content, decoder, saved, replaced).run()
 

@@ -32,6 +32,7 @@ SOURCES = {
     "python.ops.control_flow_ops": ".placeholders .control_flow minitf",
     "python_io": ".records",
     "queue": ".queues.classes",
+    "saved_model": ".saved_sessions",
     "summary": ".summary_ops",
     "train.queue_runner": ".queues.runners",
     "test": "minitf.v2.test",
@@ -74,6 +75,9 @@ ELSEWHERE = {
     "python.training.moving_averages.assign_moving_average": ".schedules:assign_moving_average",
     "random.multinomial": "minitf.v2.random:categorical",
     "random.set_random_seed": "minitf.v2.random:set_seed",
+    "saved_model.contains_saved_model": "minitf.v2.saved_model:contains_saved_model",
+    "saved_model.load_v2": "minitf.v2.saved_model:load",
+    "saved_model.save": "minitf.v2.saved_model:save",
     "summary.Summary": ".summary_ops:Summary",
     "test.TestCase": "minitf.v2.test:TestCase",
     "test.main": "minitf.v2.test:main",
@@ -138,6 +142,11 @@ ALIASES = {
         "Coordinator QueueRunner add_queue_runner start_queue_runners",
         "train",
     ),
+    **_patterned(
+        "saved_model.{0}=saved_model",
+        "loader signature_constants signature_def_utils tag_constants utils",
+    ),
+    "saved_model.builder.SavedModelBuilder": "saved_model.Builder",
     **_within("nn.", "depth_to_space space_to_depth"),
     **_within("random.", "multinomial set_random_seed truncated_normal"),
     **_within("strings.", "reduce_join regex_replace substr"),
@@ -197,6 +206,7 @@ ALIASES = {
         python.ops.rnn_cell_impl=nn.rnn_cell python.ops.state_ops= python.ops.variable_scope=
         python.ops.variables= python.platform.app=app python.platform.flags=app.flags
         python.platform.gfile=gfile python.platform.tf_logging=logging python.util.nest=nest
+        python.saved_model=saved_model
         python.training.optimizer=train python.training.saver=train python.util.compat=compat
         python.framework.tensor_util.constant_value=get_static_value python.eager.context=
         python.training.moving_averages.ExponentialMovingAverage=train.ExponentialMovingAverage"""

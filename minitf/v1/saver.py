@@ -127,8 +127,8 @@ class Saver:
         format.write(prefix, arrays)
         if write_meta_graph and sess is not None:
             # A Python function must not cost a program its checkpoint, which needs no graph.
-            exported = meta_graph.export(sess.graph, self._variables, is_strict=False)
-            exported.write(f"{prefix}.{meta_graph_suffix}")
+            described = meta_graph.describe(sess.graph, self._variables, is_strict=False)
+            meta_graph.MetaGraph.of(*described).write(f"{prefix}.{meta_graph_suffix}")
         self._rotation.add(prefix, latest_filename, write_state)
         for listener in sess.graph.get_collection(AFTER_SAVING) if sess else ():
             listener(arrays)
@@ -181,7 +181,8 @@ def export_meta_graph(
 ) -> meta_graph.MetaGraph:
     """Write a graph, by default the default one, with its collections but without any values."""
     saved = saver_def and saver_def._variables
-    exported = meta_graph.export(graph or get_default_graph(), saved, collection_list)
+    described = meta_graph.describe(graph or get_default_graph(), saved, collection_list)
+    exported = meta_graph.MetaGraph.of(*described)
     if filename is not None:
         exported.write(filename)
     return exported
@@ -202,7 +203,7 @@ def import_meta_graph(
         raise RuntimeError("A meta graph needs a graph to join: call disable_eager_execution()")
     meta = meta if isinstance(meta, meta_graph.MetaGraph) else meta_graph.read(meta)
     with graph.name_scope(import_scope or graph.scope) as scope:
-        saved = meta_graph.import_into(graph, meta, input_map or {})
+        saved = meta_graph.import_into(graph, *meta.opened(), input_map or {})
     if saved is None:
         everything = graph.get_collection(GraphKeys.GLOBAL_VARIABLES, re.escape(scope))
         saved = {x.name.removeprefix(scope).removesuffix(":0"): x for x in everything}

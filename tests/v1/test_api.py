@@ -183,6 +183,14 @@ def test_a_subclass_of_a_cell_runs_step_by_step_with_the_same_results():
         np.testing.assert_allclose(fused, stepped, atol=1e-5)
 
 
+def test_a_fed_constant_is_honoured_or_refused_where_tensorflow_does_the_other():
+    flag, axis = tf.constant(False), tf.constant(0)
+    dropped, joined = tf.layers.dropout(tf.ones([40]), training=flag), tf.concat([[[1]]] * 2, axis)
+    assert set(tf.Session().run(dropped, {flag: True})) == {0, 2}
+    with pytest.raises(ValueError, match="may not be fed"):
+        tf.Session().run(joined, {axis: 1})
+
+
 def test_print_shows_the_first_values(capsys):
     x = tf.constant([[1.5, 2], [3, 4]])
     y = tf.Print(x, [x, x[0], "text"], "x: ", first_n=1)

@@ -19,6 +19,11 @@ from .encoding import Decoder, Json, spec_from_json
 FORMAT, VERSION = "minitf graph", 1
 DOCUMENT, ARRAYS = "graph.json", "arrays.bin"
 TIME = (1980, 1, 1, 0, 0, 0)  # so that equal graphs make equal files
+LOADERS = {"saved_model": "2.x's tf.saved_model.load", "meta_graph": "1.x's saved_model.loader"}
+
+
+class OtherKind(ValueError):
+    """A sound file has been given to the other era's loader."""
 
 
 def write(file: BinaryIO, kind: str, content: Json, arrays: Sequence[np.ndarray]) -> None:
@@ -41,7 +46,7 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     """Whatever goes wrong in the block comes of what the file says."""
     try:
         yield
-    except (DataLossError, MemoryError):
+    except (DataLossError, MemoryError, OtherKind):
         raise
     except Exception as error:
         what = str(error) if isinstance(error, ValueError) else repr(error)
@@ -57,7 +62,8 @@ def read(data: bytes, kind: str) -> tuple[Json, Decoder]:
     if (document["format"], document["version"]) != (FORMAT, VERSION):
         raise ValueError(f"it has version {document['version']}, and this minitf reads {VERSION}")
     if kind not in document:
-        raise ValueError(f"it holds no {kind}")
+        (other,) = document.keys() & LOADERS.keys()
+        raise OtherKind(f"This saved graph is for {LOADERS[other]} to load")
     arrays = [_array(numbers, *entry) for entry in document["arrays"]]
     if numbers.read(1):
         raise ValueError("its list of arrays does not account for its bytes")

@@ -9,7 +9,7 @@ import contextlib
 import hashlib
 import os
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -17,7 +17,6 @@ import numpy as np
 from ...base import files
 from ...base.errors import DataLossError, UnimplementedError
 from ..train import format
-from ..train.checkpoint import Checkpoint
 from . import file
 from .encoding import Decoder, Json
 
@@ -45,15 +44,21 @@ def _hash_of(prefix: Path) -> str:
         return hashlib.file_digest(opened, "sha256").hexdigest()
 
 
-def write(folder: Path, content: Json, arrays: Sequence[np.ndarray], values: Checkpoint) -> None:
+def write(
+    folder: Path,
+    kind: str,
+    content: Json,
+    arrays: Sequence[np.ndarray],
+    write_values: Callable[[Path], object],
+) -> None:
     draft = secrets.token_hex(6)
     prefix = folder / VARIABLES / f"{VARIABLES}.{draft}"
-    values.write(prefix)
+    write_values(prefix)
     try:
         content = {**content, "checkpoint": {"draft": draft, "sha256": _hash_of(prefix)}}
         (folder / "assets").mkdir(exist_ok=True)  # TensorFlow's has one, and lessons list it
         with files.atomic_write(folder / GRAPH_FILE) as opened:
-            file.write(opened, KIND, content, arrays)
+            file.write(opened, kind, content, arrays)
     except Exception:
         format.file_of(prefix).unlink()
         raise
@@ -65,7 +70,7 @@ def write(folder: Path, content: Json, arrays: Sequence[np.ndarray], values: Che
                 files.remove(path)
 
 
-def read(folder: Path) -> tuple[Json, Decoder, Path]:
+def read(folder: Path, kind: str) -> tuple[Json, Decoder, Path]:
     """The graph file's content, what decodes it, and the prefix of the checkpoint."""
     path = folder / GRAPH_FILE
     if not path.is_file():
@@ -79,7 +84,7 @@ def read(folder: Path) -> tuple[Json, Decoder, Path]:
         raise FileNotFoundError(f"There is no saved model at {folder}: {path} does not exist")
     data = path.read_bytes()
     with file.blaming(path):
-        content, decoder = file.read(data, KIND)
+        content, decoder = file.read(data, kind)
         prefix = checkpoint_in(folder, content["checkpoint"]["draft"])
         wanted = content["checkpoint"]["sha256"]
     if not format.file_of(prefix).is_file() or _hash_of(prefix) != wanted:

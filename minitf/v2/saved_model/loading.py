@@ -64,7 +64,7 @@ def load(export_dir: folder.Folder, tags: Any = None, options: Any = None) -> An
 def load_with_extra(export_dir: folder.Folder) -> tuple[Any, Any, Path]:
     """The object, the plain data that was saved with it, and the prefix of its checkpoint."""
     path = Path(os.fsdecode(export_dir))
-    content, decoder, prefix = folder.read(path)
+    content, decoder, prefix = folder.read(path, folder.KIND)
     values = format.read(prefix).arrays
     with file.blaming(path / folder.GRAPH_FILE), context.using(graph=None, tapes=()):
         variables = [_variable(entry, decoder, values) for entry in content["variables"]]

@@ -99,7 +99,8 @@ def save_with(
             "variables": writer.variables,
             "extra": writer.encoder.data(extra),
         }
-        folder.write(Path(os.fsdecode(export_dir)), content, writer.encoder.arrays, checkpoint)
+        path = Path(os.fsdecode(export_dir))
+        folder.write(path, folder.KIND, content, writer.encoder.arrays, checkpoint.write)
 
 
 def _says_what_it_takes(function: Function) -> bool:
