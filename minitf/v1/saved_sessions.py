@@ -77,9 +77,7 @@ class Builder:
     def __init__(self, export_dir: folder.Folder) -> None:
         self._folder, self._saved = Path(os.fsdecode(export_dir)), ()
         if self._folder.exists() and any(self._folder.iterdir()):
-            raise AssertionError(
-                f"The export directory {export_dir} already exists: choose another"
-            )
+            raise AssertionError(f"The export directory {export_dir} is not empty")
 
     def add_meta_graph_and_variables(
         self,

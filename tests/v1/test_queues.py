@@ -155,6 +155,6 @@ def test_each_session_has_its_own_elements_and_stops_its_own_runners():
 
 
 def test_a_queue_works_eagerly():
-    queue = minitf.compat.v1.FIFOQueue(3, tf.float32, ())
+    queue = minitf.queue.FIFOQueue(3, tf.float32, ())
     queue.enqueue_many([[1.0, 2.0]])
     assert [queue.dequeue().numpy(), queue.size().numpy()] == [1, 1]

@@ -23,7 +23,7 @@ from ...compiler import ir
 from ...compiler.ir import OPS, Node, Op, Spec, Subgraph, Value
 from ...core.graph import PLACEHOLDER
 from ...core.tensor import wrap
-from ...ops.array.composites import CompositeSpec, Described
+from ...ops.array.composites import CompositeSpec
 
 Json = Any
 Numbers = dict[int, int]  # of a graph's values, by their ids
@@ -124,9 +124,8 @@ class Encoder:
                 return "spec", spec_to_json(x)
             case TensorSpec():
                 return "tensor_spec", [x.dtype.name, x.shape.sizes, x.name]
-            case Described():
-                spec = x._type_spec()
-                return "composite_spec", [type(spec).__name__, self.data(spec._arguments())]
+            case CompositeSpec():
+                return "composite_spec", [type(x).__name__, self.data(x._arguments())]
             case TensorShape():
                 return "shape", x.sizes
             case Op():

@@ -12,10 +12,12 @@ from typing import Any
 
 from ...base import nest
 from ...base.shapes import TensorSpec
+from ...core.arguments import data_in
 from ...core.context import context, init_scope
 from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...core.variable import Variable
+from ...ops.array.composites import Described
 from ...ops.random.seeds import OpState
 from ..concrete_function import ConcreteFunction
 from ..function import Function
@@ -250,7 +252,7 @@ class _Writer:
                     parameters[-1]["default"] = self.encoder.data(parameter.default)
                 except Unsavable:
                     parameters[-1]["default"], opaque[name] = None, parameter.default
-        for concrete in concretes:
+        for concrete in nest.unique(map(_for_any_lengths, concretes)):
             given = {
                 name: None if x is opaque.get(name) else x for name, x in concrete.arguments.items()
             }
@@ -284,7 +286,18 @@ class _Writer:
         }
 
 
+def _for_any_lengths(concrete: ConcreteFunction) -> ConcreteFunction:
+    """A trace for a ragged or sparse argument knows its number of values, and its spec does not."""
+    if not any(isinstance(x, Described) for x in nest.flatten(concrete.arguments)):
+        return concrete
+    specs = {name: _as_specs(x) for name, x in concrete.arguments.items()}
+    return concrete.function._trace_for(specs, data_in(list(specs.values())))[1].concrete
+
+
 def _as_specs(structure: Any) -> Any:
-    return nest.map_structure(
-        lambda x: TensorSpec.from_tensor(x) if isinstance(x, Tensor) else x, structure
-    )
+    def as_spec(x: Any) -> Any:
+        if isinstance(x, Described):
+            return x._type_spec()
+        return TensorSpec.from_tensor(x) if isinstance(x, Tensor) else x
+
+    return nest.map_structure(as_spec, structure)
