@@ -7,6 +7,7 @@ import hypothesis
 import pytest
 
 os.environ["MINITF_OFFLINE"] = "1"  # no test may reach a real download address
+os.environ["TF_CPP_MIN_LOG_LEVEL"] = "1"  # whether kernels must be compiled is no test's business
 os.environ["MPLBACKEND"] = "Agg"
 
 pytest_plugins = ["tests.ops.reach"]

@@ -113,6 +113,31 @@ def test_the_cache_is_private_to_its_user(root, monkeypatch):
     assert cache._read(kernel_in(root).name) is None
 
 
+def test_a_plans_kernels_are_compiled_on_several_cores_and_that_is_said(tmp_path):
+    program = """
+        import time, minitf as tf
+        from minitf.kernels.runtime import cache
+
+        def after_a_helper(*arguments):  # this process compiles nothing until another one has
+            while not list(cache.folder().glob("*_*")):
+                time.sleep(0.1)
+            return compile_here(*arguments)
+
+        compile_here, cache._compile = cache._compile, after_a_helper
+        cache._seconds_compiling = 2
+        names = "exp log sqrt tanh sigmoid square abs sign floor ceil rsqrt log1p expm1".split()
+        results = tf.function(lambda x: [getattr(tf.math, name)(x) for name in names])
+        print(round(float(sum(x.numpy().sum() for x in results(tf.constant([1.0] * 17)))), 1))
+    """
+    variables = {"TF_NUM_INTRAOP_THREADS": 2, "TF_CPP_MIN_LOG_LEVEL": None}
+    process = processes.start(program, MINITF_CACHE_DIR=tmp_path, **variables)
+    try:
+        output, errors = process.communicate(timeout=300)
+    finally:
+        process.kill()
+    assert output == "231.6\n" and errors.count("compiling kernels") == 1, errors
+
+
 def test_every_kernel_is_found_again_and_runs_without_numba():
     program = """
         import random, sys

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.compiler import settings
+from minitf.compiler import plan_cache
 from minitf.kernels.runtime import recycled
 from minitf.v1.compat import v1
 
@@ -70,7 +70,7 @@ def test_no_update_is_lost_among_threads(counter, size):
 
 
 def test_threads_can_trace_plan_and_drop_plans_at_once(monkeypatch):
-    monkeypatch.setattr(settings, "MAX_PLAN_BYTES", 100_000)
+    monkeypatch.setattr(plan_cache, "MAX_PLAN_BYTES", 100_000)
     w = np.random.default_rng(0).standard_normal((40, 40)).astype(np.float32)
 
     def gradient(x):

@@ -17,17 +17,24 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import llvmlite
 
-from .host import cpu
+from .calls import Call, Label, layout
+from .host import cpu, usable_cores
 
 CHECKSUM_BYTES = 32
-compile_count = 0  # for tests, and for the curious
+KERNELS_A_PROCESS = 6  # about as many are compiled in the time that one takes to start
+
+compile_count = 0  # in this process; for tests, and for the curious
+_seconds_compiling = 0.0
+_prepared: set[tuple[Any, ...]] = set()  # so that planning does not pay for a second look
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a compile
@@ -77,24 +84,62 @@ def without_collections() -> Iterator[None]:
 @without_collections()
 def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> int:
     """Where the machine code of `factory(*settings)` is, for arguments of this layout."""
-    global compile_count
-    recipe = repr((_environment(), _describe(factory), _describe(settings), layout))
-    name = f"{factory.__name__.strip('_')}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
+    name = _name(factory, settings, layout)
     with _lock:
         from llvmlite import binding
 
-        engine, machine = _engine()
+        engine, _ = _engine()
         if not engine.get_function_address(name):
-            code = _read(name)
-            if code is None:
-                from .jit import compile_to_object
-
-                code = compile_to_object(factory(*settings), layout, name, machine)
-                compile_count += 1
-                _write(name, code)
+            code = _read(name) or _compile(factory(*settings), layout, name)
             engine.add_object_file(binding.ObjectFileRef.from_data(code))
             engine.finalize_object()
         return engine.get_function_address(name)
+
+
+def prepare(calls: Iterable[Call]) -> None:
+    """If many of these calls' kernels are missing, compile them on all cores."""
+    every = (each for call in calls if type(call) is not Label for each in (call, *call.fallbacks))
+    new = [call for call in every if (call.factory, call.settings) not in _prepared]
+    if len(new) < 2 * KERNELS_A_PROCESS:
+        return
+    _prepared.update((call.factory, call.settings) for call in new)
+    kernels = dict.fromkeys((call.factory, call.settings, layout(call.arguments)) for call in new)
+    missing = [kernel for kernel in kernels if not os.path.exists(folder() / _name(*kernel))]
+    if len(missing) >= 2 * KERNELS_A_PROCESS and not hasattr(sys, "frozen"):
+        from .compilers import share
+
+        # The many elementwise kernels are quick, and so even out the ends.
+        kinds = Counter(factory for factory, _, _ in missing)
+        missing.sort(key=lambda kernel: kinds[kernel[0]])
+        with _lock:
+            share(address, missing, min(usable_cores(), len(missing) // KERNELS_A_PROCESS) - 1)
+
+
+def _compile(kernel: Callable[..., Any], layout: Any, name: str) -> bytes:
+    global compile_count, _seconds_compiling
+    if _seconds_compiling > 1:
+        _announce()
+    start = time.perf_counter()
+    from .jit import compile_to_object
+
+    code = compile_to_object(kernel, layout, name, _engine()[1])
+    compile_count += 1
+    _seconds_compiling += time.perf_counter() - start
+    _write(name, code)
+    return code
+
+
+@functools.cache
+def _announce() -> None:
+    """Once, unless TensorFlow's setting for its own notices is turned up."""
+    if sys.stderr and os.environ.get("TF_CPP_MIN_LOG_LEVEL", "0") == "0":
+        print("minitf: compiling kernels, which later runs will find in", folder(), file=sys.stderr)
+
+
+@functools.cache
+def _name(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> str:
+    recipe = repr((_environment(), _describe(factory), _describe(settings), layout))
+    return f"{factory.__name__.strip('_')}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
 
 
 @functools.cache

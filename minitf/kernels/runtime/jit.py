@@ -5,15 +5,18 @@ make machine code of it, and again within every caller. Here that is done once, 
 """
 
 import functools
+import operator
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
-from numba.core import codegen, compiler, registry
-from numba.core.typing import signature, templates
+from numba.core import codegen, compiler, registry, typed_passes, typing, untyped_passes
+from numba.core.compiler_machinery import PassManager
+from numba.core.typing import mathdecl, signature, templates
 from numba.np.numpy_support import as_dtype
 
 from . import lanes
@@ -89,7 +92,7 @@ class Modules(codegen.CodeLibrary):
     def add_linking_library(self, library: Any) -> None:
         if isinstance(library, Modules):
             self.texts |= library.texts
-        else:  # one of Numba's own functions, such as `min`
+        else:  # one of Numba's own functions, such as `bool`
             library._ensure_finalized()
             self.texts[library] = library.get_llvm_str()
 
@@ -99,27 +102,104 @@ class Modules(codegen.CodeLibrary):
     get_function = get_llvm_str = get_asm_str = finalize
 
 
-def _translate(function: Callable[..., Any], kinds: Kinds) -> Any:
+class Typing(typing.Context):
+    """Numba's rules for types, less those for arrays, which it would try on every operator."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.resolved: dict[Any, Any] = {}
+        self.rules, everything = templates.Registry(), templates.builtin_registry
+        self.rules.functions, self.rules.globals = everything.functions, everything.globals
+        # Methods that are written in Python would load the rest of Numba.
+        self.rules.attributes = [x for x in everything.attributes if "Overload" not in x.__name__]
+
+    def refresh(self) -> None:
+        self.install_registry(mathdecl.registry)
+        self.install_registry(self.rules)
+
+    def resolve_function_type(self, function: Any, arguments: Any, keywords: Any) -> Any:
+        if function == "static_getitem":  # its index is a value, not a type
+            return super().resolve_function_type(function, arguments, keywords)
+        arguments = tuple(map(types.unliteral, arguments))
+        key = function, arguments, tuple(dict(keywords).items())
+        if key not in self.resolved:
+            self.resolved[key] = super().resolve_function_type(function, arguments, keywords)
+        return self.resolved[key]
+
+
+class Pipeline(compiler.CompilerBase):
+    """The few of Numba's passes that loops over numbers need. The others take as long again."""
+
+    def define_pipelines(self) -> list[PassManager]:
+        manager = PassManager("kernel")
+        for step in (
+            untyped_passes.TranslateByteCode,
+            untyped_passes.FixupArgs,
+            untyped_passes.IRProcessing,
+            untyped_passes.GenericRewrites,
+            untyped_passes.ReconstructSSA,
+            typed_passes.NopythonTypeInference,
+            typed_passes.PreLowerStripPhis,
+            typed_passes.NativeLowering,
+            typed_passes.NoPythonBackend,
+        ):
+            manager.add_pass(step)
+        manager.finalize()
+        return [manager]
+
+
+@functools.cache
+def _contexts() -> tuple[Any, Any]:
+    """Numba would first load its support for all of NumPy and SciPy, which takes half a second."""
+    from numba.core.typing import collections  # noqa: F401
+    from numba.cpython import iterators, mathimpl, numbers, rangeobj, tupleobj  # noqa: F401
+
+    rules = Typing()
+    target = registry.cpu_target.target_context.subtarget(
+        typing_context=rules,
+        load_additional_registries=lambda: None,
+        post_lowering=lambda module, library: None,  # it would link in the allocator of arrays
+    )
+    target.install_registry(mathimpl.registry)
+    return rules, target
+
+
+def _extreme(beats: Callable[[Vector, Vector], Vector]) -> Callable[..., Vector]:
+    @lanes.inlined
+    def extreme(*numbers: Vector) -> Vector:
+        dtype = np.result_type(*[x.dtype for x in numbers])
+        alike = [x.astype(dtype) for x in numbers]
+        return functools.reduce(lambda best, x: lanes.where(beats(x, best), x, best), alike)
+
+    return extreme
+
+
+# Numba's own are written in Python, and it would compile them for each type, with all it has.
+BUILTINS = {"min": _extreme(operator.lt), "max": _extreme(operator.gt)}
+
+
+def _translate(function: Any, kinds: Kinds) -> Any:
     flags = compiler.Flags()
     flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
-    flags.no_rewrites = True  # they are for arrays, and kernels have none
+    flags.nrt = False  # a kernel allocates nothing
     flags.error_model = "numpy"  # a kernel cannot raise. There is no fastmath: NaN must survive.
-    contexts = registry.cpu_target.typing_context, registry.cpu_target.target_context
+    names = BUILTINS | function.__globals__
+    copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
     modules = Modules(function.__name__)
-    return compiler.compile_extra(*contexts, function, kinds, None, flags, {}, modules)
+    return compiler.compile_extra(*_contexts(), copy, kinds, None, flags, {}, modules, Pipeline)
 
 
 def _register(function: Any, result_type: Callable[[Kinds], Any], emit: Any) -> None:
     """Teach Numba a function: the type of its result, and how to emit a call to it."""
 
-    class Typing(templates.AbstractTemplate):
+    class Rule(templates.AbstractTemplate):
         key = function
 
         def generic(self, arguments: Any, keywords: Any) -> Any:
             kinds = tuple(map(types.unliteral, arguments))
             return signature(result_type(kinds), *kinds)
 
-    templates.infer_global(function, types.Function(Typing))
+    templates.infer_global(function, types.Function(Rule))
     extending.lower_builtin(function, types.VarArg(types.Any))(emit)
 
 
