@@ -115,14 +115,24 @@ def prepare(calls: Iterable[Call]) -> None:
             share(address, missing, min(usable_cores(), len(missing) // KERNELS_A_PROCESS) - 1)
 
 
-def _compile(kernel: Callable[..., Any], layout: Any, name: str) -> bytes:
+def _compile(kernel: Any, layout: Any, name: str) -> bytes:
+    """A kernel is a Python function, or else an LLVM module that defines `kernel`."""
     global compile_count, _seconds_compiling
     if _seconds_compiling > 1:
         _announce()
     start = time.perf_counter()
-    from .jit import compile_to_object
+    from llvmlite import binding
 
-    code = compile_to_object(kernel, layout, name, _engine()[1])
+    if callable(kernel):
+        from .jit import to_module
+
+        module = to_module(kernel, layout, name)
+    else:
+        module = binding.parse_assembly(str(kernel).replace('@"kernel"', f'@"{name}"'))
+    _, machine = _engine()
+    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
+    passes.getModulePassManager().run(module, passes)
+    code = machine.emit_object(module)
     compile_count += 1
     _seconds_compiling += time.perf_counter() - start
     _write(name, code)
@@ -155,7 +165,7 @@ def _engine() -> tuple[Any, Any]:
 
 @functools.cache
 def _environment() -> str:
-    return repr((_digest("jit"), cpu(), sys.platform, sys.version, llvmlite.__version__))
+    return repr((_digest(__name__), cpu(), sys.platform, sys.version, llvmlite.__version__))
 
 
 @functools.cache

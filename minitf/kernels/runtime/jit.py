@@ -1,7 +1,7 @@
-"""From a kernel's Python source to an object file, through Numba. Imported on a cache miss only.
+"""From a kernel's Python source to LLVM's language, through Numba. Imported on a cache miss only.
 
-Numba turns each function into LLVM's language. Left to itself it would also optimise each one and
-make machine code of it, and again within every caller. Here that is done once, for a whole kernel.
+Left to itself Numba would also optimise each function and make machine code of it, and again within
+every caller. Here the functions are only collected, so that this is done once, for a whole kernel.
 """
 
 import functools
@@ -237,10 +237,8 @@ def _argument_type(layout: Any) -> Any:
     return types.int64 if layout is None else types.CPointer(numba.from_dtype(np.dtype(layout)))
 
 
-def compile_to_object(
-    function: Callable[..., Any], layout: Any, name: str, machine: binding.TargetMachine
-) -> bytes:
-    """Machine code that defines `name` and needs nothing of Numba to run."""
+def to_module(function: Callable[..., Any], layout: Any, name: str) -> binding.ModuleRef:
+    """LLVM code that defines `name` and needs nothing of Numba to run."""
     while lanes.unregistered:
         kind, helper = lanes.unregistered.pop()
         (_register_inlined if kind == "inlined" else _register_compiled)(helper)
@@ -260,6 +258,4 @@ def compile_to_object(
     for defined in (*module.functions, *module.global_variables):
         if defined.name != name and not defined.is_declaration:
             defined.linkage = "internal"
-    passes = binding.create_pass_builder(machine, binding.create_pipeline_tuning_options(2))
-    passes.getModulePassManager().run(module, passes)
-    return machine.emit_object(module)
+    return module
