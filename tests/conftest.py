@@ -1,7 +1,9 @@
 import os
+import shutil
 import signal
 import sys
 import traceback
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -18,6 +20,16 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 # No deadline, since an example may compile a kernel; derandomised, so that every run is the same.
 hypothesis.settings.register_profile("minitf", deadline=None, derandomize=True, database=None)
 hypothesis.settings.load_profile("minitf")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def keras_home(tmp_path_factory):
+    """Not the user's own. For the examples in docstrings, the sample of MNIST is all of it."""
+    home = tmp_path_factory.mktemp("keras")
+    (home / "datasets").mkdir()
+    sample = Path(__file__).parents[1] / "minitf/datasets/data/mnist_sample.npz"
+    shutil.copyfile(sample, home / "datasets/mnist.npz")
+    os.environ["KERAS_HOME"] = str(home)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -56,20 +56,24 @@ class DataSet:
 
     @property
     def images(self) -> np.ndarray:
+        """All the images, in the order of the current epoch."""
         self._apply_order()
         return self._images
 
     @property
     def labels(self) -> np.ndarray:
+        """All the labels, in the order of the current epoch."""
         self._apply_order()
         return self._labels
 
     @property
     def num_examples(self) -> int:
+        """The number of images."""
         return self._num_examples
 
     @property
     def epochs_completed(self) -> int:
+        """How many times `next_batch` has run past the last image."""
         return self._epochs_completed
 
     def next_batch(
@@ -107,6 +111,8 @@ class DataSet:
 
 
 class Datasets(NamedTuple):
+    """The three parts of the data."""
+
     train: DataSet
     validation: DataSet
     test: DataSet
@@ -125,6 +131,12 @@ def read_data_sets(
     """The IDX files in `train_dir`; if it has none, the MNIST of `mnist.load_data`.
 
     With `source_url`, the files that `train_dir` lacks are downloaded from there instead.
+
+    >>> input_data = v1.examples.tutorials.mnist.input_data
+    >>> mnist = input_data.read_data_sets("MNIST_data", one_hot=True)
+    >>> images, labels = mnist.train.next_batch(100)
+    >>> images.shape, labels.shape
+    ((100, 784), (100, 10))
     """
     _refuse_fake_data(fake_data)
     (x_train, y_train), (x_test, y_test) = _load(Path(train_dir), source_url)
@@ -143,6 +155,7 @@ def read_data_sets(
 
 
 def dense_to_one_hot(labels_dense: np.ndarray, num_classes: int) -> np.ndarray:
+    """For each label, a row with a 1 among zeros."""
     return np.eye(num_classes)[np.ravel(labels_dense)]
 
 

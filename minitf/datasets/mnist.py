@@ -16,6 +16,10 @@ def load_data(
     """`(x_train, y_train), (x_test, y_test)`: 60,000 and 10,000 uint8 images of 28 by 28.
 
     `timeout` is how many seconds a download may stay silent.
+
+    >>> (x_train, y_train), (x_test, y_test) = tf.keras.datasets.mnist.load_data()
+    >>> x_train.shape[1:], y_train[:5].tolist()
+    ((28, 28), [5, 0, 4, 1, 9])
     """
     return downloads.read_or_download(
         downloads.cached_path(path), _read, "mnist.npz", SHA256, timeout

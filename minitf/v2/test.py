@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ..core.convert import as_tensor
+from ..core.tape import GradientTape
 from . import missing
-from .tape import GradientTape
 
 __all__ = [
     "compute_gradient",
@@ -22,14 +22,17 @@ __all__ = [
 
 
 def is_gpu_available(cuda_only: bool = False, min_cuda_compute_capability: Any = None) -> bool:
+    """False: minitf runs on the CPU."""
     return False
 
 
 def gpu_device_name() -> str:
+    """The empty string, since there is no GPU."""
     return ""
 
 
 def is_built_with_gpu_support() -> bool:
+    """False: minitf has no code for GPUs or for XLA."""
     return False
 
 
@@ -66,6 +69,6 @@ def compute_gradient(
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("TestCase", "main"):  # on first use, since they bring unittest and the 1.x door
-        return getattr(import_module("minitf.v2.test_case"), name)
+    if name in ("TestCase", "main"):  # on first use, since they bring unittest and the 1.x API
+        return getattr(import_module("minitf.v1.test_case"), name)
     return missing.refuser("test")(name)

@@ -18,7 +18,7 @@ DESIGN = np.column_stack([np.ones(50), SPEED])
 LEAST_SQUARES = np.linalg.solve(DESIGN.T @ DESIGN, DESIGN.T @ DISTANCE)
 
 eager_and_traced = pytest.mark.parametrize(
-    "door", [lambda f: f, tf.function], ids=["eager", "traced"]
+    "mode", [lambda f: f, tf.function], ids=["eager", "traced"]
 )
 
 
@@ -50,11 +50,11 @@ def test_all_ten_numbers_of_the_cars_table():
     assert_allclose(list(path.values()), exact_path(list(path)), atol=1e-3)
 
 
-def cars_descent(door, rate):
+def cars_descent(mode, rate):
     b = tf.Variable([0.5, 0.5], dtype=tf.float64)
     optimizer = tf.optimizers.SGD(rate)
 
-    @door
+    @mode
     def update():
         with tf.GradientTape() as tape:
             loss = tf.reduce_mean(tf.square(b[0] + b[1] * SPEED - DISTANCE))
@@ -65,9 +65,9 @@ def cars_descent(door, rate):
 
 
 @eager_and_traced
-def test_every_step_of_descent_is_on_the_closed_form(door):
+def test_every_step_of_descent_is_on_the_closed_form(mode):
     rate = 2**-10  # Exact in float32, which is how an optimizer keeps its rate.
-    update = cars_descent(door, rate)
+    update = cars_descent(mode, rate)
     path = [update().numpy() for _ in range(300)]
     assert_allclose(path, exact_path(range(1, 301), rate), atol=1e-11)
 
@@ -94,13 +94,13 @@ def softmax_example():
 
 
 @eager_and_traced
-def test_the_softmax_gradient_is_the_analytic_one(softmax_example, door):
+def test_the_softmax_gradient_is_the_analytic_one(softmax_example, mode):
     (images, labels), _ = mnist.load_sample()
     pixels, labels = images[:256].reshape(256, 784), labels[:256]
     random = np.random.default_rng(0)
     W, b = (tf.Variable(random.normal(0, 0.1, s).astype(np.float32)) for s in [(784, 10), 10])
 
-    @door
+    @mode
     def loss_and_gradients():
         with tf.GradientTape() as tape:
             p = softmax_example["probabilities"](pixels, W, b)

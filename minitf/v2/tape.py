@@ -1,1 +1,0 @@
-from ..core.tape import GradientTape  # noqa: F401
