@@ -189,7 +189,13 @@ class _Default:
 
 
 def get_default_graph() -> Any:
-    """The graph that holds collections: inside a traced function, the one around it."""
+    """The graph that new nodes join, and that holds collections. Inside a traced function, it is
+    the one around that.
+
+    >>> with v1.Graph().as_default() as graph:
+    ...     v1.get_default_graph() is graph
+    True
+    """
     return outermost_graph() or _Default.graph
 
 
@@ -244,7 +250,14 @@ def enable_eager_execution(
 def enable_eager_execution_as_in_v1(
     config: Any = None, device_policy: Any = None, execution_mode: Any = None
 ) -> None:
-    """`minitf.v1` computes at once too, with that era's shapes and hashable tensors."""
+    """Have `minitf.v1` compute at once too, with that era's shapes and hashable tensors. Call it
+    first, since it holds for the whole process.
+
+    >>> import subprocess, sys
+    >>> program = "import minitf.v1 as tf; tf.enable_eager_execution(); print(tf.add(1, 2))"
+    >>> subprocess.check_output([sys.executable, "-c", program], text=True).strip()
+    'tf.Tensor(3, shape=(), dtype=int32)'
+    """
     enable_eager_execution()
     _Default.is_implied = False
     set_eager_conventions(TensorShape, hashable=True)

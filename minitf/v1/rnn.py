@@ -44,7 +44,14 @@ def dynamic_rnn(
 ) -> tuple[Any, Any]:
     """Run a cell over inputs (batch, time, features). Returns the outputs (batch, time, units) and
     the last state. Past a row's `sequence_length` its outputs are zero and its state stays as it
-    was."""
+    was.
+
+    >>> with v1.Graph().as_default():
+    ...     x = v1.placeholder(tf.float32, [None, 28, 5])
+    ...     outputs, state = v1.nn.dynamic_rnn(v1.nn.rnn_cell.LSTMCell(8), x, dtype=tf.float32)
+    >>> print(outputs.shape, state.h.shape)
+    (?, 28, 8) (?, 8)
+    """
     if not (callable(cell) and hasattr(cell, "state_size")):
         raise TypeError(f"The cell must be an RNNCell, and {cell!r} is not one")
     inputs = nest.map_structure(tf.convert_to_tensor, inputs)

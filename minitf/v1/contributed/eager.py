@@ -86,6 +86,7 @@ class Iterator:
         return self
 
     def __next__(self) -> Any:
+        """The next element."""
         return next(self._elements)
 
     next = __next__
@@ -95,6 +96,9 @@ class Network(Model):
     """A model that is told of its layers."""
 
     _layers_attribute = "_tracked"
+
+    def __init__(self, name: str | None = None) -> None:
+        super().__init__(name=name)
 
     def track_layer(self, layer: Any) -> Any:
         """Count a layer's weights among the network's, and return the layer."""

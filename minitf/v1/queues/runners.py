@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from ...base.errors import OutOfRangeError
-from ..graph import GraphKeys, add_to_collection
-from ..session import get_default_session
+from ..graph import GraphKeys, add_to_collection, get_default_graph
 from .classes import QueueBase
 
 __all__ = ["Coordinator", "QueueRunner", "add_queue_runner", "start_queue_runners"]
@@ -161,9 +160,7 @@ def start_queue_runners(
     collection: str = GraphKeys.QUEUE_RUNNERS,
 ) -> list[threading.Thread]:
     """Start every listed runner in a session. Returns threads for `Coordinator.join`."""
-    sess = sess or get_default_session()
-    if sess is None:
-        raise ValueError("There is no default session: use `with tf.Session():` or pass one")
+    sess = get_default_graph().session_for(sess)
     runners = sess.graph.get_collection(collection)
     if not runners:
         warnings.warn("The graph has no queue runners, so none was started", stacklevel=2)

@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from ...base import dtypes
-from ...base.errors import DataLossError
+from ...base.errors import DataLossError, OpError
 from ...base.literals import canonical
 from .encoding import Decoder, Json, spec_from_json
 
@@ -49,8 +49,8 @@ def blaming(path: str | os.PathLike[str]) -> Iterator[None]:
     except (DataLossError, MemoryError, OtherKind):
         raise
     except Exception as error:
-        what = str(error) if isinstance(error, ValueError) else repr(error)
-        raise DataLossError(f"{path} is damaged, or from a newer minitf: {what:.500}") from error
+        what = str(error) if isinstance(error, ValueError | OpError) else repr(error)
+        raise DataLossError(f"{path} is damaged, or from a newer minitf: {what:.500}") from None
 
 
 def read(data: bytes, kind: str) -> tuple[Json, Decoder]:

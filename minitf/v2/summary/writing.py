@@ -89,7 +89,14 @@ def create_file_writer(
     filename_suffix: str | None = None,
     name: str | None = None,
 ) -> SummaryWriter:
-    """A writer of a new event file in `logdir`, for `tensorboard --logdir` to show."""
+    """A writer of a new event file in `logdir`, for `tensorboard --logdir` to show.
+
+    >>> import os, tempfile
+    >>> with tempfile.TemporaryDirectory() as logs:
+    ...     tf.summary.create_file_writer(logs).close()
+    ...     os.listdir(logs)[0][:19]
+    'events.out.tfevents'
+    """
     if logdir is None:
         raise ValueError("A summary writer needs a logdir")
     return SummaryWriter(EventFile(logdir, filename_suffix or ".v2"))
