@@ -1,32 +1,54 @@
 """TensorFlow's namespaces load on first use, and can be imported from, as `minitf.nn` can."""
 
+import ast
 import functools
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
+from importlib.util import resolve_name
+from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from .missing import not_in_2x
 
+_PACKAGE = Path(__file__).parents[1]
+
 
 def loader(
-    names: dict[str, Any], namespace: str, lazy: Mapping[str, str]
+    names: dict[str, Any], namespace: str, lazy: Mapping[str, str] | None = None
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of the module that is `tf.<namespace>` and has these `names`.
 
-    `lazy` gives each further name's place in minitf: a module, or "module:name".
+    Its further names are those that it imports under `if TYPE_CHECKING:`, where editors find them
+    too. Or `lazy` gives the place of each in minitf: a module, or "module:name".
     """
+    places = functools.cache(lambda: lazy or _imports_for_editors(names))
 
     def load(name: str) -> Any:
-        if name not in lazy:
+        if name.startswith("_") or name not in places():
             raise not_in_2x(f"{namespace}.{name}".lstrip("."))
-        module, _, attribute = lazy[name].partition(":")
+        module, _, attribute = places()[name].partition(":")
         loaded = import_module(f"minitf.{module}")
         return names.setdefault(name, getattr(loaded, attribute) if attribute else loaded)
 
-    return load, lambda: sorted({*names, *lazy})
+    return load, lambda: sorted({*names, *places()})
+
+
+def _imports_for_editors(names: dict[str, Any]) -> dict[str, str]:
+    tree = ast.parse(Path(names["__file__"]).read_bytes())
+    places = {}
+    for line in (x for block in tree.body if isinstance(block, ast.If) for x in block.body):
+        assert isinstance(line, ast.ImportFrom)
+        origin = resolve_name("." * line.level + (line.module or ""), names["__package__"])
+        folders = origin.split(".")[1:]
+        for alias in line.names:
+            path = _PACKAGE.joinpath(*folders, alias.name)
+            is_module = alias.name.islower() and (path.is_dir() or path.with_suffix(".py").exists())
+            module = ".".join([*folders, alias.name] if is_module else folders)
+            places[alias.asname or alias.name] = module if is_module else f"{module}:{alias.name}"
+    return places
 
 
 class _NamespaceImporter:
