@@ -213,6 +213,7 @@ if _typing.TYPE_CHECKING:
         summary,
         test,
         train,
+        types,
     )
     from .v2.config import get_logger
     from .v2.initializers import (

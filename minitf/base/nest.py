@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections import defaultdict, deque
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 T = TypeVar("T")
@@ -27,7 +27,7 @@ class Composite:
         """The same kind of value around other tensors. A spec gives the value that it describes."""
         raise NotImplementedError
 
-    def _static(self) -> Hashable:
+    def _static(self) -> object:
         """All of it that is no tensor, and so is built into a trace. Its spec gives the same."""
         return type(self)
 
@@ -47,13 +47,16 @@ class Composite:
 LEAF, SEQUENCE, MAPPING, COMPOSITE = range(4)
 
 
-@functools.lru_cache(512)  # asking the abstract class Mapping about every leaf would be slow
-def _form_of(kind: Any) -> int:
+def _classify(kind: type) -> int:
     if issubclass(kind, Composite):
         return COMPOSITE
     if issubclass(kind, Mapping):
         return MAPPING
     return SEQUENCE if issubclass(kind, list | tuple | deque) else LEAF
+
+
+# Asking the abstract class Mapping about every leaf would be slow.
+_form_of: Callable[[type], int] = functools.lru_cache(512)(_classify)  # type: ignore[assignment]
 
 
 def is_nested(seq: object) -> bool:
@@ -123,10 +126,10 @@ def map_structure(
 
 def outline(
     structure: Any,
-    leaf: Callable[[Any], Hashable],
+    leaf: Callable[[Any], object],
     check_types: bool = True,
     expand_composites: bool = False,
-) -> Hashable:
+) -> object:
     """A hashable picture of a structure, in which each leaf is replaced by `leaf(it)`."""
     form = _form_of(type(structure))
     options = leaf, check_types, expand_composites

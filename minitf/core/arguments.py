@@ -6,7 +6,7 @@ else is built into the graph, so its kind is all of its value.
 
 import enum
 import types
-from collections.abc import Hashable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,7 @@ MAX_DEPTH = 3
 MAX_ITEMS = 1024
 
 _PLAIN = {Tensor, int, float, bool, str, type(None)}
-_IMMUTABLE = str | bytes | range | types.NoneType | types.MethodType | enum.Enum | np.generic
+_IMMUTABLE = str | bytes | range | types.MethodType | enum.Enum | np.generic | None
 
 
 def is_data(leaf: object) -> bool:
@@ -68,22 +68,24 @@ def with_data(arguments: Arguments, data: Iterable[Any]) -> Arguments:
     return dict(zip(arguments, values))
 
 
-def kinds_of(arguments: Arguments) -> tuple[Hashable, ...]:
+def kinds_of(arguments: Arguments) -> tuple[object, ...]:
     """All that decides a trace, apart from the specs of its tensors."""
     return tuple([nest.outline(x, kind_of, expand_composites=True) for x in arguments.values()])
 
 
-def kind_of(leaf: object) -> Hashable:
+def kind_of(leaf: object) -> object:
     return Tensor if isinstance(leaf, Tensor | TensorSpec) else _state_of(leaf, MAX_DEPTH)
 
 
-def _state_of(value: Any, depth: int) -> Hashable:
+def _state_of(value: Any, depth: int) -> object:
     """A picture of a value, which changes when the value does."""
     if isinstance(value, int | float | complex):
         return repr(value)  # by its text, 1 is told from 1.0, and NaN equals itself
     if isinstance(value, _IMMUTABLE):
         return (value,)
     kind = type(value)
+    if hasattr(kind, "__tf_tracing_type__"):  # the object says itself what counts
+        return value.__tf_tracing_type__(None)
     if isinstance(value, set | frozenset):
         return kind, frozenset(value)
     if isinstance(value, np.ndarray | bytearray) and np.size(value) <= MAX_ITEMS:

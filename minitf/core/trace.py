@@ -71,8 +71,8 @@ class Trace:
 
     def replay(self, *operands: TensorLike) -> list[Tensor]:
         """Apply the nodes again, to the captures and then the arguments."""
-        inputs, nodes, outputs = self.program.subgraph
-        return replay(nodes, dict(zip(map(id, inputs), operands)), outputs)
+        graph = self.program.subgraph
+        return replay(graph.nodes, dict(zip(map(id, graph.inputs), operands)), graph.outputs)
 
     def results_from(self, arrays: Sequence[np.ndarray]) -> Any:
         """What the body returned, around the arrays of a run."""

@@ -85,7 +85,8 @@ def zipped(iterables: Sequence[Any]) -> Steps:
         length = known if length is None else minimum(length, cast(known, as_tensor(length).dtype))
 
     def fetch(count: Tensor) -> tuple[Any, Any]:
-        has_all, items = True, []
+        has_all: Any = True
+        items = []
         for has_item, item in (steps.fetch(count) for steps in each):
             has_all = has_item if has_all is True else logical_and(has_all, has_item)
             items.append(item)

@@ -44,7 +44,7 @@ def while_(
     test: Block,
     body: Block,
     state: Names,
-    outputs: Names = (),
+    outputs: Sequence[str] = (),
     stops: Sequence[str] = (),
     options: Callable[[], LoopOptions] = LoopOptions,
 ) -> None:
@@ -75,7 +75,7 @@ def for_(
     iterable: Any,
     body: Block,
     state: Names,
-    outputs: Names = (),
+    outputs: Sequence[str] = (),
     stops: Sequence[str] = (),
     options: Callable[[], LoopOptions] = LoopOptions,
 ) -> None:
@@ -129,7 +129,7 @@ class _Loop:
 
     def stopped(self) -> Any:
         """Whether a `break` or a `return` has been met: a bool or a tensor."""
-        stopped = False
+        stopped: Any = False
         for flag in map(self._state.value_of, self._stops):
             if flag is True:
                 return True

@@ -9,10 +9,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from ..base import nest
+from ..base.errors import DTypeError
 from ..base.shapes import TensorSpec
 from ..compiler.ir import as_tuple
 from ..core.apply import apply
-from ..core.arguments import Arguments, data_in, kind_of, with_data
+from ..core.arguments import Arguments, data_in, is_data, kind_of, with_data
 from ..core.context import context
 from ..core.convert import as_tensor
 from ..core.function import Function
@@ -39,7 +40,11 @@ class ConcreteFunction:
         self.trainable_variables = tuple(x for x in self.variables if x.trainable)
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        given = self.function._signature.bind_partial(*args, **kwargs).arguments
+        parameters = self.trace.graph.parameters
+        if not kwargs and len(args) == len(parameters) and all(map(is_data, args)):
+            given = with_data(self.arguments, fitted(list(args), parameters, self.name))
+        else:
+            given = self.function._signature.bind_partial(*args, **kwargs).arguments
         arguments = {}
         for name, declared in self.arguments.items():
             value = given.get(name, self.function._signature.parameters[name].default)
@@ -52,7 +57,6 @@ class ConcreteFunction:
         pairs = zip(nest.flatten(arguments, True), nest.flatten(self.arguments, True))
         if any(isinstance(old, Variable) and new is not old for new, old in pairs):
             # Each variable has a trace of its own, since an optimizer keeps its slots by variable.
-            parameters = self.trace.graph.parameters
             return self.function._trace_for(with_data(arguments, parameters), parameters)[1](
                 *tensors
             )
@@ -94,6 +98,11 @@ class ConcreteFunction:
     def outputs(self) -> list[Tensor]:
         """The tensors of its graph that it returns."""
         return self._shown.outputs
+
+    @property
+    def inference_fn(self) -> ConcreteFunction:
+        """Itself, since a call has no layer of Python to leave out."""
+        return self
 
     @property
     def function_def(self) -> SimpleNamespace:
@@ -203,7 +212,7 @@ def fitted(value: Any, declared: Any, where: str, kinds: Mapping[int, Any] = {})
     elif kind_of(value) == kinds.get(id(declared), kind_of(declared)):
         return value
     wanted = declared if isinstance(declared, TensorSpec) else describe(declared)
-    raise TypeError(f"{where}: {value!r:.80} does not fit the signature {wanted}")
+    raise DTypeError(f"{where}: {value!r:.80} does not fit the signature {wanted}")
 
 
 def _fits(tensor: Tensor | TensorSpec, declared: Tensor | TensorSpec) -> bool:

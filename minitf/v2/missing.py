@@ -15,6 +15,8 @@ OUT_OF_SCOPE = {
         lite GraphDef import_graph_def graph_util train.write_graph io.write_graph""",
     ("sets of sparse tensors", "dense tensors, with tf.unique or tf.boolean_mask"): """
         sets contrib.layers.bow_encoder""",
+    ("the profiler", "tf.explain, which times each step of a plan"): "profiler",
+    ("NumPy's API on tensors", "keras.ops"): "experimental.numpy",
     ("distribution strategies", "the same code without one, which runs on every core"): """
         distribute tpu contrib.distribute contrib.tpu train.ClusterSpec train.Server
         train.replica_device_setter train.SyncReplicasOptimizer""",

@@ -90,6 +90,17 @@ def test_a_changed_object_gives_no_stale_result(kind):
         concrete(config, tf.constant(5.0))
 
 
+def test_an_object_may_say_what_its_kind_is():
+    class Fruit(Record):
+        def __tf_tracing_type__(self, context):
+            return "any fruit"
+
+    weigh = tf.function(lambda fruit, x: x)
+    concrete = weigh.get_concrete_function(Fruit(1.0), tf.TensorSpec([]))
+    assert concrete is weigh.get_concrete_function(Fruit(2.0), tf.TensorSpec([]))
+    assert float(concrete.inference_fn(tf.constant(3.0))) == 3  # given its tensors alone
+
+
 def test_changed_containers_give_no_stale_result():
     frames, names = collections.deque([tf.constant(1.0)], maxlen=1), {"a"}
     weighted = tf.function(lambda frames, names: frames[0] * len(names))

@@ -68,7 +68,7 @@ class Rewriter(ast.NodeTransformer):
     def visit_While(self, node: ast.While) -> Block:
         rest = self._loop_arguments(node, [node.test, *node.body])
         number = next(self._numbers)
-        returning = [ast.copy_location(ast.Return(node.test), node.test)]
+        returning: Block = [ast.copy_location(ast.Return(node.test), node.test)]
         test = self._function_of(f"loop_test_{number}", returning, node)
         body = self._function_of(f"loop_body_{number}", node.body, node)
         header = parsed(test.name, node.test).value
@@ -172,7 +172,9 @@ class Rewriter(ast.NodeTransformer):
     def _first_parameter(self) -> str | None:
         assert self._function is not None
         parameters = [*self._function.args.posonlyargs, *self._function.args.args]
-        return parameters[0].arg if parameters else self._outer and self._outer._first_parameter()
+        if parameters:
+            return parameters[0].arg
+        return self._outer._first_parameter() if self._outer else None
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)

@@ -36,7 +36,7 @@ def convert(function: FunctionType, runtime: object) -> FunctionType:
 
 def converted_text(function: FunctionType) -> str | None:
     tree = _rewritten(function.__code__, _source_of(function))
-    return tree and ast.unparse(tree)
+    return ast.unparse(tree) if tree else None
 
 
 def _source_of(function: FunctionType) -> str:
@@ -105,7 +105,7 @@ def _definition(code: CodeType, source: str) -> Definition | None:
             return tree.name == code.co_name
         start = tree.body.lineno, tree.body.col_offset
         end = tree.body.end_lineno, tree.body.end_col_offset
-        is_within = all(start <= first and last <= end for first, last in spans)  # type: ignore[operator]
+        is_within = all(start <= first and last <= end for first, last in spans)
         return code.co_name == "<lambda>" and bool(spans) and is_within
 
     found = list(filter(fits, _definitions(source).get(code.co_firstlineno, [])))
