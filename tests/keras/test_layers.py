@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import inspect
 import pickle
 import random
 import weakref
@@ -233,6 +234,32 @@ def test_padded_words_and_sentences_change_nothing():
     words = L.TimeDistributed(L.Embedding(3, 2, "ones", mask_zero=True))
     model = keras.Sequential([words, L.TimeDistributed(L.GRU(2)), L.GRU(2)])
     close(model(np.array([[[1, 2, 0], [2, 1, 0], [0, 0, 0]]])), model(np.array([[[1, 2], [2, 1]]])))
+
+
+@pytest.mark.parametrize("backwards", [False, True])
+def test_ragged_rows_give_what_each_gives_alone(backwards):
+    rows = [[1, 2, 0], [2], [0, 1]]
+    inner = L.GRU(2, return_sequences=True, go_backwards=backwards)
+    stack = [L.Embedding(3, 2), L.Dense(2, "softmax"), inner, L.Bidirectional(L.LSTM(2))]
+    model = keras.Sequential([keras.Input((None,), dtype="int32", ragged=True), *stack])
+    alone = np.concatenate([model(np.array([row])) for row in rows])
+    for call in model, tf.function(model):
+        close(call(tf.ragged.constant(rows)), alone)
+    with pytest.raises(TypeError, match="ragged"):
+        L.GlobalMaxPooling1D()(stack[0](tf.ragged.constant(rows)))
+
+
+def test_a_sparse_input_gives_what_the_dense_one_does():
+    x = np.maximum(ROWS, 0)
+    for first in L.Dense(2), L.Rescaling(2.0):
+        model = keras.Sequential([keras.Input((3,), sparse=True), first])
+        close(model(tf.sparse.from_dense(x)), model(x))
+
+
+def test_help_shows_a_layers_real_arguments():
+    names = list(inspect.signature(L.Dense).parameters)
+    assert names[:4] == ["units", "activation", "use_bias", "kernel_initializer"]
+    assert list(inspect.signature(Scaled).parameters) == ["factor"]
 
 
 def test_tensorflows_seed_alone_makes_weights_repeatable():

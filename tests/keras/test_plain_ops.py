@@ -90,5 +90,5 @@ def test_a_file_can_name_no_op_with_an_effect(op):
     x = keras.Input((2,))
     config = json.loads(keras.Model(x, tf.tanh(x)).to_json())
     config["config"]["layers"][1]["class_name"] = op
-    with pytest.raises(ValueError, match="plain op"):
+    with pytest.raises(ValueError, match=f"op '{op}'"):
         keras.models.model_from_json(json.dumps(config))

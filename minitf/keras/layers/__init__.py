@@ -4,15 +4,14 @@
 import sys
 from types import SimpleNamespace
 
-from ...v2.missing import refuser
+from ...v2.namespaces import loader
 from ..calling import InputSpec
 from ..layer import Layer
-from ..serialization import serialize, subclasses
+from ..serialization import LAYERS, serialize, subclasses
 from .activation import ELU, Activation, LeakyReLU, PReLU, ReLU, Softmax
 from .attention import AdditiveAttention, Attention, MultiHeadAttention
-from .builtin import BY_NAME
 from .builtin import layer_from as deserialize
-from .categories import CategoryEncoding, Discretization, Hashing
+from .categories import CategoryEncoding, Discretization, HashedCrossing, Hashing
 from .cells import AbstractRNNCell, GRUCell, LSTMCell, SimpleRNNCell, StackedRNNCells
 from .convolution import (
     Conv1D,
@@ -112,13 +111,14 @@ MaxPool1D, MaxPool2D, MaxPool3D = MaxPooling1D, MaxPooling2D, MaxPooling3D
 AvgPool1D, AvgPool2D, AvgPool3D = AveragePooling1D, AveragePooling2D, AveragePooling3D
 GlobalMaxPool1D, GlobalMaxPool2D = GlobalMaxPooling1D, GlobalMaxPooling2D
 GlobalAvgPool1D, GlobalAvgPool2D = GlobalAveragePooling1D, GlobalAveragePooling2D
+GlobalMaxPool3D, GlobalAvgPool3D = GlobalMaxPooling3D, GlobalAveragePooling3D
 CuDNNLSTM, CuDNNGRU = LSTM, GRU
 
-BY_NAME.update(subclasses(globals(), Layer))
+LAYERS.update(subclasses(globals(), Layer))
 
 # Early programs import layers from these modules. Each of the names stands for the whole package.
 _OLD_MODULES = """advanced_activations convolutional core embeddings merge noise normalization
     pooling recurrent wrappers"""
 globals().update(dict.fromkeys(_OLD_MODULES.split(), sys.modules[__name__]))
 experimental = SimpleNamespace(preprocessing=sys.modules[__name__])
-__getattr__ = refuser("keras.layers")
+__getattr__, __dir__ = loader(globals(), "keras.layers", {"TFSMLayer": "keras.export:TFSMLayer"})

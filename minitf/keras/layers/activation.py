@@ -25,7 +25,7 @@ class Activation(Elementwise):
     activation: Any
 
     def call(self, inputs: Tensor) -> Tensor:
-        return self.activation(inputs)
+        return self._activated(inputs)
 
 
 class ReLU(Elementwise):

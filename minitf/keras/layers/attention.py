@@ -140,6 +140,7 @@ class MultiHeadAttention(Attending, WithKernel):
     bias_regularizer: Any = None
     bias_constraint: Any = None
     _stored_as = {"output_shape": "_output_shape"}
+    _last_by_position = "use_bias"
     _builds_from_one_shape = False
 
     def setup(self) -> None:

@@ -12,14 +12,13 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...core.variable import Variable
+from ...ops.autograph import converted
 from ...ops.joining import size_along
 from .. import activations, config, constraints, initializers, masking, regularizers
 from ..calling import form_of
 from ..layer import Layer
 from ..serialization import LAYERS, custom_object_scope, resolve, serialize
 from .adapting import is_ragged, is_sparse
-
-BY_NAME = LAYERS
 
 # An argument whose name ends so is given as a name, a config or an object, and kept as the object.
 _READERS: dict[str, Callable[[Any], Any]] = {
@@ -51,8 +50,6 @@ _LACKING = {
     "groups": 1,
     "encoding": "utf-8",
     "adjustment": None,
-    "oov_method": "floormod",
-    "salt": None,
     "vocabulary_dtype": "int64",
     "bounding_box_format": None,
 }
@@ -68,7 +65,8 @@ _WEIGHT_OPTIONS = [f"{weight}_{option}" for option in _OPTIONS for weight in _WE
 def _signature(kind: type) -> inspect.Signature:
     """A class's own arguments come first, and then those of its bases.
 
-    As in Keras, `use_bias` is followed by the initializers. Any after those go by keyword.
+    As in Keras, `use_bias` is followed by the initializers. Any after those go by keyword, as do
+    those after `_last_by_position`, where Keras has an argument that minitf lacks.
     """
     ours = [base for base in kind.__mro__ if _is_ours(base)]
     declared = {n: t for base in reversed(ours) for n, t in inspect.get_annotations(base).items()}
@@ -81,6 +79,8 @@ def _signature(kind: type) -> inspect.Signature:
         place = names.index("use_bias") + 1
         names[place:place] = options
         by_position = place + sum(name.endswith("initializer") for name in options)
+    if (last := getattr(kind, "_last_by_position", None)) in names:
+        by_position = names.index(last) + 1
     Parameter = inspect.Parameter
     return inspect.Signature(
         [
@@ -123,7 +123,7 @@ def layer_from(config: Any, custom_objects: Any = None) -> Any:
 
 class Builtin(Layer):
     _casts_integers = True
-    _takes_composites = False  # whether `call` itself handles ragged and sparse tensors
+    _takes_ragged = _takes_sparse = False  # whether `call` itself handles such tensors
     _old_names: ClassVar[dict[str, str]] = {}  # earlier names of some arguments
     _stored_as: ClassVar[dict[str, str]] = {}  # the attributes for arguments whose names are taken
 
@@ -162,9 +162,9 @@ class Builtin(Layer):
                 initializers.reseed(getattr(self, name))
 
     def _prepare_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if args and not self._takes_composites and is_ragged(args[0]):
+        if args and not self._takes_ragged and is_ragged(args[0]):
             return self._run_padded(args, kwargs)
-        if args and not self._takes_composites and is_sparse(args[0]):
+        if args and not self._takes_sparse and is_sparse(args[0]):
             args = (tf.sparse.to_dense(tf.sparse.reorder(args[0])), *args[1:])
         return super()._prepare_and_run(args, kwargs)
 
@@ -188,6 +188,9 @@ class Builtin(Layer):
 
         outputs = super()._prepare_and_run((padded, *args[1:]), kwargs)
         return tf.nest.map_structure(restored, outputs)
+
+    def _activated(self, x: Tensor) -> Tensor:
+        return converted(self.activation)(x)  # type: ignore[attr-defined]
 
     def setup(self) -> None:
         """Check and normalise the arguments."""

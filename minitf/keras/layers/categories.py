@@ -9,7 +9,8 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from .. import config, masking
+from ...ops.text.crossing import crossed
+from .. import config
 from ..calling import eagerly
 from .adapting import batches_of, is_ragged, is_sparse, on_values
 from .builtin import Builtin
@@ -19,7 +20,9 @@ class Encoding(Builtin):
     """A layer whose `output_mode` says what it makes of its category numbers."""
 
     output_mode: str = "int"
-    autocast, _takes_composites = False, True
+    autocast = False
+    _revision = 0  # of what it has adapted to, which a trace has built in
+    _takes_ragged = _takes_sparse = True
     _modes: tuple[str, ...] = ("int", "one_hot", "multi_hot", "count")
 
     def setup(self) -> None:
@@ -85,6 +88,17 @@ class CategoryEncoding(Encoding):
         return self._encoded(numbers, self.num_tokens, self.dtype, count_weights)
 
 
+def hashed(x: Tensor, count: int, salt: Any) -> Tensor:
+    """A bin below `count` for each string or whole number."""
+    x = tf.cast(x, tf.int64) if x.dtype.is_floating else x
+    texts = x if x.dtype is tf.string else tf.as_string(x)
+    if salt is None:
+        return tf.strings.to_hash_bucket_fast(texts, count)
+    return tf.strings.to_hash_bucket_strong(
+        texts, count, [salt] * 2 if np.ndim(salt) == 0 else salt
+    )
+
+
 class Hashing(Encoding):
     """From strings or integers to one of `num_bins` categories, by TensorFlow's hash.
 
@@ -101,19 +115,36 @@ class Hashing(Encoding):
 
     def _bins(self, x: Tensor) -> Tensor:
         masks = self.mask_value is not None and self.num_bins > 1
-        whole = tf.cast(x, tf.int64) if x.dtype.is_floating else x
-        texts, count = whole if x.dtype is tf.string else tf.as_string(whole), self.num_bins - masks
-        if self.salt is None:
-            bins = tf.strings.to_hash_bucket_fast(texts, count)
-        else:
-            key = [self.salt] * 2 if isinstance(self.salt, int) else list(self.salt)
-            bins = tf.strings.to_hash_bucket_strong(texts, count, key)
+        bins = hashed(x, self.num_bins - masks, self.salt)
         return tf.where(tf.equal(x, self.mask_value), 0, bins + 1) if masks else bins
 
     def call(self, inputs: Any) -> Any:
         is_number = self.output_mode == "int" and tf.as_dtype(self.dtype).is_floating
         dtype = tf.int64 if is_number else self.dtype
         return self._encoded(on_values(self._bins, inputs), self.num_bins, dtype)
+
+
+class HashedCrossing(Encoding):
+    """One of `num_bins` categories for each combination of several features' values.
+
+    It takes a tuple of strings or integers, each of (batch,) or (batch, 1).
+    """
+
+    num_bins: int
+    _modes = "int", "one_hot"
+
+    def setup(self) -> None:
+        super().setup()
+        self.require_positive("num_bins")
+
+    def _prepare(self, inputs: Any) -> Any:
+        if not isinstance(inputs, list | tuple) or len(inputs) < 2:
+            raise ValueError(f"Layer {self.name!r} takes a tuple of two or more features")
+        return list(map(tf.convert_to_tensor, inputs))
+
+    def call(self, inputs: Any) -> Tensor:
+        dtype = tf.int64 if self.output_mode == "int" else self.dtype
+        return self._encoded(crossed(inputs, self.num_bins), self.num_bins, dtype)
 
 
 def _thinned(values: np.ndarray, weights: np.ndarray, step: float) -> Any:
@@ -151,7 +182,7 @@ class Discretization(Encoding):
         if boundaries.ndim != 1 or not np.all(boundaries[1:] >= boundaries[:-1]):
             raise ValueError(f"bin_boundaries must be a rising list of numbers, not {boundaries}")
         self.bin_boundaries = boundaries.tolist()
-        masking.note_change()
+        self._revision += 1
 
     def adapt(self, data: Any, steps: int | None = None) -> None:
         """Find the boundaries from an array, or from the first `steps` batches of a dataset."""

@@ -166,7 +166,7 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
 
     def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
         """The new states, of which the first is the output."""
-        return [self.activation(x + self._recall(states[0], masks))]
+        return [self._activated(x + self._recall(states[0], masks))]
 
     def call(self, inputs: Tensor, states: Any, training: Any = None) -> tuple[Tensor, Any]:
         """The output and the new states, for one step's inputs of (batch, features)."""
@@ -205,7 +205,7 @@ class LSTMCell(LSTMOptions, Cell):
 
     def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
         z = x + self._recall(states[0], masks)
-        return [*rnn_steps.lstm_step(z, states[1], self.activation, self.recurrent_activation)]
+        return [*rnn_steps.lstm_step(z, states[1], self._activated, self.recurrent_activation)]
 
 
 class GRUCell(GRUOptions, Cell):
@@ -231,13 +231,13 @@ class GRUCell(GRUOptions, Cell):
     def _advance(self, x: Tensor, states: list[Tensor], masks: Masks) -> list[Tensor]:
         state, gate, sizes = states[0], self.recurrent_activation, [2 * self.units, self.units]
         if self.reset_after:
-            return [rnn_steps.gru_step(x, self._recall(state, masks), state, self.activation, gate)]
+            return [rnn_steps.gru_step(x, self._recall(state, masks), state, self._activated, gate)]
         (x_gates, x_new), (to_gates, to_new) = (
             tf.split(part, sizes, -1) for part in (x, self.recurrent_kernel)
         )
         gates = gate(x_gates + _masked_product(state, masks.state[:2], to_gates))
         update, reset = tf.split(gates, 2, -1)
-        candidate = self.activation(x_new + _masked_product(reset * state, masks.state[2:], to_new))
+        candidate = self._activated(x_new + _masked_product(reset * state, masks.state[2:], to_new))
         return [rnn_steps.blend(update, state, candidate)]
 
 

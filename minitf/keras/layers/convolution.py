@@ -48,7 +48,7 @@ class Convolution(Spatial, Biased):
         return self.biased(self._convolve(x, "SAME" if self.padding == "same" else "VALID"))
 
     def call(self, inputs: Tensor) -> Tensor:
-        return self.activation(super().call(inputs))
+        return self._activated(super().call(inputs))
 
 
 class Conv2D(Convolution, WithKernel):

@@ -8,12 +8,13 @@ import minitf as tf
 
 from ...compiler.ir import Spec
 from ...core.tensor import Tensor
+from ...ops.autograph import converted
 from ...ops.nn.for_layers import checked_words
 from .. import activations, initializers, regularizers, serialization
 from ..calling import InputSpec, form_of
 from ..layer import Layer
 from ..symbolic import Call, stand_in
-from .adapting import is_sparse, on_values
+from .adapting import on_values
 from .builtin import Biased, Builtin, WithKernel
 
 
@@ -25,6 +26,7 @@ class InputLayer(Builtin):
     batch_shape: Any = None
     sparse: bool = False  # these two describe the data; the symbolic tensor is dense
     ragged: bool = False
+    _last_by_position = "batch_size"
     _old_names = {"input_shape": "shape", "batch_input_shape": "batch_shape"}
 
     def setup(self) -> None:
@@ -75,7 +77,7 @@ class Dense(Biased, WithKernel):
 
     units: int
     _old_names = {"output_dim": "units", "init": "kernel_initializer"}
-    supports_masking = True
+    supports_masking = _takes_sparse = True
     input_spec = InputSpec(min_ndim=2)
 
     def setup(self) -> None:
@@ -86,16 +88,8 @@ class Dense(Biased, WithKernel):
         self.add_bias(self.units)
         self.input_spec = InputSpec(min_ndim=2, axes={-1: int(input_shape[-1])})
 
-    def _prepare_and_run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if args and is_sparse(args[0]) and len(args[0].shape) == 2:  # which need not be made dense
-            if not self.built:
-                self._build_for(args[0].shape)
-            return Layer._prepare_and_run(self, (tf.cast(args[0], self.dtype),), kwargs)
-        return super()._prepare_and_run(args, kwargs)
-
     def call(self, inputs: Any) -> Tensor:
-        product = tf.sparse.sparse_dense_matmul if is_sparse(inputs) else tf.matmul
-        return self.activation(self.biased(product(inputs, self.kernel)))
+        return self._activated(self.biased(inputs @ self.kernel))
 
 
 class EinsumDense(WithKernel):
@@ -113,6 +107,7 @@ class EinsumDense(WithKernel):
     bias_initializer: Any = "zeros"
     bias_regularizer: Any = None
     bias_constraint: Any = None
+    _last_by_position = "bias_initializer"
     _stored_as = {"output_shape": "partial_output_shape"}
 
     def _sizes(self, given: str, wanted: str, input_shape: Any) -> dict[str, Any]:
@@ -157,7 +152,7 @@ class EinsumDense(WithKernel):
 
     def call(self, inputs: Tensor) -> Tensor:
         y = tf.einsum(self.equation, inputs, self.kernel)
-        return self.activation(y if self.bias is None else y + self.bias)
+        return self._activated(y if self.bias is None else y + self.bias)
 
 
 class Embedding(Builtin):
@@ -175,7 +170,7 @@ class Embedding(Builtin):
     embeddings_regularizer: Any = None
     embeddings_constraint: Any = None
     mask_zero: bool = False
-    autocast, _takes_composites = False, True
+    autocast, _takes_ragged = False, True
 
     def __init__(self, *args: Any, input_length: Any = None, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -199,11 +194,7 @@ class Embedding(Builtin):
         return tf.gather(self.embeddings, checked_words(words, self.input_dim, self.name))
 
     def call(self, inputs: Any) -> Any:
-        return (
-            self._rows(tf.sparse.to_dense(inputs))
-            if is_sparse(inputs)
-            else on_values(self._rows, inputs)
-        )
+        return on_values(self._rows, inputs)
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
         return tf.not_equal(inputs, 0) if self.mask_zero and isinstance(inputs, Tensor) else None
@@ -264,10 +255,10 @@ class Lambda(Layer):
     def call(self, inputs: Any, mask: Any = None, training: Any = None) -> Any:
         offered = ("mask", self._form.mask, mask), ("training", self._form.training, training)
         special = {name: value for name, place, value in offered if place is not None}
-        return self.function(inputs, **(self.arguments | special))
+        return converted(self.function)(inputs, **(self.arguments | special))
 
     def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return self.mask(inputs, mask) if callable(self.mask) else self.mask
+        return converted(self.mask)(inputs, mask) if callable(self.mask) else self.mask
 
     def get_config(self) -> dict[str, Any]:
         own = {"function": self.function, "mask": self.mask, "arguments": self.arguments}

@@ -21,6 +21,9 @@ class Sized(OnImages):
         super().setup()
         self.require_positive("height", "width")
 
+    def _prepare(self, inputs: Any) -> Any:
+        return super()._prepare(tf.stack(inputs) if isinstance(inputs, list) else inputs)
+
     def _cropped(self, images: Tensor, place: Any) -> Tensor:
         """`place` gives where the crop starts along an axis, from the room that there is. An image
         that is too small is cut to the right proportions, and enlarged."""

@@ -13,11 +13,11 @@ import minitf as tf
 from ...core.context import context
 from ...core.tensor import Tensor
 from ...ops.text.vocabulary import place_in
-from .. import config, masking
+from .. import config
 from ..calling import eagerly
 from ..symbolic import SKETCH
 from .adapting import batches_of, is_ragged, on_values
-from .categories import Encoding
+from .categories import Encoding, hashed
 
 
 def lines_of(content: bytes, where: Any) -> list[str]:
@@ -95,7 +95,7 @@ class Lookup(Encoding):
             self.idf_weights = unknown + weights.tolist()
         self.vocabulary = self._reserved + tokens
         self._table = self._as_tensor_of(self.vocabulary)
-        masking.note_change()
+        self._revision += 1
 
     def get_vocabulary(self, include_special_tokens: bool = True) -> list[Any]:
         """The tokens in the order of their numbers."""
@@ -177,14 +177,18 @@ class StringLookup(Lookup):
     invert: bool = False
     output_mode: str = "int"
     pad_to_max_tokens: bool = False
+    salt: Any = None  # of the hash that spreads unknown tokens over their numbers
+    oov_method: str = "floormod"  # for integers: that, or "farmhash"
+    _last_by_position = "pad_to_max_tokens"
 
     def setup(self) -> None:
         super().setup()
+        config.one_of(self.oov_method, ("floormod", "farmhash"), "oov_method")
         if self.invert and self.output_mode != "int":
             raise ValueError(f"invert is for output_mode='int', not {self.output_mode!r}")
 
     def _bucket(self, tokens: Tensor) -> Tensor:
-        return tf.strings.to_hash_bucket_fast(tokens, self.num_oov_indices)
+        return hashed(tokens, self.num_oov_indices, self.salt)
 
     def _numbers(self, tokens: Tensor) -> Tensor:
         table, first = self._required_table(), len(self._reserved)
@@ -212,6 +216,12 @@ class StringLookup(Lookup):
         found = tf.gather(table, tf.where(is_known, numbers, 0))
         return tf.where(is_known, found, self._as_tensor_of([self.oov_token])[0])
 
+    def get_config(self) -> dict[str, Any]:
+        defaults = {"salt": None, "oov_method": "floormod"}  # which an earlier Keras would refuse
+        return {
+            k: v for k, v in super().get_config().items() if k not in defaults or v != defaults[k]
+        }
+
     def call(self, inputs: Any) -> Any:
         if self.invert:
             return on_values(self._tokens, inputs)
@@ -228,7 +238,7 @@ class IntegerLookup(StringLookup):
     It is otherwise a `StringLookup`, with -1 as the unknown token.
     """
 
-    oov_token = -1
+    oov_token, _last_by_position = -1, "vocabulary"
     _old_names = {"max_values": "max_tokens", "mask_value": "mask_token", "oov_value": "oov_token"}
 
     def _token(self, value: Any) -> Any:
@@ -239,4 +249,5 @@ class IntegerLookup(StringLookup):
             return tf.constant(np.array(tokens, np.int64))
 
     def _bucket(self, tokens: Tensor) -> Tensor:
-        return tokens % self.num_oov_indices
+        is_hashed = self.oov_method == "farmhash"
+        return super()._bucket(tokens) if is_hashed else tokens % self.num_oov_indices

@@ -98,7 +98,7 @@ class SpatialDropout1D(Dropout):
 
     rate: float
     seed: int | None = None
-    _rank = 1
+    _rank, _last_by_position = 1, "seed"
 
     def setup(self) -> None:
         super().setup()

@@ -271,6 +271,7 @@ class Bidirectional(OverSteps):
     layer: Any
     merge_mode: str | None = "concat"
     backward_layer: Any = None
+    _last_by_position = "merge_mode"
 
     def setup(self) -> None:
         config.one_of(self.merge_mode, ("concat", "sum", "mul", "ave", None), "merge_mode")

@@ -126,7 +126,7 @@ def _stretched(x: Tensor, axis: int, times: int) -> Tensor:
     return tf.reshape(copies, [*before, length * times, *after])
 
 
-class UpSampling1D(SequenceOnly):
+class UpSampling1D(SequenceOnly, Rearranging):
     """Repeats each step of (batch, steps, channels) `size` times."""
 
     size: int = 2
@@ -135,7 +135,7 @@ class UpSampling1D(SequenceOnly):
         return _stretched(x, 1, *sizes(self.size, 1, "size"))
 
 
-class UpSampling2D(Spatial):
+class UpSampling2D(Spatial, Rearranging):
     """Enlarges images `size` times, by repeating pixels or by interpolating between them."""
 
     size: Any = (2, 2)
@@ -152,10 +152,10 @@ class UpSampling2D(Spatial):
         if self.interpolation == "nearest":
             return _stretched(_stretched(x, 2, columns), 1, rows)
         size = [size_along(x, 1) * rows, size_along(x, 2) * columns]
-        return tf.cast(tf.image.resize(x, size, self.interpolation), x.dtype)
+        return tf.cast(tf.image.resize(x, size, self.interpolation), self.dtype)
 
 
-class UpSampling3D(Spatial):
+class UpSampling3D(Spatial, Rearranging):
     """Repeats each value of a volume `size` times along each of its three axes."""
 
     size: Any = (2, 2, 2)
@@ -177,7 +177,7 @@ def _margins(value: Any, rank: int, what: str) -> Any:
     return tuple(sizes(part, 2, what, least=0) for part in parts)
 
 
-class ZeroPadding2D(Spatial):
+class ZeroPadding2D(Spatial, Rearranging):
     """Adds zeros around images: one width for all sides, or ((top, bottom), (left, right))."""
 
     padding: Any = 1
@@ -203,7 +203,7 @@ class ZeroPadding3D(ZeroPadding2D):
     _rank = 3
 
 
-class Cropping2D(Spatial):
+class Cropping2D(Spatial, Rearranging):
     """Cuts the edges off images: one width for all sides, or ((top, bottom), (left, right))."""
 
     cropping: Any = 0

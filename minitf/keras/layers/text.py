@@ -10,6 +10,7 @@ import numpy as np
 import minitf as tf
 
 from ...core.tensor import Tensor
+from ...ops.autograph import converted
 from ...ops.joining import size_along
 from ...ops.text.vocabulary import Tokenizing, vectorize
 from .. import config
@@ -37,7 +38,7 @@ class TextVectorization(Lookup):
     vocabulary: Any = None
     idf_weights: Any = None
     ragged: bool = False
-    mask_token = ""
+    mask_token, _last_by_position = "", "idf_weights"
     _modes = "int", "multi_hot", "count", "tf_idf"
 
     def setup(self) -> None:
@@ -65,21 +66,14 @@ class TextVectorization(Lookup):
         texts = inputs if is_ragged(inputs) else tf.convert_to_tensor(inputs)
         is_split = self.split is None and len(texts.shape) > 1 and texts.shape[-1] != 1
         texts = tf.squeeze(texts, -1) if len(texts.shape) > 1 and not is_split else texts
-        texts = self.standardize(texts) if callable(self.standardize) else texts
+        texts = converted(self.standardize)(texts) if callable(self.standardize) else texts
         if not (is_split or callable(self.split)):
             return [texts]
         how = self._tokenizing()
         texts = tf.strings.lower(texts) if how.lowers else texts
         if how.strips_punctuation:
             texts = tf.strings.regex_replace(texts, f"[{re.escape(string.punctuation)}]", "")
-        if not (is_split or hasattr(tf, "RaggedTensor")):
-
-            def split_each(batch: Any) -> Any:
-                rows = [self.split(tf.constant(text)).numpy() for text in np.ravel(batch)]
-                return np.concatenate(rows), np.int64(list(map(len, rows))).reshape(batch.shape)
-
-            return tf.numpy_function(split_each, [texts], [tf.string, tf.int64])
-        words = texts if is_split else self.split(texts)
+        words = texts if is_split else converted(self.split)(texts)
         if is_ragged(words):
             return [words.flat_values, words.row_lengths()]
         return [words, tf.fill(tf.shape(words)[:-1], size_along(words, -1))]
@@ -93,6 +87,8 @@ class TextVectorization(Lookup):
         width = self._depth if counts else self.output_sequence_length
         how = {"tokenizing": self._tokenizing(), "width": width, "counts": counts}
         table = vectorize(self._required_table(), *self._texts(inputs), **how)
+        if self.split is None and width is None and not self.ngrams and len(inputs.shape) < 2:
+            return table[..., 0]  # each text is one token
         if self.ragged and table.ndim > 1:
             return tf.RaggedTensor.from_tensor(table, padding=0)
         return self._weighted(tf.minimum(table, 1) if self.output_mode == "multi_hot" else table)

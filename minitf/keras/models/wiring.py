@@ -91,11 +91,6 @@ def _is_history(value: Any) -> bool:
     return is_long and isinstance(value[0], str) and isinstance(value[1], int)
 
 
-def rebuild(config: dict[str, Any]) -> tuple[Any, Any]:
-    network = network_from(config)
-    return network.inputs, network.outputs
-
-
 def network_from(config: dict[str, Any]) -> Network:
     """The network that `describe` gave, or Keras did, with new layers."""
     entries = config["layers"]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...ops.image.aspect import resize_to_fit
-from ...ops.text.decoding import pillow
+from ...ops.image.codecs import pillow
 from .. import config
 
 MODES = {"grayscale": "L", "rgb": "RGB", "rgba": "RGBA"}

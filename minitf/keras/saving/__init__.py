@@ -65,14 +65,22 @@ def save_model(
     overwrite: bool = True,
     include_optimizer: bool = True,
     save_format: str | None = None,
+    signatures: Any = None,
 ) -> None:
-    """Write a model's layers, weights and optimizer to a `.keras` or `.h5` file."""
+    """Write a model's layers, weights and optimizer to a `.keras` or `.h5` file.
+
+    Any other name is that of a folder, as in Keras 2, which also gets the model's graphs.
+    """
     path = _writable(filepath, overwrite)
-    if not (_is_hdf5(path, save_format) or path.endswith(".keras") or save_format == "keras"):
-        raise ValueError(
-            f"A model's file must end in .keras or .h5, unlike {path}. minitf does not write "
-            "TensorFlow's SavedModel."
-        )
+    if save_format not in (None, "keras", "h5", "hdf5", "tf"):
+        raise ValueError(f"save_format must be 'keras', 'h5' or 'tf', not {save_format!r}")
+    is_archive = save_format == "keras" or (not save_format and path.endswith(".keras"))
+    if not (is_archive or _is_hdf5(path, save_format)):
+        from .. import export
+
+        return export.save_folder(model, path, include_optimizer, signatures)
+    if signatures is not None:
+        raise ValueError("signatures are for a folder, not for a .keras or .h5 file")
     with eagerly():
         optimizer = saved_optimizer(model) if include_optimizer else None
         config, training = described(model), optimizer and serialize(model.get_compile_config())
@@ -200,7 +208,10 @@ def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) 
     if not (path.endswith((".h5", ".hdf5", ".keras")) or hdf5.is_signed(path)):
         if by_name or skip_mismatch:
             raise ValueError("by_name and skip_mismatch are for HDF5 files, not for checkpoints")
+        within = os.path.join(path, "variables", "variables")
         with eagerly():
+            if os.path.exists(f"{within}.index"):  # a saved model, which holds more than weights
+                return tf.train.Checkpoint(model).read(within).expect_partial()
             return tf.train.Checkpoint(model).read(path)
     _require_built(model, "load into")
     with _opened(path) as contents:
@@ -220,11 +231,15 @@ def _unnumbered(name: str) -> str:
 def load_model(
     filepath: Any, custom_objects: Any = None, compile: bool = True, safe_mode: bool = True
 ) -> Any:
-    """The model in a `.keras` or `.h5` file, with its weights and its optimizer's state.
+    """The model in a `.keras` or `.h5` file or a folder, with its weights and its optimizer.
 
     `custom_objects` has the program's own classes and functions by name. Whatever `safe_mode`
     says, no code in the file is run.
     """
+    if os.path.isdir(filepath):
+        from .. import export
+
+        return export.load_folder(filepath, custom_objects, compile)
     with _opened(os.fspath(filepath)) as contents, custom_object_scope(custom_objects):
         root = contents.root
         if contents.config is None:

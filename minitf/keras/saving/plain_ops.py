@@ -5,26 +5,22 @@ are numbers, texts and tuples. Reading applies only ops of minitf's own that do 
 """
 
 import contextlib
-import functools
-import importlib
-import operator
-import pkgutil
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 import minitf as tf
 
-from ... import ops
 from ...base import dtypes
-from ...compiler.ir import OPS, Op, Value
+from ...compiler.ir import Op, Value
 from ...core.apply import apply
 from ...core.context import context
 from ...core.graph import Operation
 from ...core.tensor import Tensor
-from ...ops.random.seeds import ADVANCE, OpState, first_state
+from ...ops.random.seeds import ADVANCE, OpState, op_state
+from ...v2.saved_model.encoding import Decoder, Encoder, Unsavable, item, op_named
 from ..serialization import LAYERS, custom_object
 from ..symbolic import SKETCH, is_symbolic
 from . import keras2
@@ -34,6 +30,7 @@ OUR_MODULE, KERAS_MODULE = "minitf.ops", "keras.src.ops.numpy"
 _KERAS_NAMES = {"Add": "Add", "Sub": "Subtract", "Mul": "Multiply", "RealDiv": "TrueDivide"}
 _KERAS_NAMES |= {"Neg": "Negative", "Exp": "Exp", "Square": "Square", "Abs": "Absolute"}
 _KERAS_NAMES |= {"MatMul": "Matmul", "NotEqual": "NotEqual"}
+_NEVER = {"graph", "op", "array"}  # among the attributes
 _ARITHMETIC: dict[str, Callable[..., Any]] = dict(
     zip(
         _KERAS_NAMES.values(),
@@ -41,80 +38,51 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = dict(
         + (tf.matmul, tf.not_equal),
     )
 )
-_NAMED = {name: getattr(operator, name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-_NAMED["..."] = ...
 
 
 def _is_harmless(op: Op) -> bool:
     return not op.effect or op is ADVANCE
 
 
-def _written(value: Any, operands: list[Tensor]) -> Any:
-    """An op's input or attribute. A symbolic one joins the `operands`."""
-    if is_symbolic(value):
-        operands.append(value)
-        return {"operand": len(operands) - 1}
-    if isinstance(value, OpState):
-        return {"seeds": value.seeds}
-    if isinstance(value, Value):
-        values = [_written(x, operands) for x in value.array.ravel().tolist()]
-        return {"values": values, "dtype": value.spec.dtype.name, "shape": list(value.spec.shape)}
-    if value is None or isinstance(value, int | float | str):
-        return value
-    if isinstance(value, np.generic):
-        return _written(value.item(), operands)
-    if isinstance(value, bytes):
-        return {"bytes": value.decode("latin-1")}
-    if isinstance(value, complex):
-        return {"complex": [value.real, value.imag]}
-    if isinstance(value, dtypes.DType):
-        return {"dtype": value.name}
-    if isinstance(value, tuple):
-        parts = [_written(part, operands) for part in value]
-        return parts if type(value) is tuple else {"record": type(value).__name__, "fields": parts}
-    for name, named in _NAMED.items():
-        if value is named:
-            return {"named": name}
-    raise TypeError(value)
+class _Writer(Encoder):
+    """Constants are written in place, and symbolic tensors by their number among `operands`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.operands: list[Tensor] = []
+
+    def _tagged(self, x: Any) -> tuple[str, Any]:
+        if is_symbolic(x):
+            self.operands.append(x)
+            return "operand", len(self.operands) - 1
+        if isinstance(x, OpState):
+            return "seeds", x.seeds
+        if isinstance(x, Value):
+            values = self.data(tuple(x.array.ravel().tolist()))
+            return "constant", [x.spec.dtype.name, x.spec.shape, values]
+        kind, content = super()._tagged(x)
+        if kind in _NEVER:
+            raise Unsavable(kind)
+        return kind, content
 
 
-@functools.cache
-def _records() -> dict[str, Any]:
-    """The named tuples that ops have as attributes. This loads every op, too."""
-    found = pkgutil.walk_packages(ops.__path__, f"{ops.__name__}.")
-    members = [x for module in found for x in vars(importlib.import_module(module.name)).values()]
-    return {x.__name__: x for x in members if isinstance(x, type) and hasattr(x, "_fields")}
+class _Reader(Decoder):
+    def __init__(self, operands: Sequence[Tensor]) -> None:
+        super().__init__(())
+        self.operands = operands
 
-
-def _read(value: Any, operands: tuple[Tensor, ...]) -> Any:
-    match value:
-        case list():
-            return tuple(_read(part, operands) for part in value)
-        case {"operand": number}:
-            return operands[number]
-        case {"seeds": seeds}:
-            with context.using(graph=None):
-                state: Any = OpState.hidden(first_state(seeds), "random_state")
-            state.seeds = seeds
-            return state
-        case {"values": values, "dtype": dtype, "shape": shape}:
-            dtype = dtypes.as_dtype(dtype)
-            with context.using(graph=None):
-                return tf.constant(np.array(_read(values, ()), dtype.numpy).reshape(shape), dtype)
-        case {"dtype": name}:
-            return dtypes.as_dtype(name)
-        case {"bytes": text}:
-            return text.encode("latin-1")
-        case {"complex": parts}:
-            return complex(*parts)
-        case {"record": name, "fields": fields}:
-            fields = _read(fields, ())
-            if any(isinstance(x, int) and x < 0 for x in tf.nest.flatten(fields)):
-                raise ValueError(f"{name}{fields} has a negative size")
-            return _records()[name](*fields)
-        case {"named": name}:
-            return _NAMED[name]
-    return value
+    def data(self, saved: Any) -> Any:
+        match saved:
+            case {"operand": number}:
+                return item(self.operands, number)
+            case {"seeds": seeds}:
+                return op_state(seeds and tuple(seeds))
+            case {"constant": [name, shape, values]}:
+                dtype = dtypes.as_dtype(name)
+                return tf.constant(np.array(self.data(values), dtype.numpy).reshape(shape), dtype)
+            case dict() if saved.keys() & _NEVER:
+                raise ValueError("a plain op cannot hold other ops")
+        return super().data(saved)
 
 
 def describe(node: Operation, name: str) -> tuple[dict[str, Any], list[Any]]:
@@ -124,37 +92,37 @@ def describe(node: Operation, name: str) -> tuple[dict[str, Any], list[Any]]:
         entry = {"module": KERAS_MODULE, "class_name": _KERAS_NAMES[node.op.name]}
         arguments = [x if is_symbolic(x) else float(x) for x in node.inputs]
         return entry | {"config": {"name": name}}, arguments
-    operands: list[Tensor] = []
+    writer = _Writer()
     try:
         if not _is_harmless(node.op):
-            raise TypeError(node.op)
+            raise Unsavable(node.op)
         config = {
             "name": name,
             "version": VERSION,
-            "inputs": [_written(x, operands) for x in node.inputs],
-            "attributes": {key: _written(x, operands) for key, x in node.attrs.items()},
+            "inputs": writer.data(tuple(node.inputs)),
+            "attributes": {key: writer.data(x) for key, x in node.attrs.items()},
         }
-    except TypeError:
+    except Unsavable:
         raise NotImplementedError(
             f"The op {node.op.name} between this model's layers holds code or has an effect, so it "
             "cannot be saved or cloned. Put it in a layer, or use save_weights."
         ) from None
-    return {"module": OUR_MODULE, "class_name": node.op.name, "config": config}, operands
+    return {"module": OUR_MODULE, "class_name": node.op.name, "config": config}, writer.operands
 
 
 def _ours(name: str, config: dict[str, Any]) -> Callable[..., Any]:
     if config["version"] != VERSION:
         raise ValueError(f"its ops are of version {config['version']}, from a later minitf")
-    if name not in OPS:
-        _records()
-    if name not in OPS or not _is_harmless(OPS[name]):
+    if not _is_harmless(op := op_named(name)):
         raise ValueError(f"minitf cannot load a model with the plain op {name!r}")
 
     def call(*operands: Tensor) -> Any:
-        inputs = _read(config["inputs"], operands)
-        attributes = {key: _read(x, operands) for key, x in config["attributes"].items()}
+        read = _Reader(operands).data
+        with context.using(graph=None):
+            inputs = read(config["inputs"])
+            attributes = {key: read(x) for key, x in config["attributes"].items()}
         with context.using(graph=SKETCH):
-            return apply(OPS[name], *inputs, **attributes)
+            return apply(op, *inputs, **attributes)
 
     return call
 
