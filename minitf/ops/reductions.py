@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import DTypeError, ShapeError
+from ..base.nest import Composite
 from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
@@ -235,7 +236,7 @@ def reduce_mean(
     [1.5, 3.5]
     """
     x = as_tensor(input_tensor)
-    if not x.spec.dtype.is_integer:
+    if not x.spec.dtype.is_integer or isinstance(x, Composite):  # a ragged mean is not cut short
         return _reduce(MEAN, x, axis, keepdims, name)
     total = reduce_sum(cast(x, dtypes.int64), axis, keepdims)  # wide, so that it cannot overflow
     count = as_tensor(reduced_count(x, total), dtypes.int64)

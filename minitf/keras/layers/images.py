@@ -37,6 +37,7 @@ class Augmenting(Noise, OnImages):
         return distributions.uniform(self.stream, [size_along(images, 0)], low, high, images.dtype)
 
     def augment(self, images: Tensor) -> Tensor:
+        """A batch of images, each changed by a draw of its own."""
         raise NotImplementedError
 
     def call(self, inputs: Tensor, training: Any = True) -> Tensor:

@@ -1,29 +1,31 @@
 """Softmax, and the cross-entropies that are kept whole with it so that they cannot overflow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...base import shapes
 from ...base.errors import ShapeError
-from ...compiler.ir import Op, Spec
+from ...compiler.ir import Node, Op, Spec
 from ...core import rules
 from ...core.apply import apply, per_input
-from ...core.convert import as_tensor, static, static_now
+from ...core.convert import as_tensor, static_now
+from ...core.primitives import filled_like, unbroadcast
 from ...core.tensor import Tensor
-from ...kernels import index, reduce
+from ...kernels import functions, index, reduce
 from ...kernels import softmax as kernels
-from ...kernels.copy import copy
 from ...kernels.elementwise import elementwise
 from ...kernels.runtime.calls import Buffer, Call, temporary
+from ...kernels.runtime.lanes import Vector
 from ..arithmetic import exp
+from ..elementwise import elementwise_op
 from ..gathering import check_array, check_indices, checked, one_hot
 from ..joining import size_along
 from ..logic import cast
 from ..math.standardizing import affine
 from ..reductions import reduce_sum
-from ..shape import expand_dims, named, transpose, unbroadcast
+from ..shape import expand_dims, named, transpose
 
 BAD_LABEL = "Received a label value of {{}} which is outside the valid range of [0, {})"
 
@@ -41,6 +43,10 @@ def _log_softmax(x: np.ndarray) -> np.ndarray:
     return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 
+def _log_softmax_back(g: Tensor, logs: Tensor) -> Tensor:
+    return g - reduce_sum(g, -1, keepdims=True) * exp(logs)
+
+
 SOFTMAX = Op(
     "Softmax",
     infer=_rows_spec,
@@ -53,7 +59,7 @@ LOG_SOFTMAX = Op(
     infer=_rows_spec,
     python=_log_softmax,
     lower=lambda out, x: kernels.softmax(out, x, logarithm=True),
-    gradient=per_input(lambda g, y, x: g - reduce_sum(g, -1, keepdims=True) * exp(y)),
+    gradient=per_input(lambda g, y, x: _log_softmax_back(g, y)),
 )
 
 
@@ -91,7 +97,7 @@ def _entropy_spec(logits: Spec, labels: Spec) -> Spec:
     return Spec(rules.common_dtype([logits, labels]), sizes and sizes[:-1])
 
 
-def _weighted_surprise(label: Any, log_probability: Any) -> Any:
+def _weighted_surprise(label: Vector, log_probability: Vector) -> Vector:
     return label * -log_probability
 
 
@@ -138,7 +144,8 @@ def softmax_cross_entropy_with_logits(
     return apply(CROSS_ENTROPY, _to_last(logits, axis)[0], _to_last(labels, axis)[0], name=name)
 
 
-def _sparse_entropy_spec(logits: Spec, labels: Spec) -> Spec:
+def _sparse_entropy_specs(logits: Spec, labels: Spec) -> tuple[Spec, Spec]:
+    """The losses, and the logarithm of the softmax, which the gradient needs too."""
     check_indices(labels)
     rows = _rows_spec(logits).shape and logits.shape[:-1]
     if not shapes.compatible(rows, labels.shape):
@@ -146,51 +153,63 @@ def _sparse_entropy_spec(logits: Spec, labels: Spec) -> Spec:
             "labels must have the shape of the logits without their last axis: one class number "
             "for each row. For one-hot labels use softmax_cross_entropy_with_logits"
         )
-    return Spec(logits.dtype, shapes.merge(rows, labels.shape))
+    return Spec(logits.dtype, shapes.merge(rows, labels.shape)), logits
 
 
-def _sparse_entropy(logits: np.ndarray, labels: np.ndarray) -> np.ndarray:
+def _sparse_entropy(logits: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     check_array(labels, logits.shape[-1], BAD_LABEL)
-    return -np.take_along_axis(_log_softmax(logits), labels[..., None].astype(int), -1)[..., 0]
+    logs = _log_softmax(logits)
+    return -np.take_along_axis(logs, labels[..., None].astype(int), -1)[..., 0], logs
 
 
-def _lower_sparse_entropy(out: Buffer, logits: Buffer, labels: Buffer) -> list[Call] | None:
+def _lower_sparse_entropy(
+    out: Buffer, logs: Buffer, logits: Buffer, labels: Buffer
+) -> list[Call] | None:
     rows, classes = labels.size, logits.shape[-1]
     if classes == 0:
         return None
-    logs, picked = temporary(logits.dtype, (rows, classes, 1)), temporary(out.dtype, out.shape)
+    picked = temporary(out.dtype, out.shape)
     return [
         *checked(labels, classes, BAD_LABEL),
         *kernels.softmax(logs, logits, logarithm=True),
-        *index.gather(picked, logs, labels.view((rows, 1))),
+        *index.gather(picked, logs.view((rows, classes, 1)), labels.view((rows, 1))),
         *elementwise(_surprise, [out], [picked]),
     ]
 
 
-def _surprise(log_probability: Any) -> Any:
+def _surprise(log_probability: Vector) -> Vector:
     return 0 - log_probability
 
 
-VALID_LABELS = Op(
-    "SparseSoftmaxLabels",
-    infer=lambda labels, classes: labels,
-    lower=lambda out, labels, classes: checked(labels, classes, BAD_LABEL) + copy(out, labels),
+WEIGHTED_ERROR = elementwise_op(
+    "SoftmaxError",
+    lambda logs, truth, weight: (functions.exp_of_negative(logs) - truth) * weight,
+    lambda logs, truth, weight: (np.exp(logs) - truth) * weight,
+    [
+        lambda g, y, logs, truth, weight: g * weight * exp(logs),
+        None,
+        lambda g, y, logs, truth, weight: g * (exp(logs) - truth),
+    ],
+    cost=14,
 )
 
 
-def _sparse_entropy_gradient(g: Tensor, y: Tensor, logits: Tensor, labels: Tensor) -> Tensor:
-    # A run that wants only the gradient drops the loss, and with it the loss's check.
-    classes = size_along(logits, -1)
-    truth = one_hot(apply(VALID_LABELS, labels, classes=static(classes)), classes, dtype=g.dtype)
-    return expand_dims(g, -1) * (apply(SOFTMAX, logits) - truth)
+def _sparse_entropy_gradient(
+    node: Node, gradients: Sequence[Tensor | None], wanted: Sequence[bool]
+) -> list[Tensor | None]:
+    (_, labels), (losses, logs), (of_losses, of_logs) = node.inputs, node.outputs, gradients
+    truth = one_hot(labels, size_along(logs, -1), dtype=logs.dtype)
+    weights = expand_dims(filled_like(losses, 0) if of_losses is None else of_losses, -1)
+    share = apply(WEIGHTED_ERROR, logs, truth, weights)
+    return [share if of_logs is None else share + _log_softmax_back(of_logs, logs), None]
 
 
 SPARSE_CROSS_ENTROPY = Op(
     "SparseSoftmaxCrossEntropyWithLogits",
-    infer=_sparse_entropy_spec,
+    infer=_sparse_entropy_specs,
     python=_sparse_entropy,
     lower=_lower_sparse_entropy,
-    gradient=per_input(_sparse_entropy_gradient),
+    gradient=_sparse_entropy_gradient,
 )
 
 
@@ -203,4 +222,4 @@ def sparse_softmax_cross_entropy_with_logits(
     >>> round(float(loss[0]), 3)
     0.693
     """
-    return apply(SPARSE_CROSS_ENTROPY, as_tensor(logits), as_tensor(labels), name=name)
+    return apply(SPARSE_CROSS_ENTROPY, as_tensor(logits), as_tensor(labels), name=name)[0]
