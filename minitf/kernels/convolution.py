@@ -71,9 +71,10 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     images = next(size for size in range(least, batch + 1) if batch % size == 0)
     groups, depth = batch // images, images * height * width // count
     partial, calls, wanted = temporary(out.dtype, (groups, *wide.shape)), [*patches.calls], None
-    tile = count == 1 and winograd.tile_for_filters(images, pixels_of(gradient), partial, window)
+    pixels = pixels_of(gradient)
+    tile = winograd.tile_for_filters(images, pixels, partial, window) if count == 1 else None
     if sparse.applies(patches.images, out, depth):
-        wanted, survey = sparse.survey(groups, gradient, x, False, has_winograd=bool(tile))
+        wanted, survey = sparse.survey(groups, gradient, x, False, winograd.gain(tile))
         calls.append(survey)
         calls += sparse.filter_gradient(wanted, partial, patches.images, gradient, out, window)
     if tile:
@@ -100,7 +101,7 @@ def input_gradient(out: Buffer, gradient: Buffer, filters: Buffer, window: Windo
     if window.strides == (1, 1) and sparse.applies(out, filters, math.prod(gradient.shape[1:3])):
         tile = winograd.tile_for_results(out.shape[0], *phases[0][1:4])
         wanted, survey = sparse.survey(
-            out.shape[0], gradient, filters, True, has_winograd=bool(tile)
+            out.shape[0], gradient, filters, True, winograd.gain(tile)
         )
         calls += survey, *sparse.input_gradient(wanted, out, gradient, filters, window)
     for phase in phases:

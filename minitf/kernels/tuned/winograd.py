@@ -292,6 +292,11 @@ tile_for_results = functools.partial(_best_tile, [2])
 tile_for_filters = functools.partial(_best_tile, [2, 3, 4])
 
 
+def gain(tile: Tile | None) -> float:
+    """About how many times quicker than the plain product it was measured to be."""
+    return 1 + 0.3 * tile[1][0] if tile else 1
+
+
 def _tiling(images: int, pixels: Walk, tile: Tile) -> tuple[np.ndarray, np.ndarray]:
     """Each tile's image, row and column; and how many rows and columns it shares with the tile
     before it, since the last ones are moved back to end where the image does."""

@@ -25,8 +25,7 @@ from ..windows import Window
 from .zero_skipping import WORD, add_multiple, find_non_zeros, spans_of
 
 MAX_SPAN = 12  # vectors of a patch at a time
-DENSE = 40  # with more non-zeros in a hundred, the matrix product is quicker
-DENSE_FOR_WINOGRAD = 18
+DENSE = 0.4  # with more than this share of non-zeros, the matrix product is quicker
 WORDS_AT_ONCE = 3  # of masks: the patches of that many pixels stay in the first-level cache
 MAX_ROWS = 8192  # their masks must fit in the scratch
 
@@ -72,13 +71,16 @@ def _survey() -> Callable[..., None]:
 
 
 def survey(
-    items: int, gradient: Buffer, other: Buffer, is_shared: bool, has_winograd: bool
+    items: int, gradient: Buffer, other: Buffer, is_shared: bool, rival: float
 ) -> tuple[Buffer, Call]:
-    """A byte for each item that says whether the matrix product has to do it."""
+    """A byte for each item that says whether it is left to a kernel that takes no heed of zeros.
+
+    That one is `rival` times as quick as the matrix product.
+    """
     is_dense, size = temporary(np.uint8, [items]), gradient.size // items
     other_size = other.size if is_shared else other.size // items
     step = 0 if is_shared else other_size
-    most = size * (DENSE_FOR_WINOGRAD if has_winograd else DENSE) // 100
+    most = int(size * DENSE / rival)
     arguments = (
         is_dense.write(1),
         gradient.read(size),
