@@ -136,8 +136,6 @@ class Op:
     gradient: Callable[..., Sequence[Any]] | None = None
     # From (a function that adds a node, the input values) to a cheaper equal value, or None.
     simplify: Callable[..., Value | None] | None = None
-    # From the inputs' specs, the attributes and the line that made the node, to perhaps a warning.
-    advise: Callable[..., None] | None = None
     # From (a node, the Rewriter) to values to use instead, or None: all plans depend on this rule.
     specialise: Callable[..., Sequence[Value] | None] | None = None
     # From eager tensors to results, by way of other ops, so that a tape sees inside this one.
@@ -297,8 +295,8 @@ def blame(error: OpError, op: Op, specs: Sequence[Spec], source: Source | None) 
 
 
 def infer(op: Op, specs: Sequence[Spec], attrs: dict[str, Any], source: Source | None) -> Any:
-    if advise := op.advise or advisers.get(op):
-        advise(specs, attrs, source)
+    if op in advisers:
+        advisers[op](specs, attrs, source)
     try:
         return op.infer(*specs, **attrs)
     except (InvalidArgumentError, ResourceExhaustedError) as error:

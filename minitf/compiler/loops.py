@@ -16,6 +16,7 @@ from ..kernels import lists as rows
 from ..kernels.elementwise import elementwise
 from ..kernels.jumps import Jump
 from ..kernels.runtime.calls import Buffer, Call, Label, constant, temporary
+from ..kernels.tuned import scalar_loops
 from . import control, passes, settings
 from .ir import VARIANT, ListSpec, Node, Spec, Subgraph, Value, as_attribute, either
 from .lists import TensorList, boxed, new_buffer
@@ -178,6 +179,7 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
     segment.release(node.inputs[:carried])
     top = Label()
     end = Label()
+    begin = len(segment.calls)
     _emit_tests(segment, node, buffers, end)
 
     segment.start(body, buffers)
@@ -198,6 +200,10 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
     _emit_tests(segment, node, buffers, end)
     toll = sum(call.cost + CALL_COST for call in segment.calls[start:])
     segment.calls += Jump(top, toll=toll), end
+    if "scalar_loops" not in settings.disabled:
+        lasting = {*segment.variables, *(buffer.storage for buffer in (*state, *kept))}
+        whole = scalar_loops.as_one_call(segment.calls[begin:], lasting)
+        segment.calls[begin:] = whole or segment.calls[begin:]
 
     segment.readers.subtract(held)
     segment.release(node.inputs[carried:])

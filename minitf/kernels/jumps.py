@@ -1,10 +1,14 @@
 """The calls that steer a table: jumps, and the pause that hands a step to Python."""
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .copy import copy
+from .elementwise import elementwise
 from .runtime.calls import Buffer, Call, Label, Operand, constant
 from .runtime.entry import PAUSE
+from .runtime.lanes import INT64
 
 
 def _jump() -> Callable[..., int]:
@@ -40,3 +44,11 @@ def pause(handler: Callable[..., None], operands: Sequence[Operand]) -> list[Cal
     call.operands += operands
     call.on_pause = handler
     return [call, after]
+
+
+def repeated(calls: Sequence[Call], counter: Buffer, turns: range) -> list[Call]:
+    """A loop of known length, which never pauses. The calls may be shifted by the int64 counter."""
+    advance = elementwise(operator.add, [counter], [counter, constant(turns.step, INT64)])
+    back = Jump(top := Label(), counter, turns.stop, if_equal=False)
+    back.cost = len(turns) * sum(call.cost for call in calls)  # for a loop around this one
+    return [*copy(counter, constant(turns.start, INT64)), top, *calls, *advance, back]

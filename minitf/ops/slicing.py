@@ -332,7 +332,7 @@ def getitem(x: Any, key: Any) -> Tensor:
 
 
 def block(x: Tensor, axis: int, start: Tensor, size: int) -> Tensor:
-    """`size` entries along an axis, which must all exist: so the shape is known, unlike a slice's."""
+    """`size` entries along an axis, which must all exist: so its shape is known."""
     start = cast(start, int64)
     start = select(start < 0, MAX_ELEMENTS, start)
     index = parse((*[slice(None)] * axis, slice(start, start + size)))

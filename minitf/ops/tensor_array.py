@@ -16,7 +16,7 @@ from ..core.convert import as_tensor, convert_to_tensor, static
 from ..core.tensor import Tensor
 from . import creation, tensor_list
 from .joining import concat, size_along
-from .shape import named, reshape, shape
+from .shape import named, reshape
 
 
 def _indices(value: Any, rank: int) -> Tensor:
@@ -143,8 +143,8 @@ class TensorArray(nest.Composite):
         """All its tensors, joined along their first axis."""
         if isinstance(size := static(self.size()), int) and size:
             return concat([self.read(index) for index in range(size)], 0, name)
-        stacked = self.stack()
-        return reshape(stacked, concat([[-1], shape(stacked)[2:]], 0), name)
+        attrs = {"dtype": self.dtype, "shape": self._row_shape}
+        return apply(tensor_list.CONCAT, self.flow, **attrs, name=name)[0]
 
     def close(self, name: str | None = None) -> None:
         """Does nothing: its memory goes when nothing refers to it."""

@@ -20,7 +20,7 @@ from ..compiler.lists import TensorList, boxed
 from ..compiler.passes import Rewriter
 from ..core.apply import apply, per_input
 from ..core.convert import as_tensor, static
-from ..core.primitives import shape_of
+from ..core.primitives import filled_like, shape_of
 from ..core.tensor import Tensor
 from ..kernels import index, lists
 from ..kernels.copy import as_bits, copy, fill
@@ -298,6 +298,40 @@ UNSTACK: Op = Op(
     lower=lambda out, x, is_planned: x,
     gradient=per_input(_unstack_gradient),
     specialise=lambda node, rewriter: rewriter.keep(UNSTACK, node.inputs, {"is_planned": True}),
+)
+
+
+def _concat(box: np.ndarray, dtype: DType, shape: Shape) -> tuple[np.ndarray, np.ndarray]:
+    items = _list_in(box)
+    parts = [_take(box, np.array(place), dtype, shape, False) for place in range(items.size)]
+    if any(x.ndim == 0 or x.shape[1:] != parts[0].shape[1:] for x in parts):
+        raise InvalidArgumentError("tensors to join must differ only along their first axis")
+    nothing = np.zeros((0, *[size or 0 for size in (shape or ())[1:]]), dtype.numpy)
+    return np.concatenate(parts or [nothing]), np.array(list(map(len, parts)), np.int64)
+
+
+def _concat_specs(items: Spec, dtype: DType, shape: Shape) -> tuple[Spec, Spec]:
+    return Spec(dtype, (None, *shape[1:]) if shape else None), Spec(dtypes.int64, (None,))
+
+
+def _split(x: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    return boxed(TensorList().updated(enumerate(np.split(x, np.cumsum(lengths))[:-1])))
+
+
+def _split_gradient(g: Tensor, y: Tensor, x: Tensor, lengths: Tensor) -> Tensor:
+    without_gaps = g + apply(_SPLIT, filled_like(x, 0), lengths)
+    return apply(CONCAT, without_gaps, dtype=x.dtype, shape=None)[0]
+
+
+# The rows joined along their first axis, and the length of each.
+CONCAT = Op(
+    "TensorListConcat",
+    infer=_concat_specs,
+    python=_concat,
+    gradient=lambda node, g, wanted: [apply(_SPLIT, g[0], node.outputs[1])],
+)
+_SPLIT = Op(
+    "TensorListSplit", lambda x, lengths: VARIANT, _split, gradient=per_input(_split_gradient)
 )
 
 

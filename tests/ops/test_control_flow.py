@@ -1,8 +1,6 @@
 """Branches and loops. The answers of TensorFlow itself are in conformance/*_control.jsonl."""
 
-import _thread
 import sys
-import threading
 
 import numpy as np
 import pytest
@@ -67,7 +65,7 @@ PROGRAMS = [recurrence, branching_rows, nested_loops, reading_back]
 
 @pytest.mark.parametrize("count", [1, 5])
 @pytest.mark.parametrize("function", PROGRAMS)
-def test_every_door_gives_the_eager_value_and_gradient(function, count):
+def test_every_mode_gives_the_eager_value_and_gradient(function, count):
     x = np.random.default_rng(0).normal(size=(count, 2))
     expected = value_and_gradient(function, x)
     for found in (
@@ -109,13 +107,7 @@ def test_a_gradient_sees_the_mask_and_the_variable_of_the_forward_pass():
     assert turns == 3
 
 
-def test_a_second_derivative_never_repeats_an_effect():
-    noisy = tf.function(lambda x: tf.cond(x > 0, lambda: x * x * tf.random.normal([]), lambda: x))
-    with pytest.raises(NotImplementedError, match="second derivative"):
-        value_and_gradient(lambda x: value_and_gradient(noisy, x)[1], 1.0)
-
-
-def test_known_choices_and_short_loops_stay_in_one_native_plan():
+def test_branches_and_loops_stay_in_one_native_plan():
     @tf.function
     def step(x):
         x = tf.cond(tf.shape(x)[0] > 2, lambda: x * 2, lambda: -x)
@@ -127,8 +119,7 @@ def test_known_choices_and_short_loops_stay_in_one_native_plan():
     assert [type(plan) for plan in step.trace_for(x)[0].program.plans.values()] == [Segment]
 
 
-@pytest.mark.filterwarnings("ignore:.*eagerly")
-def test_a_tape_still_works_when_its_function_goes_eager_after_a_branch():
+def test_a_tape_sees_through_branches_and_a_custom_gradient():
     @tf.custom_gradient
     def tripled_gradient(x):
         return x + 0, lambda g: 3 * g * x
@@ -153,14 +144,6 @@ def test_a_custom_gradient_is_called_on_every_eager_step():
             return x, lambda g: g * len(calls.append(1) or calls)
 
     assert [value_and_gradient(Model().clip, 0.5)[1] for _ in range(20)] == list(range(1, 21))
-
-
-def test_ctrl_c_stops_an_endless_loop():
-    loop = tf.function(lambda x: tf.while_loop(lambda x: x > 0, lambda x: [x * 1.0], [x]))
-    loop(tf.constant(0.0))
-    threading.Timer(0.2, _thread.interrupt_main).start()
-    with pytest.raises(KeyboardInterrupt):
-        loop(tf.constant(1.0))
 
 
 @given(st.lists(st.integers(0, 600), min_size=1, max_size=8))

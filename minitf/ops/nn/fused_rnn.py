@@ -1,13 +1,16 @@
 """A standard recurrent cell over a whole sequence, as one op.
 
-Unrolled, a sequence is some forty nodes a step to trace, differentiate and plan. Here a step is
+As a loop of ordinary ops, a step is some forty nodes. Here it is
 two kernel calls, a product with the state and the gates' formula, and the same on the way back.
 The weights' gradient, a sum over all steps, becomes a single product. The length need not be known
 until the op is planned.
 """
 
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from ...base.errors import ShapeError
 from ...compiler.ir import Node, Op, Spec
@@ -20,6 +23,7 @@ from ...core.tensor import Tensor
 from ...kernels import gates, products, reduce
 from ...kernels.copy import copy, copy_strided, fill
 from ...kernels.elementwise import elementwise
+from ...kernels.jumps import repeated
 from ...kernels.runtime.calls import Buffer, Call, constant, temporary
 from ..arithmetic import tanh
 from ..creation import ones, zeros
@@ -68,8 +72,8 @@ def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell
     return *over_steps, *[Spec(dtype, (batch, width))] * len(states)
 
 
-def _at(sequence: Buffer, time: int) -> Buffer:
-    return sequence.view(sequence.shape[1:], time * sequence.size // sequence.shape[0])
+def _at(sequence: Buffer, time: Buffer) -> Buffer:
+    return sequence.view(sequence.shape[1:]).shifted(time, sequence.strides[0])
 
 
 def _product(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool = False) -> list[Call]:
@@ -83,16 +87,12 @@ def _lower(outputs: Buffer, saved: Buffer, *others: Buffer, cell: str) -> list[C
     states, (kept, x, weights, bias, *first) = others[:count], others[count:]
     calls = [call for state, value in zip(states, first) for call in copy(state, value)]
     r, width = temporary(x.dtype, x.shape[1:]), weights.shape[0]
-    recall = _product(r, states[0], weights)
-    for time in range(x.shape[0]):
-        given = _at(x, time), r, bias, *states
-        made = _at(outputs, time), _at(saved, time), *states
-        calls += [*recall, gates.gates(CELLS[cell].forward, width, _at(kept, time), given, made)]
-    return calls
-
-
-def _plus(x: Any, y: Any) -> Any:
-    return x + y
+    time = temporary(np.int64, ())
+    given = _at(x, time), r, bias, *states
+    made = _at(outputs, time), _at(saved, time), *states
+    step = _product(r, states[0], weights)
+    step.append(gates.gates(CELLS[cell].forward, width, _at(kept, time), given, made))
+    return calls + repeated(step, time, range(x.shape[0]))
 
 
 def _lower_backward(dx: Buffer, dw: Buffer, db: Buffer, *others: Buffer, cell: str) -> list[Call]:
@@ -106,15 +106,16 @@ def _lower_backward(dx: Buffer, dw: Buffer, db: Buffer, *others: Buffer, cell: s
     through_r, flipped = temporary(dx.dtype, last[0].shape), temporary(dx.dtype, (columns, width))
     calls = copy_strided(flipped, weights, flipped.shape, flipped.strides, (1, columns))
     calls += fill(through_r, zero) + [c for pair in zip(carried, last) for c in copy(*pair)]
-    for time in reversed(range(dx.shape[0])):
-        given = _at(dy, time) if len(dy.shape) == 3 else dy, through_r, _at(saved, time), *carried
-        made = *carried, *[_at(y, time) for y in ([dx] if dr is dx else [dx, dr])]
-        calls.append(gates.gates(CELLS[cell].backward, width, _at(kept, time), given, made))
-        calls += _product(through_r, _at(dr, time), flipped)
-    calls += elementwise(_plus, [carried[0]], [carried[0], through_r])
+    time = temporary(np.int64, ())
+    given = _at(dy, time) if len(dy.shape) == 3 else dy, through_r, _at(saved, time), *carried
+    made = *carried, *[_at(y, time) for y in ([dx] if dr is dx else [dx, dr])]
+    step = [gates.gates(CELLS[cell].backward, width, _at(kept, time), given, made)]
+    step += _product(through_r, _at(dr, time), flipped)
+    calls += repeated(step, time, range(dx.shape[0])[::-1])
+    calls += elementwise(operator.add, [carried[0]], [carried[0], through_r])
     # What each step multiplied the weights by: the first state, then every output but the last.
     before, rest_size = temporary(dx.dtype, outputs.shape), outputs.size - first_output.size
-    calls += copy(_at(before, 0), first_output)
+    calls += copy(before.view(first_output.shape), first_output)
     if rest_size:
         calls += copy(before.view([rest_size], first_output.size), outputs.view([rest_size]))
     return calls + _product(dw, before, dr, True) + reduce.reduce(reduce.add, 0, db, dr, [0, 1])
@@ -128,7 +129,7 @@ def _gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Any]:
 
 
 def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Any]:
-    """So rarely wanted that it may as well differentiate the unrolled steps, twice."""
+    """So rarely wanted that it may as well differentiate a loop of ordinary ops, twice."""
     kept, *inputs = [identity(x) for x in node.inputs[2:]]
     primal, seeds = inputs[: len(node.outputs)], inputs[len(node.outputs) :]
     x, weights, bias, *first = primal
