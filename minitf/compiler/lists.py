@@ -59,7 +59,7 @@ class TensorList:
                 copied.add(number)
                 new.pages[number] = dict(new.pages.get(number, ()))
             if adds and (old := new.get(index)) is not None:
-                value = np.add(old, value, out=np.empty_like(value))
+                value = _sum(old, value)
             new.pages[number][index] = value
             size = max(size, index + 1)
             if row is None:
@@ -73,6 +73,12 @@ class TensorList:
         return self.updated(other.entries(), adds=True) if isinstance(other, TensorList) else self
 
     __radd__ = __add__
+
+
+def _sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    if first.shape != second.shape:  # one is a gap, which kernels filled in the shape of other rows
+        return first if first.any() else second
+    return np.add(first, second, out=np.empty_like(first))
 
 
 def spec_of(box: np.ndarray) -> Spec:

@@ -156,9 +156,10 @@ def _row_shape(values: Tensor, indices: Tensor) -> Any:
 def _put_gradient(node: Node, gradients: Sequence[Tensor], wanted: Sequence[bool]) -> list[Any]:
     _, indices, values = node.inputs
     (gradient,) = gradients
+    # The read comes first, so that nothing needs the list any more when it is changed in place.
+    by_values = take(gradient, indices, values.dtype, _row_shape(values, indices), grows=True)
     by_list = gradient if node.attrs["adds"] or not wanted[0] else apply(ERASE, gradient, indices)
-    shape = _row_shape(values, indices)
-    return [by_list, None, take(gradient, indices, values.dtype, shape, grows=True)]
+    return [by_list, None, by_values]
 
 
 # Write the values at the indices, which are a scalar or a vector; or add them to what is there.
@@ -188,13 +189,11 @@ ERASE: Op = Op(
 )
 
 
-def _row_spec(items: Spec, dtype: DType, shape: Shape) -> Spec:
-    row = getattr(items, "row", None)
-    return row if row and row.dtype is dtype else Spec(dtype, shape)
-
-
 def _take_spec(items: Spec, indices: Spec, dtype: DType, shape: Shape, grows: bool) -> Spec:
-    row = _row_spec(items, dtype, shape)
+    # A gradient's rows say nothing of the shape of those that it lacks.
+    row = getattr(items, "row", None)
+    if row is None or row.dtype is not dtype or (grows and type(row) is Spec):
+        row = Spec(dtype, shape)
     if indices.shape == ():
         return row
     is_known = row.shape is not None and indices.shape is not None
@@ -204,6 +203,8 @@ def _take_spec(items: Spec, indices: Spec, dtype: DType, shape: Shape, grows: bo
 def _take(box: np.ndarray, indices: np.ndarray, dtype: DType, shape: Shape, grows: bool) -> Any:
     items = _list_in(box)
     found: list[Any] = list(map(items.get, _places(items, indices, grows)))
+    if grows:
+        found = [x if x is None or compatible(x.shape, shape) else None for x in found]
     if not found or any(x is None for x in found):
         if not Spec(dtype, shape).known and items.row and compatible(shape, items.row.shape):
             shape = next((x.shape for _, x in items.entries()), items.row.shape)
@@ -220,7 +221,7 @@ def _take(box: np.ndarray, indices: np.ndarray, dtype: DType, shape: Shape, grow
 
 
 def _lower_take(out: Buffer, rows: Buffer, indices: Buffer, grows: bool, **row: object) -> Any:
-    width = lists.width_of(rows)
+    width = lists.width_of(rows) * (rows.shape[1:] == out.shape[len(indices.shape) :])
     calls = _admit(rows, indices, grows) if width or not grows else []
     if not (width and out.size):
         return calls + fill(out, constant(0, out.dtype))
