@@ -19,8 +19,8 @@ def family(weight):
 
 
 def api(path):
-    """The function of that name in whichever library the door holds."""
-    return lambda door, *operands: operator.attrgetter(path)(door.tf)(*operands)
+    """The function of that name in whichever library the mode holds."""
+    return lambda mode, *operands: operator.attrgetter(path)(mode.tf)(*operands)
 
 
 def on_arrays(function):
@@ -87,7 +87,6 @@ def binary(p):
 
 @family(1)
 def integer_division(p):
-    """These have no kernels, so they cut a plan in two."""
     x, name = p.pick("i"), p.choice(["floordiv", "mod"])
     divisor = p.leaf(np.asarray(p.choice([-3, 2, 7]), x.dtype))
     p.emit(name, api(f"math.{name}"), on_arrays(getattr(operator, name)), x, divisor)
@@ -109,7 +108,7 @@ def cast(p):
     def reference(x):
         return x * 1.0 if x.is_float and dtype.kind == "f" else ref.exact(x.array.astype(dtype))
 
-    p.emit(f"cast {dtype}", lambda door, x: door.tf.cast(x, dtype.name), reference, x)
+    p.emit(f"cast {dtype}", lambda mode, x: mode.tf.cast(x, dtype.name), reference, x)
 
 
 def rearrange(p, name, run, numpy, x, *settings):
@@ -148,7 +147,7 @@ def index(p):
     if p.chance(0.2) and x.ndim < 5:
         key.insert(p.randint(0, len(key)), None)
     key = tuple(key)
-    rearrange(p, f"[{key}]", lambda door, x: x[key], lambda a: a[key], x)
+    rearrange(p, f"[{key}]", lambda mode, x: x[key], lambda a: a[key], x)
 
 
 @family(2)
@@ -176,7 +175,7 @@ def join(p):
     numpy = np.concatenate if name == "concat" else np.stack
     p.emit(
         f"{name} {axis}",
-        lambda door, *parts: api(name)(door, list(parts), axis),
+        lambda mode, *parts: api(name)(mode, list(parts), axis),
         lambda *parts: ref.joined(parts, lambda arrays: numpy(arrays, axis)),
         *p.shuffled(parts),
     )
@@ -190,7 +189,7 @@ def split(p):
     rearrange(
         p,
         f"split {axis} {kept}",
-        lambda door, x, sizes: door.tf.split(x, sizes, axis, num=2)[kept],
+        lambda mode, x, sizes: mode.tf.split(x, sizes, axis, num=2)[kept],
         lambda a: np.split(a, [first], axis)[kept],
         x,
         [first, x.shape[axis] - first],
@@ -204,7 +203,7 @@ def gather(p):
     picks = p.indices([p.size(x.array.size // x.shape[axis]), 2][: p.randint(0, 2)], x.shape[axis])
     p.emit(
         f"gather {axis}",
-        lambda door, x, picks: door.tf.gather(x, picks, axis=axis),
+        lambda mode, x, picks: mode.tf.gather(x, picks, axis=axis),
         lambda x, picks: ref.moved(x, lambda a: a.take(picks.array, axis)),
         x,
         picks,
@@ -218,7 +217,7 @@ def boolean_mask(p):
     mask = p.like(x.shape[:1], np.dtype(bool))
     p.emit(
         "boolean_mask",
-        lambda door, x, mask: door.tf.boolean_mask(x, mask),
+        lambda mode, x, mask: mode.tf.boolean_mask(x, mask),
         lambda x, mask: ref.moved(x, lambda a: a[mask.array]),
         x,
         mask,
@@ -262,7 +261,7 @@ def reduction(p):
         kept = REDUCTIONS[name][1](x, tuple(axes))
         return kept if keepdims else ref.reshape(kept, kept.array.squeeze(tuple(axes)).shape)
 
-    p.emit_with(name, lambda door, *rest: api(name)(door, *rest, keepdims), reference, [x], axes)
+    p.emit_with(name, lambda mode, *rest: api(name)(mode, *rest, keepdims), reference, [x], axes)
 
 
 @family(1)
@@ -281,7 +280,7 @@ def matmul(p):
     stack = tuple(size if p.chance(0.7) else 1 for size in a.shape[:-2]) if p.chance(0.5) else ()
     p.emit(
         f"matmul {flips}",
-        lambda door, a, b: door.tf.matmul(a, b, *flips),
+        lambda mode, a, b: mode.tf.matmul(a, b, *flips),
         lambda *pair: ref.matmul(*[ref.swap(x) if flip else x for x, flip in zip(pair, flips)]),
         a,
         p.like(stack + matrix, a.dtype),
@@ -319,7 +318,7 @@ def convolution(p):
     size, strides, padding = _window(p, x, dilations)
     p.emit(
         f"conv2d {strides} {padding} {dilations}",
-        lambda door, x, w: door.tf.nn.conv2d(x, w, strides, padding, dilations=dilations),
+        lambda mode, x, w: mode.tf.nn.conv2d(x, w, strides, padding, dilations=dilations),
         lambda x, w: ref.convolve(x, w, strides, dilations, padding),
         x,
         p.like((*size, x.shape[3], p.size(max(math.prod(x.shape[:3]), x.shape[3])) or 1), x.dtype),
@@ -332,7 +331,7 @@ def pooling(p):
     window = p.choice([_window(p, x), ([2, 2], [2, 2], "SAME")])
     p.emit(
         f"{name} {window}",
-        lambda door, x: api(f"nn.{name}2d")(door, x, *window),
+        lambda mode, x: api(f"nn.{name}2d")(mode, x, *window),
         lambda x: getattr(ref, name)(x, *window),
         x,
     )
@@ -345,13 +344,13 @@ def gradient(p):
     sources = p.leaves_behind(y)
     if sources:
         operands = y, p.choice(sources), p.like(y.shape, y.dtype)
-        p.emit("gradient", lambda door, *rest: door.gradient(*rest), ref.gradient, *operands)
+        p.emit("gradient", lambda mode, *rest: mode.gradient(*rest), ref.gradient, *operands)
 
 
 @family(2)
 def read(p):
     variable = p.variable_like(p.pick("fi"))
-    p.read("read", variable, lambda door, variable: None, lambda: variable.value)
+    p.read("read", variable, lambda mode, variable: None, lambda: variable.value)
 
 
 @family(3)
@@ -362,7 +361,7 @@ def assign(p):
     p.read(
         name,
         variable,
-        lambda door, variable, x: getattr(variable, name)(x),
+        lambda mode, variable, x: getattr(variable, name)(x),
         lambda x: combine(variable.value, x),
         x,
     )
@@ -375,10 +374,10 @@ def optimize(p):
     variable, is_sparse = p.variable_like(x), p.chance(0.4)
     rows = p.leaf(np.int32(p.shuffled(range(len(x.array)))[: p.randint(1, len(x.array))]))
 
-    def update(door, variable, x, rows):
-        tf = door.tf
+    def update(mode, variable, x, rows):
+        tf = mode.tf
         slices = tf.IndexedSlices(tf.gather(x, rows), rows, tf.shape(x)) if is_sparse else x
-        return door.optimizer().apply_gradients([(slices, variable)])
+        return mode.optimizer().apply_gradients([(slices, variable)])
 
     def reference(x, rows):
         chosen = np.isin(np.arange(x.shape[0]), rows.array) | (not is_sparse)
@@ -400,7 +399,7 @@ def call(p):
     x = p.pick("f")
     p.emit(
         "function",
-        lambda door, x, y: door.tf.function(_blend(door.tf.tanh), autograph=False)(x, y),
+        lambda mode, x, y: mode.tf.function(_blend(mode.tf.tanh), autograph=False)(x, y),
         _blend(ref.tanh),
         x,
         p.like(p.broadcastable(x.shape), x.dtype),
@@ -411,8 +410,8 @@ def call(p):
 def branch(p):
     x, condition = p.pick("f"), p.like((), np.dtype(bool))
 
-    def run(door, condition, x, y):
-        return door.tf.cond(condition, lambda: _blend(door.tf.tanh)(x, y), lambda: x * x)
+    def run(mode, condition, x, y):
+        return mode.tf.cond(condition, lambda: _blend(mode.tf.tanh)(x, y), lambda: x * x)
 
     def reference(condition, x, y):
         return _blend(ref.tanh)(x, y) if condition.array else x * x + ref.on_no_path(y, x)
@@ -424,11 +423,11 @@ def branch(p):
 def loop(p):
     x, turns = p.pick("f"), p.leaf(np.array(p.randint(0, 3), np.int32))
 
-    def run(door, turns, x, y):
+    def run(mode, turns, x, y):
         def body(turn, x):
-            return turn + 1, _blend(door.tf.tanh)(x, y)
+            return turn + 1, _blend(mode.tf.tanh)(x, y)
 
-        return door.tf.identity(door.tf.while_loop(lambda turn, _: turn < turns, body, (0, x))[1])
+        return mode.tf.identity(mode.tf.while_loop(lambda turn, _: turn < turns, body, (0, x))[1])
 
     def reference(turns, x, y):
         for _ in range(turns.array):
@@ -444,12 +443,12 @@ def count_in_a_loop(p):
     x, turns = p.pick("fi"), p.leaf(np.array(p.randint(0, 3), np.int32))
     variable = p.variable_like(x)
 
-    def change(door, variable, turns, x):
+    def change(mode, variable, turns, x):
         def body(turn):
-            with door.tf.control_dependencies([variable.assign_add(x)]):
+            with mode.tf.control_dependencies([variable.assign_add(x)]):
                 return (turn + 1,)
 
-        return door.tf.nest.flatten(door.tf.while_loop(lambda turn: turn < turns, body, (0,)))[0]
+        return mode.tf.nest.flatten(mode.tf.while_loop(lambda turn: turn < turns, body, (0,)))[0]
 
     def reference(turns, x):
         return sum([x] * turns.array.item(), variable.value)

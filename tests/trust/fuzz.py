@@ -7,21 +7,24 @@ import sys
 import traceback
 from collections import Counter
 
-from . import doors, guards, programs
+from . import guards, modes, programs, statements
 
 
 def check_seed(seed, counts):
-    """One program: eagerly against the reference, then through one door."""
+    """One program: eagerly against the reference, then through one mode."""
     large, longest = seed % 300 == 0, 4 if seed % 4 else 10
     program = programs.Program(random.Random(seed), programs.ALL_DTYPES, large, longest)
     counts["instructions"] += len(program.instructions)
     if program.instructions:
-        door = program.choice(list(doors.DOORS))
-        is_exact = program.check_door(door, *program.random_circumstances())
-        counts[door] += 1
+        mode = program.choice(list(modes.MODES))
+        is_exact = program.check_mode(mode, *program.random_circumstances())
+        counts[mode] += 1
         counts["rounded otherwise than eagerly"] += not is_exact
     if seed % 7 == 0:
         counts["planned walks"] += program.check_planned_walk()
+    if seed % 10 == 0:
+        statements.Statements(random.Random(seed)).check()
+        counts["functions of Python statements"] += 1
 
 
 def main():
@@ -29,7 +32,7 @@ def main():
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--guards", choices=["bytes", "before", "after"], help="shadow every run")
-    parser.add_argument("--tensorflow", action="store_true", help="compare with it, not the doors")
+    parser.add_argument("--tensorflow", action="store_true", help="compare with it, not the modes")
     options = parser.parse_args()
     check, counts = check_seed, Counter()
     if options.tensorflow:
@@ -39,9 +42,8 @@ def main():
         for seed in range(options.start, options.start + options.count):
             try:
                 check(seed, counts)
-            except Exception as error:
-                is_stated_limit = "no third derivative" in str(error)  # of reduce_prod
-                counts["refused" if is_stated_limit else "failures"] += 1
+            except Exception:
+                counts["failures"] += 1
                 print(f"seed {seed}\n{traceback.format_exc(-3)}", flush=True)
             counts["programs"] += 1
             if counts["programs"] % 1000 == 0:

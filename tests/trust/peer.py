@@ -10,7 +10,7 @@ import random
 
 import numpy as np
 
-from . import doors, programs
+from . import modes, programs
 
 # oneDNN's float32 softmax gives 0 beside a NaN. TensorFlow's own kernels give NaN throughout.
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"
@@ -20,7 +20,7 @@ tf = importlib.import_module("tensorflow")
 REFUSALS = (tf.errors.NotFoundError, tf.errors.UnimplementedError, LookupError, TypeError)
 
 
-class TensorFlowDoor(doors.Door):
+class TensorFlowMode(modes.Mode):
     def go_on_from(self, array, is_computed):
         """Replace the last result's values, and keep its gradient."""
         if array.dtype.kind == "f" and is_computed:
@@ -45,14 +45,14 @@ def is_left_open(program, instruction):
 
 def check_seed(seed, counts):
     program = programs.Program(random.Random(seed), programs.ALL_DTYPES)
-    door = TensorFlowDoor(tf)
-    door.feeds = program.feeds
-    door.variables = [tf.Variable(variable.initial) for variable in program.variables]
+    mode = TensorFlowMode(tf)
+    mode.feeds = program.feeds
+    mode.variables = [tf.Variable(variable.initial) for variable in program.variables]
     steps = zip(program.instructions, program.registers, program.allowed)
-    with door.tape, program.explained("against TensorFlow"):
+    with mode.tape, program.explained("against TensorFlow"):
         for instruction, ours, allowed in steps:
             try:
-                theirs = door.step(instruction).numpy()
+                theirs = mode.step(instruction).numpy()
             except Exception as error:
                 if not isinstance(error, REFUSALS) and "not yet support" not in str(error):
                     raise
@@ -67,8 +67,8 @@ def check_seed(seed, counts):
             assert not wrong.any(), f"{where}: {ours.array[wrong][:4]}, not {theirs[wrong][:4]}"
             counts["instructions"] += 1
             if instruction.variable is not None:
-                door.variables[instruction.variable].assign(ours.array)
-            door.go_on_from(ours.array, instruction.is_computed)
+                mode.variables[instruction.variable].assign(ours.array)
+            mode.go_on_from(ours.array, instruction.is_computed)
     counts["compared in full"] += 1
 
 

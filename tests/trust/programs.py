@@ -13,9 +13,10 @@ from unittest import mock
 import numpy as np
 
 from minitf.compiler import memory, settings
-from minitf.v2 import backward
+from minitf.compiler.plan_cache import Plans
+from minitf.core import planned_backward
 
-from . import doors
+from . import modes
 from . import reference as ref
 from .catalogue import FAMILIES
 
@@ -31,7 +32,7 @@ ULPS = 8  # times the reference's bound, which counts one for each rounding
 @dataclasses.dataclass(eq=False)
 class Instruction:
     name: str
-    run: Callable  # from a door and the operands to a tensor
+    run: Callable  # from a mode and the operands to a tensor
     reference: Callable  # from the operands to a Value
     operands: list[int]
     is_computed: bool  # or else it is a leaf, which a gradient may be taken by
@@ -115,15 +116,15 @@ class Program:
         self.noise = np.random.default_rng(random.getrandbits(32))
         self.dtypes, self.sizes = dtypes, LARGE_SIZES if large else SIZES
         self.most_values = 100_000 if large else 600
-        self.has_specials, self.has_late_settings = self.chance(0.25), self.chance(0.3)
+        self.has_specials, self.has_dynamic_settings = self.chance(0.25), self.chance(0.3)
         self.instructions, self.registers, self.allowed = [], [], []
         self.variables, self.feeds = [], []
-        self.door, self.judge = doors.Door(), Judge(self)
-        self.door.feeds = self.feeds
-        with self.door.tape, self.explained("eager"):
+        self.mode, self.judge = modes.Mode(), Judge(self)
+        self.mode.feeds = self.feeds
+        with self.mode.tape, self.explained("eager"):
             for _ in range(self.randint(2, longest)):
                 self.choice(FAMILIES)(self)
-        self.finals = [np.asarray(variable.numpy()) for variable in self.door.variables]
+        self.finals = [np.asarray(variable.numpy()) for variable in self.mode.variables]
 
     @contextlib.contextmanager
     def explained(self, circumstances):
@@ -173,10 +174,10 @@ class Program:
         if kind in ("fed", "setting"):
             self.feeds.append(array)
         run = {
-            "fed": lambda door: door.tf.identity(door.feeds[place]),
-            "setting": lambda door: door.tf.ensure_shape(door.feeds[place], array.shape),
-            "constant": lambda door: door.tf.constant(array),
-            "captured": lambda door: door.captured(array),
+            "fed": lambda mode: mode.tf.identity(mode.feeds[place]),
+            "setting": lambda mode: mode.tf.ensure_shape(mode.feeds[place], array.shape),
+            "constant": lambda mode: mode.tf.constant(array),
+            "captured": lambda mode: mode.captured(array),
         }[kind]
         return self.emit(kind, run, lambda: ref.exact(array), is_computed=False)
 
@@ -196,7 +197,7 @@ class Program:
     def _new(self, shape, dtype):
         if self.chance(0.15) and dtype.kind in "fi":
             variable = self._new_variable(shape, dtype)
-            return self.read("read", variable, lambda door, variable: None, lambda: variable.value)
+            return self.read("read", variable, lambda mode, variable: None, lambda: variable.value)
         return self.leaf(self.data(shape, dtype))
 
     def pick(self, kinds="fiub", rank=range(6), filled=False):
@@ -228,7 +229,7 @@ class Program:
 
     def _new_variable(self, shape, dtype):
         self.variables.append(Variable(len(self.variables), self.data(shape, dtype)))
-        self.door.variables.append(self.door.tf.Variable(self.variables[-1].initial))
+        self.mode.variables.append(self.mode.tf.Variable(self.variables[-1].initial))
         return self.variables[-1]
 
     def variable_like(self, x):
@@ -240,9 +241,9 @@ class Program:
     def read(self, name, variable, change, reference, *operands):
         """Change a variable, and read it. No gradient flows back through that."""
 
-        def run(door, *operands):
-            target = door.variables[variable.number]
-            return door.read_after(target, lambda: change(door, target, *operands))
+        def run(mode, *operands):
+            target = mode.variables[variable.number]
+            return mode.read_after(target, lambda: change(mode, target, *operands))
 
         def remembered(*operands):
             value = reference(*operands)
@@ -257,24 +258,24 @@ class Program:
     def emit_with(self, name, run, reference, operands, *settings):
         """For an op with settings, such as axes, that a graph may learn only when it is run."""
         name = " ".join([name, *map(str, settings)])
-        if not (settings and self.has_late_settings):
+        if not (settings and self.has_dynamic_settings):
             return self.emit(name, lambda *given: run(*given, *settings), reference, *operands)
-        late = [self.leaf(np.array(setting, np.int32), "setting") for setting in settings]
+        dynamic = [self.leaf(np.array(setting, np.int32), "setting") for setting in settings]
         rank = []
 
-        def run_late(door, *given):
-            result = run(door, *given)
+        def run_dynamic(mode, *given):
+            result = run(mode, *given)
             rank[:] = rank or [len(result.shape)]  # the eager run comes first, and tells it
-            return door.tf.ensure_shape(result, [None] * rank[0])
+            return mode.tf.ensure_shape(result, [None] * rank[0])
 
         return self.emit(
-            name, run_late, lambda *x: reference(*x[: len(operands)]), *operands, *late
+            name, run_dynamic, lambda *x: reference(*x[: len(operands)]), *operands, *dynamic
         )
 
     def emit(self, name, run, reference, *operands, is_computed=True):
         instruction = Instruction(name, run, reference, [x.number for x in operands], is_computed)
         self.instructions.append(instruction)
-        actual = np.asarray(self.door.step(instruction))
+        actual = np.asarray(self.mode.step(instruction))
         self.allowed.append(self.judge.check(instruction, actual))
         self.registers.append(Register(len(self.registers), actual))
         return self.registers[-1]
@@ -285,21 +286,21 @@ class Program:
         numbers = range(len(self.registers) - 1)
         return [n for n in numbers if self.chance(0.1 if n in used else 0.8)] + [len(numbers)]
 
-    def check_door(self, door, switched_off=(), stress=None):
-        """The door must give the eager run's values. Returns whether they were the same exactly."""
+    def check_mode(self, mode, switched_off=(), stress=None):
+        """The mode must give the eager run's values. Returns whether they were the same exactly."""
         wanted, feeds = self.outputs(), [x.tobytes() for x in self.feeds]
         with (
-            self.explained(f"{door}, without {switched_off}, stress {stress}, wanted {wanted}"),
+            self.explained(f"{mode}, without {switched_off}, stress {stress}, wanted {wanted}"),
             settings.switched_off(*switched_off) if switched_off else contextlib.nullcontext(),
-            doors.stressed(*stress) if stress else contextlib.nullcontext(),
+            modes.stressed(*stress) if stress else contextlib.nullcontext(),
         ):
-            results = doors.run(door, self, wanted)
+            results = modes.run(mode, self, wanted)
             assert feeds == [x.tobytes() for x in self.feeds], "a feed was changed"
             if same(results, [self.registers[n].array for n in wanted] + self.finals):
                 return True
-            # A rewrite may round otherwise. Then each of the door's own steps must be right, and
+            # A rewrite may round otherwise. Then each of the mode's own steps must be right, and
             # asking for them all, which undoes fusion and the reuse of buffers, may change nothing.
-            steps = doors.run(door, self, range(len(self.registers)))
+            steps = modes.run(mode, self, range(len(self.registers)))
             judge = Judge(self)
             for instruction, actual in zip(self.instructions, steps):
                 judge.check(instruction, actual)
@@ -308,19 +309,21 @@ class Program:
             assert same(finals, [v.value.array.astype(v.initial.dtype) for v in self.variables])
             return False
 
+    check_door = check_mode
+
     def check_planned_walk(self):
         """A tape that is walked again and again gets a plan. Returns whether this one did."""
         y = next((x for x in reversed(self.registers) if x.dtype.kind == "f"), None)
-        tensors, made = self.door.values, None
+        tensors, made = self.mode.values, None
         for x in self.leaves_behind(y)[:2] if y else ():
             walk = Instruction("gradient", None, _gradient_of_sum, [y.number, x.number], True)
             with self.explained(f"a walk from {y.number} to {x.number}"):
-                with mock.patch.object(backward, "WALKS_BEFORE_PLANNING", 1):
-                    self.door.gradient(tensors[y.number], tensors[x.number], None)
-                    made = settings.Plans.made
-                    actual = self.door.gradient(tensors[y.number], tensors[x.number], None)
+                with mock.patch.object(planned_backward, "WALKS_BEFORE_PLANNING", 1):
+                    self.mode.gradient(tensors[y.number], tensors[x.number], None)
+                    made = Plans.made
+                    actual = self.mode.gradient(tensors[y.number], tensors[x.number], None)
                 self.judge.check(walk, np.asarray(actual))
-        return made is not None and settings.Plans.made > made + 1  # the walk, and its plan
+        return made is not None and Plans.made > made + 1  # the walk, and its plan
 
     def random_circumstances(self):
         passes = self.choice([(), (), settings.OPTIONAL, (self.choice(settings.OPTIONAL),)])

@@ -247,8 +247,6 @@ def windows(x, size, strides, dilations, padding):
 
 def convolve(x, filters, strides, dilations, padding):
     picks = windows(x, filters.shape[:2], strides, dilations, padding)
-    if not np.isfinite(filters.array).all():  # minitf pads the gradient too, and 0 * inf is NaN
-        x = Value(x.array, x.error, [(x, lambda g, y: g * np.nan)])
     depth = math.prod(filters.shape[:3])
     patches = take(x, picks.reshape(math.prod(picks.shape[:3]), depth))
     product = matmul(patches, reshape(filters, (depth, filters.shape[3])))

@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 import minitf as tf
-from minitf.compiler import plan_cache, settings
-from minitf.core import function
+from minitf.compiler import plan_cache
+from minitf.core import trace_cache
 from minitf.v1.compat import v1
 
 from . import processes
@@ -39,15 +39,15 @@ def chain_gradient_in_session(value):
 
 
 @pytest.mark.parametrize(
-    "door",
+    "mode",
     [
         lambda: chain_gradient,
         lambda: tf.function(chain_gradient),
         lambda: chain_gradient_in_session,
     ],
 )
-def test_a_long_chain_differentiates(door):
-    gradient = door()(tf.constant(1.0, tf.float64))
+def test_a_long_chain_differentiates(mode):
+    gradient = mode()(tf.constant(1.0, tf.float64))
     assert float(gradient) == pytest.approx(1.00001 ** (CHAIN // 2), rel=1e-10)
 
 
@@ -177,13 +177,13 @@ BY_BATCH_SIZE = {
 
 
 @pytest.mark.filterwarnings("ignore:.*traced again")
-@pytest.mark.parametrize("door", BY_BATCH_SIZE)
-def test_plans_for_ever_new_batch_sizes_stay_within_their_bound(door, monkeypatch):
+@pytest.mark.parametrize("mode", BY_BATCH_SIZE)
+def test_plans_for_ever_new_batch_sizes_stay_within_their_bound(mode, monkeypatch):
     """Measured against real memory, so this also shows that plans own up to their sizes."""
     if not FULL_SIZE:
         monkeypatch.setattr(plan_cache, "MAX_PLAN_BYTES", 200_000)
-        monkeypatch.setattr(function, "MAX_TRACES", 4)
-    step, w = BY_BATCH_SIZE[door](), tf.ones([4, 4])
+        monkeypatch.setattr(trace_cache, "MAX_NODES", 2000)
+    step, w = BY_BATCH_SIZE[mode](), tf.ones([4, 4])
 
     def steps(sizes):
         for rows in sizes:
@@ -191,8 +191,8 @@ def test_plans_for_ever_new_batch_sizes_stay_within_their_bound(door, monkeypatc
 
     sizes = range(1, 6000 if FULL_SIZE else 40)
     steps(sizes[:3])
-    settings.forget_plans()
-    traces = function.MAX_TRACES * 20_000 * (door == "function")  # these have a bound of their own
+    plan_cache.forget_plans()
+    traces = trace_cache.MAX_NODES * 40 * (mode == "function")  # these have a bound of their own
     assert growth(lambda: steps(sizes)) < plan_cache.MAX_PLAN_BYTES + traces
 
 

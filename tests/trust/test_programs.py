@@ -1,4 +1,4 @@
-"""Random programs give the reference's values through every door, with each pass on or off."""
+"""Random programs give the reference's values through every mode, with each pass on or off."""
 
 import random
 from collections import Counter
@@ -9,11 +9,13 @@ import pytest
 from hypothesis import strategies
 
 from minitf.compiler import ir, memory, settings
+from minitf.compiler.plan_cache import forget_plans
 from minitf.core.apply import per_input
 from minitf.kernels import products
 
-from . import doors, guards
+from . import guards, modes
 from .programs import ALL_DTYPES, Program
+from .statements import Statements
 
 
 def seeded(seeds, **options):
@@ -24,29 +26,29 @@ def seeded(seeds, **options):
 @hypothesis.given(strategies.randoms(use_true_random=False))
 def test_programs_that_hypothesis_can_shrink(source):
     program = Program(source)
-    program.check_door(program.choice(list(doors.DOORS)), *program.random_circumstances())
+    program.check_mode(program.choice(list(modes.MODES)), *program.random_circumstances())
 
 
-def test_every_door_agrees():
+def test_every_mode_agrees():
     for program in seeded(range(150)):
-        for door in doors.DOORS:
-            program.check_door(door, *program.random_circumstances())
+        for mode in modes.MODES:
+            program.check_mode(mode, *program.random_circumstances())
 
 
 def test_programs_of_all_dtypes():
     for program in seeded(range(1000, 1060), dtypes=ALL_DTYPES):
-        program.check_door(program.choice(list(doors.DOORS)), *program.random_circumstances())
+        program.check_mode(program.choice(list(modes.MODES)), *program.random_circumstances())
 
 
 def test_each_pass_can_be_left_out():
     for program in seeded(range(2000, 2060)):
         for name in settings.OPTIONAL:
-            program.check_door("function", [name], stress=(1, 64))
+            program.check_mode("function", [name], stress=(1, 64))
 
 
 def test_programs_that_are_large_enough_for_blocks_and_threads():
     for program in seeded(range(3000, 3030), large=True):
-        program.check_door("function")
+        program.check_mode("function")
 
 
 def test_a_backward_walk_that_has_become_a_plan():
@@ -54,10 +56,15 @@ def test_a_backward_walk_that_has_become_a_plan():
     assert sum(planned) > 20
 
 
+def test_functions_of_nested_python_statements():
+    for seed in range(30):
+        Statements(random.Random(seed)).check()
+
+
 def test_programs_between_guards():
     with guards.guarded() as checked:
         for program in seeded(range(60)):
-            program.check_door("function", stress=(3, 64))
+            program.check_mode("function", stress=(3, 64))
     assert len(checked) > 1000
 
 
@@ -65,13 +72,13 @@ def test_programs_between_guards():
 
 
 def assert_caught(complaint, dtypes=("float32",)):
-    settings.forget_plans()
+    forget_plans()
     try:
         with pytest.raises(AssertionError, match=complaint):
             for program in seeded(range(1000), dtypes=(*dtypes * 8, "int32", "bool")):
-                program.check_door("function", stress=(1, 64))
+                program.check_mode("function", stress=(1, 64))
     finally:
-        settings.forget_plans()
+        forget_plans()
 
 
 def test_a_gradient_that_is_wrong_by_one_in_ten_thousand_is_caught():

@@ -44,6 +44,7 @@ def encode(
 ) -> tuple[list[int], dict[int, Call]]:
     """The steps' words, and the jumps by their positions. `sharer` gives the kernel that runs a
     step of several blocks."""
+    cache.prepare(call for step in steps for call in step.calls if type(call) is not Label)
     words: list[int] = []
     positions: dict[Call, int] = {}
     for step in steps:
