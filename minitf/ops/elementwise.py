@@ -62,8 +62,8 @@ def elementwise_op(
         shape = infer(*[x.spec for x in operands]).shape
         return emit(BROADCAST_TO, emit(op, *small), shape=shape)
 
-    def lower(out: Buffer, *operands: Buffer) -> list[Call]:
-        return elementwise(formula, [out], operands, cost)
+    def lower(out: Buffer, *operands: Buffer) -> list[Call] | None:
+        return formula and elementwise(formula, [out], operands, cost)
 
     op = Op(name, infer, python, formula and lower, gradient if derivatives else None, simplify)
     op.is_elementwise = True

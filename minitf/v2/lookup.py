@@ -191,4 +191,5 @@ class StaticVocabularyTable(StaticHashTable):
     def _find(self, keys: Tensor) -> Tensor:
         ids = super()._find(cast(keys, self._keys.dtype))
         words = keys if keys.dtype is dtypes.string else as_string(keys)
-        return select(equal(ids, -1), to_hash_bucket_fast(words, self._buckets) + self._words, ids)
+        extra = to_hash_bucket_fast(words, self._buckets) if self._buckets > 1 else 0
+        return select(equal(ids, -1), self._words + extra, ids)

@@ -25,7 +25,7 @@ def complex_formula(x, y):
 def on_ragged(values):
     x = tf.RaggedTensor.from_row_lengths(values, [2, 0, 3])
     scaled = x * tf.reduce_sum(x, 1, keepdims=True)
-    return scaled.to_tensor(), tf.reduce_prod(x, 0), tf.concat([x, x[:, 1:]], 1).values
+    return scaled.to_tensor(values[0]), tf.reduce_prod(x, 0), tf.concat([x, x[:, 1:]], 1).values
 
 
 def on_sparse(values, dense):

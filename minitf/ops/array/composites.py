@@ -1,8 +1,8 @@
 """What ragged and sparse tensors share: they are values, and indices that say where those belong.
 
-NumPy works out new indices, in one op for each step. The values are moved by `gather` and
-`add_by_index`, and so need no gradient rules. An ordinary op that meets such a tensor looks in its
-class's `rules` for a way to do the same with the parts.
+NumPy works out new indices, in one op for each step. The values are then moved by a few ops that
+have gradients. An ordinary op that meets such a tensor looks in its class's `rules` for a way to do
+the same with the parts.
 """
 
 from __future__ import annotations
@@ -16,19 +16,24 @@ from ...base import dtypes, nest
 from ...base.dtypes import DType
 from ...base.shapes import Shape, TensorShape, TensorSpec, compatible
 from ...compiler.ir import Op, Spec
-from ...core.apply import apply, graph_of
+from ...core.apply import apply, graph_of, per_input
 from ...core.convert import as_tensor
 from ...core.graph import Graph
-from ...core.tensor import TensorLike
+from ...core.tensor import Tensor, TensorLike
+from ..elementwise import Derivative
+from ..gathering import GATHER, add_by_index, check_array, gather
+from ..joining import size_along
 
 POSITIONS = Spec(dtypes.int64, (None,))
 
 
-def numpy_op(name: str, infer: Callable[..., Any]) -> Callable[..., Callable[..., Any]]:
+def numpy_op(
+    name: str, infer: Callable[..., Any], *derivatives: Derivative
+) -> Callable[..., Callable[..., Any]]:
     """A decorator: a function of arrays becomes one of tensors. Its keywords are attributes."""
 
     def decorate(python: Callable[..., Any]) -> Callable[..., Any]:
-        op = Op(name, infer, python)
+        op = Op(name, infer, python, gradient=per_input(*derivatives) if derivatives else None)
         return lambda *inputs, **attrs: apply(op, *map(as_tensor, inputs), **attrs)
 
     return decorate
@@ -36,6 +41,23 @@ def numpy_op(name: str, infer: Callable[..., Any]) -> Callable[..., Callable[...
 
 def length_of(x: Spec) -> int | None:
     return x.shape[0] if x.shape else None
+
+
+# The number of values changes with every batch, and choosing a kernel for a new shape takes longer
+# than NumPy takes to move a few thousand of them.
+@numpy_op(
+    "Take",
+    lambda values, positions: GATHER.infer(values, positions, axis=0, batch_dims=0),
+    lambda g, y, values, positions: add_by_index(g, positions, size_along(values, 0)),
+)
+def _take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    check_array(positions, len(values))
+    return values.take(positions, 0)
+
+
+def take(values: Any, positions: Tensor) -> Any:
+    """`gather`, for rows of values that may themselves be ragged."""
+    return (gather if isinstance(values, CompositeTensor) else _take)(values, positions)
 
 
 class Outline(NamedTuple):
@@ -53,7 +75,7 @@ class Outline(NamedTuple):
 class Described(nest.Composite):
     """A ragged or sparse tensor, or the spec of one."""
 
-    spec: Outline
+    spec: Any  # an Outline
 
     @property
     def dtype(self) -> DType:
@@ -108,7 +130,10 @@ def are_specs(components: Any) -> bool:
     return all(isinstance(part, TensorSpec) for part in nest.flatten(components))
 
 
-class CompositeTensor(Described):
+AnyTensor: Any = object  # as a base, it tells a type checker to accept the class as a tensor
+
+
+class CompositeTensor(Described, AnyTensor):
     """Functions take it for a tensor, until they apply an op to it."""
 
     # By op; by function, where that does more than apply ops; and under "elementwise".

@@ -49,6 +49,8 @@ def exactly(x: Tensor, axis: int, start: Size, size: Size, user: str) -> Tensor:
                 f"{user}: axis {axis} has size {length}, so no {size} entries from {start} on"
             )
         return x if size == length else x[along(axis, builtins.slice(start, start + size))]
+    if type(size) is int and size > 0 and x.ndim is not None:
+        return slicing.block(x, axis % x.ndim, as_tensor(start), size)
     return gather(x, creation.range(size) + start, axis=axis)
 
 

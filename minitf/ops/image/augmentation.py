@@ -11,6 +11,7 @@ from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ..arithmetic import maximum
 from ..array import rearranging
+from ..joining import unstack
 from ..logic import select
 from ..random.seeded import uniform
 from ..random.stateless import stateless_uniform
@@ -40,11 +41,14 @@ def _crop(draw: Draw) -> Change:
     def function(value: Any, size: Any, seed: Any = None, name: str | None = None) -> Tensor:
         x = as_tensor(value)
         wanted = integer_list(size, "random_crop: size", x.ndim)
-        sizes = zip(wanted, x.spec.shape or ())
+        sizes = list(zip(wanted, x.spec.shape or ()))
         if any(type(new) is type(old) is int and new > old for new, old in sizes):
             raise ShapeError(f"random_crop: {x.spec} is too small for a crop of {wanted}")
         draws = draw([len(wanted)], maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
-        return rearranging.slice(x, draws % maximum(shape(x) - wanted + 1, 1), wanted, name)
+        starts = unstack(draws % maximum(shape(x) - wanted + 1, 1), len(wanted))
+        for axis, (new, old) in enumerate(sizes):
+            starts[axis] = 0 if type(new) is int and new == old else starts[axis]
+        return rearranging.slice(x, starts, wanted, name)
 
     return function
 

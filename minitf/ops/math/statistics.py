@@ -34,6 +34,7 @@ from ..logic import cast, equal, is_finite, not_equal, select
 from ..reductions import reduce_max, reduce_mean, reduce_sum
 from ..shape import broadcast_to, expand_dims, named, reshape, stop_gradient
 from ..size_arithmetic import permuted, rank_of
+from .standardizing import mean_and_variance
 
 # A norm has a corner at zero. Like `abs`, it gets a slope of 0 there, where `sqrt` would give NaN.
 _root = unary(
@@ -56,10 +57,11 @@ def moments(
     """The mean and the variance. `shift` is a hint for accuracy, which two passes do not need."""
     given = as_tensor(x)
     x = _widened(given)
-    mean = reduce_mean(x, axes, keepdims=True)
-    # No first derivative flows through the mean, since the deviations sum to zero. A second does.
-    variance = reduce_mean(squared_difference(x, mean), axes, keepdims)
-    mean = reshape(mean, shape_of(variance))
+    if x.dtype.is_integer:
+        mean, centre = reduce_mean(x, axes, keepdims), reduce_mean(x, axes, keepdims=True)
+        variance = reduce_mean(squared_difference(x, centre), axes, keepdims)
+    else:
+        mean, variance = mean_and_variance(x, axes, keepdims)
     return named(cast(mean, given.dtype), name), cast(variance, given.dtype)
 
 

@@ -12,6 +12,7 @@ from ..elementwise import pair
 from ..gathering import gather
 from ..joining import size_along
 from ..logic import cast, select
+from ..math.standardizing import affine
 from ..math.statistics import clip_by_norm
 from ..reductions import reduce_sum
 from ..shape import named, reshape
@@ -63,10 +64,12 @@ def batch_normalization(
     """(x - mean) / sqrt(variance + epsilon) * scale + offset. The last two may be None."""
     x = as_tensor(x)
     factor = rsqrt(as_tensor(variance, x.dtype) + variance_epsilon)
-    factor = factor if scale is None else factor * scale
-    # All but one product and one sum is done on the statistics, which are small.
-    shift = -factor * mean if offset is None else offset - factor * mean
-    return add(x * factor, shift, name)
+    scale = as_tensor(1 if scale is None else scale, x.dtype)
+    offset = 0 if offset is None else offset
+    widths = [(each.spec.shape or (1,))[-1] for each in (factor, scale)]
+    if widths[0] == 1 != widths[1]:  # as in layer normalisation, their product is as large as x
+        return named(affine(affine(x, mean, factor, 0), 0, scale, offset), name)
+    return named(affine(x, mean, factor * scale, offset), name)
 
 
 def l2_normalize(x: Any, axis: Any = None, epsilon: Any = 1e-12, name: Any = None) -> Tensor:

@@ -14,14 +14,13 @@ from ...core.convert import static_now
 from ...core.tensor import Tensor
 from .. import reductions
 from ..arithmetic import exp, log
-from ..array.composites import POSITIONS, length_of, numpy_op
+from ..array.composites import POSITIONS, numpy_op, take
 from ..array.segments import Reducer
 from ..creation import ones_like
-from ..gathering import gather
 from ..logic import cast
 from ..shape import expand_dims, stop_gradient
 from ..size_arithmetic import rank_of
-from .partition import RowPartition, lengths_in, ranges, splits_for, splits_spec
+from .partition import RowPartition, lengths_in, ranges, rows_in, splits_for, splits_spec
 from .tensor import RaggedTensor, nested, partitioned
 
 Flags = tuple[tuple[bool, ...], ...]
@@ -29,7 +28,7 @@ Flags = tuple[tuple[bool, ...], ...]
 
 def _broadcast_specs(*splits: Spec, uniform: Flags) -> tuple[Spec, ...]:
     depth = len(uniform[0])
-    rows = rules.broadcast(*[(length_of(x) and length_of(x) - 1,) for x in splits[::depth]])[0]
+    rows = rules.broadcast(*[(rows_in(x),) for x in splits[::depth]])[0]
     outer = splits_spec(splits[0], rows)
     return outer, *[splits_spec(outer, None)] * (depth - 1), *[POSITIONS] * len(uniform)
 
@@ -41,7 +40,8 @@ def _broadcast(*splits: np.ndarray, uniform: Flags) -> tuple[np.ndarray, ...]:
     The operands' splits come one operand after another. A `uniform` axis of size 1 is stretched.
     """
     depth, found = len(uniform[0]), []
-    picks = np.broadcast_arrays(*[np.arange(len(each) - 1) for each in splits[::depth]])
+    counts = [(len(each) - 1,) for each in splits[::depth]]
+    picks = [np.broadcast_to(np.arange(*count), rules.broadcast(*counts)) for count in counts]
     for level in range(depth):
         here = splits[level::depth]
         lengths = [lengths_in(each)[rows] for each, rows in zip(here, picks)]
@@ -84,7 +84,7 @@ def elementwise(op: Op, *operands: Any, **attrs: Any) -> RaggedTensor:
         for x, count in zip(ragged, counts)
     )
     found = _broadcast(*[each for x in ragged for each in x.nested_row_splits], uniform=uniform)
-    flat = [gather(x.flat_values, picks) for x, picks in zip(ragged, found[depth:])]
+    flat = [take(x.flat_values, picks) for x, picks in zip(ragged, found[depth:])]
     sizes = zip(*[[each.length for each in x._partitions] for x in ragged])
     lengths = [None if None in each else rules.broadcast(*zip(each))[0] for each in sizes]
     return RaggedTensor(apply(op, *flat, **attrs), list(map(RowPartition, found, lengths)))

@@ -25,6 +25,8 @@ from ..size_arithmetic import rank_of
 from .partition import RowPartition, ranges, same_splits, splits_for
 from .tensor import RaggedTensor, nested, partitioned
 
+_ROWS = (list, tuple, builtins.range, np.ndarray, Tensor)  # what may be a row
+
 
 def _is_row(x: Any) -> bool:
     return isinstance(x, list | tuple | builtins.range) or getattr(x, "ndim", 0) > 0
@@ -44,7 +46,8 @@ def constant(
         raise TypeError("ragged.constant takes lists. For a tensor use RaggedTensor.from_tensor")
     if not _is_row(pylist):
         return creation.constant(pylist, dtype)
-    values, levels = list(pylist), list[list[int]]()
+    values: Any = list(pylist)
+    levels: list[list[int]] = []  # for each depth, the lengths of the lists there
     while values and any(issubclass(kind, _ROWS) for kind in set(map(type, values))):
         if not all(are_rows := list(map(_is_row, values))):
             if any(are_rows):
@@ -72,9 +75,6 @@ def constant(
     flat = reshape(flat, [count, *sizes])
     splits = [creation.constant(splits_for(np.array(x, int)), row_splits_dtype) for x in levels]
     return nested(flat, list(map(RowPartition, splits[:ragged_rank])))
-
-
-_ROWS = (list, tuple, builtins.range, np.ndarray, Tensor)
 
 
 def _range_specs(*bounds: Spec) -> tuple[Spec, Spec]:

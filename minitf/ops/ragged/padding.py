@@ -10,26 +10,26 @@ from ...base.errors import InvalidArgumentError
 from ...base.shapes import TensorShape
 from ...compiler.ir import Spec
 from ...core.convert import as_tensor, convert_to_tensor, is_tensor, static
+from ...core.primitives import BROADCAST_TO, unbroadcast
 from ...core.tensor import Tensor
 from .. import creation
 from ..arithmetic import maximum
-from ..array.composites import length_of, numpy_op
+from ..array.composites import numpy_op
 from ..array.rearranging import pad
-from ..gathering import gather
-from ..joining import concat, size_along
+from ..gathering import GATHER, add_by_index, check_array
+from ..joining import size_along
 from ..logic import cast, not_equal
 from ..reductions import reduce_any, reduce_max
-from ..shape import broadcast_to
-from ..size_arithmetic import along, integer_list, rank_of, require, sizes_of
-from .partition import RowPartition, lengths_in, ranges, slice_rows
+from ..shape import named
+from ..size_arithmetic import along, integer_list, rank_of, require
+from .partition import RowPartition, lengths_in, ranges, rows_in, slice_rows
 
 LONGEST = -1  # as a size
 
 
 def _slots_spec(*splits: Spec, sizes: Any) -> Spec:
     sizes = list(sizes or [None] * (len(splits) + 1))
-    if sizes[0] == LONGEST and length_of(splits[0]):
-        sizes[0] = length_of(splits[0]) - 1
+    sizes[0] = rows_in(splits[0]) if sizes[0] == LONGEST else sizes[0]
     return Spec(dtypes.int64, tuple(None if size == LONGEST else size for size in sizes))
 
 
@@ -44,6 +44,26 @@ def _slots(*splits: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
         inner = each[slots][..., None] + steps
         slots = np.where(inner < ends[slots][..., None], inner, each[-1])
     return slots
+
+
+def _filled_spec(flat: Spec, default: Spec, slots: Spec) -> Spec:
+    BROADCAST_TO.infer(default, shape=flat.shape and flat.shape[1:])
+    return GATHER.infer(flat, slots, axis=0, batch_dims=0)
+
+
+def _by_slot(g: Tensor, flat: Tensor, slots: Tensor) -> Tensor:
+    return add_by_index(g, slots, size_along(flat, 0) + 1)
+
+
+@numpy_op(
+    "RaggedToTensor",
+    _filled_spec,
+    lambda g, y, flat, default, slots: _by_slot(g, flat, slots)[:-1],
+    lambda g, y, flat, default, slots: unbroadcast(_by_slot(g, flat, slots)[-1], default),
+)
+def _filled(flat: np.ndarray, default: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    check_array(slots, len(flat) + 1)
+    return np.concatenate([flat, np.full((1, *flat.shape[1:]), default, flat.dtype)]).take(slots, 0)
 
 
 def to_tensor(
@@ -63,10 +83,9 @@ def to_tensor(
         if not _is_longest(size):
             margins = [[0, size if each == axis else 0] for each in range(flat.ndim)]
             flat = pad(flat, margins, constant_values=default)[along(axis, slice(size))]
-    blank = broadcast_to(default, [1, *sizes_of(flat, "to_tensor")[1:]])
     sizes = static(wanted[: len(partitions) + 1])
     slots = _slots(*[each.splits for each in partitions], sizes=sizes)
-    return gather(concat([flat, blank], 0), slots, name=name)
+    return named(_filled(flat, default, slots), name)
 
 
 def _is_longest(size: Any) -> bool:

@@ -40,6 +40,11 @@ def splits_spec(like: Spec, rows: int | None) -> Spec:
     return Spec(like.dtype, (None if rows is None else rows + 1,))
 
 
+def rows_in(splits: Spec) -> int | None:
+    count = length_of(splits)
+    return count and count - 1
+
+
 def as_integers(x: Any, what: str) -> Tensor:
     """A vector of integers, which are int64 unless they are a tensor already."""
     x = of_rank(as_tensor(x, dtypes.int64), 1, what)
@@ -69,7 +74,7 @@ def _checked(splits: np.ndarray, count: int) -> np.ndarray:
     return splits
 
 
-@numpy_op("RaggedLengths", lambda x: Spec(x.dtype, (length_of(x) and length_of(x) - 1,)))
+@numpy_op("RaggedLengths", lambda x: Spec(x.dtype, (rows_in(x),)))
 def _lengths(splits: np.ndarray) -> np.ndarray:
     return lengths_in(splits)
 

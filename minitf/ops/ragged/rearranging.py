@@ -12,7 +12,7 @@ from ...core import rules
 from ...core.convert import alike, as_tensor, is_tensor, static, static_now
 from ...core.tensor import Tensor
 from .. import creation, gathering, joining, shape
-from ..array.composites import POSITIONS, length_of, numpy_op
+from ..array.composites import POSITIONS, length_of, numpy_op, take
 from ..logic import cast
 from ..size_arithmetic import along, axis_of, integer_list, rank_of, require
 from .partition import (
@@ -62,7 +62,7 @@ def _row(x: RaggedTensor, number: Any) -> Any:
 def _rows(x: RaggedTensor, numbers: Tensor) -> RaggedTensor:
     splits, positions = pick_rows(x.row_splits, numbers)
     partition = RowPartition(splits, x._partitions[0].length)
-    return nested(gathering.gather(x.values, positions), [partition])
+    return nested(take(x.values, positions), [partition])
 
 
 def _within_rows(x: RaggedTensor, parts: Sequence[Any]) -> Any:
@@ -85,9 +85,9 @@ def _within_rows(x: RaggedTensor, parts: Sequence[Any]) -> Any:
         has = tuple(end is not None for end in ends)
         given = [end for end in ends if end is not None]
         splits, kept = slice_rows(x.row_splits, *given, has=has, step=static(step))
-        is_uniform = length is not None and not any(map(is_tensor, [*given, step]))
-        partition = RowPartition(splits, len(range(length)[first]) if is_uniform else None)
-        x = nested(gathering.gather(x.values, kept), [partition])
+        is_fixed = not any(map(is_tensor, [*given, step]))
+        partition = RowPartition(splits, len(range(length)[first]) if length and is_fixed else None)
+        x = nested(take(x.values, kept), [partition])
     return nested(x.values[(slice(None), *rest)], x._partitions[:1]) if rest else x
 
 
@@ -111,7 +111,7 @@ def gather(params: Any, indices: Any, axis: int, batch_dims: int) -> Any:
         if axis == 1:
             rows = indices.merge_dims(1, indices.ragged_rank).value_rowids()
             positions = _positions(params.row_splits, rows, indices.flat_values)
-            return nested(gathering.gather(params.values, positions), indices._partitions)
+            return nested(take(params.values, positions), indices._partitions)
     elif axis == 0 and isinstance(indices, RaggedTensor):
         return nested(gathering.gather(params, indices.flat_values), indices._partitions)
     elif axis == 0 and rank_of(indices, "gather") > 1:
@@ -197,7 +197,7 @@ def concat(*parts: Any, axis: int) -> RaggedTensor:
     joined, order = _joined(*splits)
     lengths: list[Any] = [x._partitions[0].length for x in rows]
     partition = RowPartition(joined, None if None in lengths else sum(lengths))
-    return nested(gathering.gather(joining.concat(values, 0), order), [partition])
+    return nested(take(joining.concat(values, 0), order), [partition])
 
 
 def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:

@@ -22,6 +22,7 @@ from ..array.composites import (
     are_specs,
     length_of,
     operators,
+    take,
 )
 from ..gathering import gather
 from ..joining import concat, size_along, stack
@@ -31,7 +32,7 @@ from ..shape import shape
 from ..size_arithmetic import axis_of, integers, merge_axes, rank_of
 from ..sparse.tensor import SparseTensor
 from . import padding as padded
-from .partition import RowPartition, as_integers
+from .partition import RowPartition, as_integers, rows_in
 
 OPERATORS = (
     "add sub mul truediv floordiv mod pow matmul and or xor lt le gt ge eq ne neg abs invert"
@@ -75,8 +76,8 @@ class RaggedTensor(CompositeTensor):
     def __init__(self, flat_values: Tensor, partitions: Sequence[RowPartition]) -> None:
         self.flat_values = flat_values  # dense, with the rows of the innermost partition end to end
         self._partitions = tuple(partitions)
-        count, inner = length_of(partitions[0].splits.spec), flat_values.spec.shape
-        outer = (count and count - 1, *(each.length for each in partitions))
+        inner = flat_values.spec.shape
+        outer = (rows_in(partitions[0].splits.spec), *(each.length for each in partitions))
         self.spec = Outline(flat_values.dtype, inner and outer + inner[1:])
 
     @classmethod
@@ -196,7 +197,7 @@ class RaggedTensor(CompositeTensor):
         lengths = lengths if padding is None else padded.lengths_without(rows, padding)
         if lengths is not None:
             last, kept = padded.cut_short(x._partitions[-1], as_integers(lengths, "lengths"))
-            x = RaggedTensor(gather(x.flat_values, kept), [*x._partitions[:-1], last])
+            x = RaggedTensor(take(x.flat_values, kept), [*x._partitions[:-1], last])
         return x.with_row_splits_dtype(row_splits_dtype)
 
     @classmethod
@@ -369,8 +370,9 @@ class RaggedTensor(CompositeTensor):
 
 def _as_many(new: Any, old: Any) -> Any:
     new = as_tensor(new)
-    counts = length_of(new.spec) if new.ndim != 0 else "none", length_of(old.spec)
-    rules.same_size(*counts, "There are {} new values for the rows' {}")
+    if new.ndim == 0:
+        raise ShapeError("A scalar cannot be the values of a ragged tensor")
+    rules.same_size(length_of(new.spec), length_of(old.spec), "{} values cannot replace {}")
     return new
 
 

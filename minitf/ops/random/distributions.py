@@ -12,7 +12,6 @@ import numpy as np
 from ...base import dtypes
 from ...base.dtypes import DType
 from ...base.errors import DTypeError, InvalidArgumentError, ShapeError, UnimplementedError
-from ...base.nest import Composite
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply, per_input
@@ -22,6 +21,7 @@ from ...core.tensor import Tensor
 from ...kernels import random as kernels
 from ...kernels.random import BLOCKS_PER_VALUE
 from ...kernels.runtime import lanes
+from ..array.composites import CompositeTensor
 from ..elementwise import elementwise_op
 from ..gathering import gather
 from ..joining import concat, size_along
@@ -261,7 +261,7 @@ _DROPOUT = elementwise_op(
 
 def dropout(stream: Stream, x: Any, rate: Any, noise_shape: Any, name: str | None = None) -> Tensor:
     x = as_tensor(x)
-    if isinstance(x, Composite) and noise_shape is None:
+    if isinstance(x, CompositeTensor) and noise_shape is None:
         return x.with_values(dropout(stream, x.values, rate, None, name))
     if not x.dtype.is_floating:
         raise ValueError(f"Dropout scales its input, which must be floats, not {x.dtype!r}")

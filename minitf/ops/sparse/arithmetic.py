@@ -23,10 +23,10 @@ from ..logic import cast
 from ..math.bits_and_complex import conj
 from ..nn.layer_parts import embedding_lookup
 from ..reductions import reduce_max as dense_max
-from ..shape import identity, named, reshape
+from ..shape import identity, named
 from ..size_arithmetic import integers, of_rank, rank_of, require
 from .rearranging import expand_dims, fill_empty_rows, retain, sparse
-from .tensor import SparseTensor, from_dense, shaped, to_dense
+from .tensor import SparseTensor, listed, order_of, shaped, to_dense
 
 
 def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
@@ -36,12 +36,13 @@ def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
 @numpy_op("SparseDistinct", _distinct_specs)
 def _distinct(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each index once, in order; and for each of those given, its number among them."""
-    order = np.lexsort(indices.T[::-1]) if indices.size else np.arange(len(indices))
-    ordered, is_new = indices[order], np.ones(len(indices), bool)
-    is_new[1:] = (ordered[1:] != ordered[:-1]).any(1)
+    order, is_new = order_of(indices), np.arange(len(indices)) == 0
+    ordered = indices.take(order, 0)
+    for axis in ordered.T:
+        is_new[1:] |= axis[1:] != axis[:-1]
     numbers = np.empty_like(order)
     numbers[order] = is_new.cumsum() - 1
-    return ordered[is_new], numbers
+    return ordered.compress(is_new, 0), numbers
 
 
 def _combined(combine: Callable[..., Tensor], a: Any, b: Any) -> SparseTensor:
@@ -83,6 +84,8 @@ def _reduce(reducer: segments.Reducer, sp_input: Any, axis: Any, keepdims: Any, 
     axes = range(rank_of(x, "A sparse reduction"))
     gone = axes if axis is None else rules.some_axes(static_now(axis, "an axis"), x.ndim) or axes
     kept = np.array([each for each in axes if each not in gone], np.int32)
+    if reducer is add_by_index and len(kept) == 1 and not (stays or keepdims):  # nothing to sort
+        return add_by_index(x.values, x.indices[:, kept[0]], _size(x, kept[0]))
     indices, numbers = _distinct(gather(x.indices, kept, axis=1))
     values = reducer(x.values, numbers, size_along(indices, 0))
     result = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
@@ -190,9 +193,9 @@ def bincount(
     """How often each integer occurs, as a sparse tensor. With axis=-1, row by row."""
     if axis not in (None, 0, -1) or (binary_output and weights is not None):
         raise ValueError("bincount takes an axis of 0 or -1, and not weights with binary_output")
-    x = _listed(values)
+    x = listed(values)
     bins = cast(x.values, dtypes.int64)
-    amounts = creation.ones_like(x.values) if weights is None else _listed(weights).values
+    amounts = creation.ones_like(x.values) if weights is None else listed(weights).values
     length = arithmetic.maximum(dense_max(bins), -1) + 1
     length = length if minlength is None else arithmetic.maximum(length, minlength)
     length = length if maxlength is None else arithmetic.minimum(length, maxlength)
@@ -203,15 +206,6 @@ def bincount(
     indices, numbers = _distinct(marks.indices)
     counts = add_by_index(marks.values, numbers, size_along(indices, 0))
     return SparseTensor(indices, arithmetic.minimum(counts, 1) if binary_output else counts, sizes)
-
-
-def _listed(x: Any) -> SparseTensor:
-    """A sparse, ragged or dense tensor as a sparse one that has all its values, zeros too."""
-    if hasattr(x, "to_sparse"):
-        return x.to_sparse()
-    if isinstance(x, SparseTensor):
-        return x
-    return from_dense(creation.ones_like(x, dtypes.bool)).with_values(reshape(x, [-1]))
 
 
 def embedding_lookup_sparse(
@@ -225,9 +219,9 @@ def embedding_lookup_sparse(
 ) -> Tensor:
     """For each row of sparse or ragged ids, the weighted "sum", "mean" or "sqrtn" of their
     embeddings. The result ends at the last row that has an id."""
-    ids = _listed(sp_ids)
+    ids = listed(sp_ids)
     rows = ids.indices[:, 0]
-    weights = None if sp_weights is None else _listed(sp_weights).values
+    weights = None if sp_weights is None else listed(sp_weights).values
     embeddings = embedding_lookup(params, ids.values, max_norm)
     return named(_combine(embeddings, weights, rows, segments.count_of(rows), combiner), name)
 
@@ -261,10 +255,10 @@ def safe_embedding_lookup_sparse(
 ) -> Tensor:
     """As `embedding_lookup_sparse`, for a matrix of ids and with every row. Negative ids are
     dropped, and an empty row gets the embedding of `default_id`, or zeros."""
-    ids = _listed(sparse_ids)
+    ids = listed(sparse_ids)
     rules.with_rank(ids.spec, 2, "safe_embedding_lookup_sparse: the ids")
     ones = creation.ones_like(ids.values, dtypes.float32)
-    weights = ids.with_values(ones) if sparse_weights is None else _listed(sparse_weights)
+    weights = ids.with_values(ones) if sparse_weights is None else listed(sparse_weights)
     is_valid = (ids.values >= 0) & ((weights.values > 0) | (combiner == "sum"))
     ids, weights = retain(ids, is_valid), retain(weights, is_valid)
     if default_id is not None:

@@ -13,14 +13,14 @@ from ...core.convert import as_tensor, convert_to_tensor, static_now
 from ...core.tensor import Tensor
 from .. import creation, joining
 from ..arithmetic import maximum, minimum
-from ..array.composites import length_of, numpy_op
+from ..array.composites import length_of, numpy_op, take
 from ..debugging.assertions import assert_equal, assert_greater_equal
 from ..gathering import add_by_index, gather
 from ..logic import cast, equal, select
 from ..masking import boolean_mask
 from ..reductions import reduce_all, reduce_max
 from ..size_arithmetic import axis_of, rank_of
-from .tensor import SparseTensor, places_of, shaped, to_dense
+from .tensor import SparseTensor, order_of, places_of, shaped, to_dense
 
 sparse = SparseTensor.from_value
 
@@ -29,16 +29,14 @@ def _sizes(sizes: Any) -> Tensor:
     return cast(as_tensor(sizes, dtypes.int64), dtypes.int64)
 
 
-@numpy_op("SparseOrder", lambda indices: Spec(dtypes.int64, indices.shape[:1]))
-def _order(indices: np.ndarray) -> np.ndarray:
-    return np.lexsort(indices.T[::-1])
+_order = numpy_op("SparseOrder", lambda indices: Spec(dtypes.int64, indices.shape[:1]))(order_of)
 
 
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor with its indices in row-major order, as most ops need them."""
     x = sparse(sp_input)
     order = _order(x.indices)
-    return shaped(gather(x.indices, order), gather(x.values, order), x.dense_shape, x.spec.shape)
+    return shaped(take(x.indices, order), take(x.values, order), x.dense_shape, x.spec.shape)
 
 
 def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:

@@ -1,4 +1,4 @@
-"""`tf.edit_distance`: each row of a sparse tensor, along its last axis, is a sequence."""
+"""`tf.edit_distance` and `tf.sets`: each row along a sparse tensor's last axis is a sequence."""
 
 import math
 from collections import defaultdict
@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from ...base import dtypes
-from ...base.errors import InvalidArgumentError
+from ...base.errors import InvalidArgumentError, ShapeError
 from ...compiler.ir import Spec
+from ...core import rules
 from ...core.tensor import Tensor
 from ..array.composites import length_of, numpy_op
 from ..shape import named
-from .tensor import SparseTensor
+from .tensor import SparseTensor, listed
 
 
 def _levenshtein(first: Sequence[Any], second: Sequence[Any]) -> int:
@@ -57,3 +58,44 @@ def edit_distance(
     of the other; with `normalize`, as a share of the true length."""
     parts = [part for x in (hypothesis, truth) for part in SparseTensor.from_value(x)._components()]
     return named(_distances(*parts, normalize=bool(normalize)), name)
+
+
+_SET_OPS = {"union": set.union, "intersection": set.intersection, "difference": set.difference}
+
+
+def _sets_specs(*parts: Spec, how: str) -> tuple[Spec, ...]:
+    dtype = rules.common_dtype([parts[1], parts[4]], "iuO")
+    return Spec(dtypes.int64, (None, length_of(parts[2]))), Spec(dtype, (None,)), parts[2]
+
+
+@numpy_op("SetOperation", _sets_specs)
+def _sets(*parts: np.ndarray, how: str) -> tuple[np.ndarray, ...]:
+    if not np.array_equal(outer := parts[2][:-1], parts[5][:-1]) or not len(outer):
+        raise ShapeError(f"the shapes {parts[2]} and {parts[5]} must have the same rows of sets")
+    a, b = _sequences(*parts[:2]), _sequences(*parts[3:5])
+    rows = {place: sorted(_SET_OPS[how](set(a[place]), b[place])) for place in sorted({*a, *b})}
+    indices = [(*place, n) for place, row in rows.items() for n in range(len(row))]
+    return (
+        np.array(indices, np.int64).reshape(-1, len(outer) + 1),
+        np.array([value for row in rows.values() for value in row], parts[1].dtype),
+        np.append(outer, max(map(len, rows.values()), default=0)),
+    )
+
+
+def _of_sets(how: str, a: Any, b: Any) -> SparseTensor:
+    return SparseTensor(*_sets(*listed(a)._components(), *listed(b)._components(), how=how))
+
+
+def union(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+    """For each row, the values that are in either tensor's, sorted."""
+    return _of_sets("union", a, b)
+
+
+def intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
+    """For each row, the values that are in both tensors', sorted."""
+    return _of_sets("intersection", a, b)
+
+
+def difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
+    """For each row, the values of a that are not in b's, sorted; or else those of b not in a's."""
+    return _of_sets("difference", *((a, b) if aminusb else (b, a)))

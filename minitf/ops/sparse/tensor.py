@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -23,9 +24,10 @@ from ..array.composites import (
     length_of,
     numpy_op,
     operators,
+    take,
 )
 from ..array.selection import where
-from ..creation import fill, zeros
+from ..creation import fill, ones_like, zeros
 from ..logic import not_equal
 from ..shape import reshape, shape
 from ..size_arithmetic import get_static_value, of_rank
@@ -83,7 +85,7 @@ class SparseTensor(CompositeTensor):
         return x if isinstance(x, SparseTensor) else cls(*x)
 
     @property
-    def spec(self) -> Outline:  # type: ignore[override]
+    def spec(self) -> Outline:
         """Its dtype, and all that is known of its shape."""
         sizes = self.dense_shape.array
         return Outline(self.values.dtype, self._declared if sizes is None else (*sizes.tolist(),))
@@ -145,7 +147,7 @@ class SparseTensorSpec(CompositeSpec):
         if are_specs(components):
             return SparseTensorSpec(self.shape, components[1].dtype)
         if all(isinstance(part, Tensor) for part in components):
-            return shaped(*components, known=self.spec.shape)
+            return shaped(*components, self.spec.shape)  # type: ignore[call-arg]
         return SparseTensorValue(*components)
 
     def _static(self) -> Hashable:
@@ -154,12 +156,24 @@ class SparseTensorSpec(CompositeSpec):
 
 def row_major(indices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The place of each index among all that the shape has, after a check that it is one."""
-    outside = ((indices < 0) | (indices >= sizes)).any(1)
-    if outside.any():
-        raise InvalidArgumentError(f"the index {indices[outside][0]} is out of bounds of {sizes}")
-    if np.prod(sizes, dtype=float) >= 2**63:
-        raise InvalidArgumentError(f"a shape of {sizes} has too many places to number")
-    return indices @ np.cumprod(np.append(sizes, 1)[:0:-1])[::-1]
+    try:
+        return (
+            np.ravel_multi_index(indices.T, sizes) if indices.size else np.zeros(len(indices), int)
+        )
+    except ValueError:
+        outside = indices[((indices < 0) | (indices >= sizes)).any(1)]
+    if len(outside):
+        raise InvalidArgumentError(f"the index {outside[0]} is out of bounds of {sizes}")
+    raise InvalidArgumentError(f"a shape of {sizes} has too many places to number")
+
+
+def order_of(indices: np.ndarray) -> np.ndarray:
+    """The stable order that sorts the indices. One key sorts much faster than one for each axis."""
+    try:
+        keys = row_major(indices, np.array([axis.max(initial=0) + 1 for axis in indices.T]))
+    except InvalidArgumentError:
+        return np.lexsort(indices.T[::-1])
+    return keys.argsort(kind="stable")
 
 
 @numpy_op("SparsePlaces", lambda indices, sizes, ordered: Spec(dtypes.int64, indices.shape[:1]))
@@ -174,6 +188,17 @@ def places_of(indices: np.ndarray, sizes: np.ndarray, ordered: bool) -> np.ndarr
     return places
 
 
+@numpy_op(
+    "SparseToDense",
+    lambda values, places, sizes: Spec(values.dtype, (None,)),
+    lambda g, y, values, places, sizes: take(g, places),
+)
+def _among_zeros(values: np.ndarray, places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    flat = np.zeros(math.prod(sizes.tolist()), values.dtype)
+    flat[places] = values
+    return flat
+
+
 def to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
@@ -183,8 +208,11 @@ def to_dense(
     is_zero = default_value is None or (x.dtype is dtypes.string and default_value == 0)
     default = zeros([], x.dtype) if is_zero else convert_to_tensor(default_value, x.dtype)
     places = places_of(x.indices, x.dense_shape, ordered=bool(validate_indices))
-    blank = reshape(fill(x.dense_shape, default), [-1])
-    dense = reshape(scattering.UPDATE(blank, places, x.values), x.dense_shape, name)
+    if validate_indices and is_zero and x.dtype.is_numeric:  # the usual case, in one op
+        flat = _among_zeros(x.values, places, x.dense_shape)
+    else:
+        flat = scattering.UPDATE(reshape(fill(x.dense_shape, default), [-1]), places, x.values)
+    dense = reshape(flat, x.dense_shape, name)
     dense.set_shape(x.shape)
     return dense
 
@@ -194,3 +222,12 @@ def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
     x = convert_to_tensor(tensor)
     indices = where(not_equal(x, zeros([], x.dtype)))
     return SparseTensor(indices, scattering.gather_nd(x, indices), shape(x, dtypes.int64))
+
+
+def listed(x: Any) -> SparseTensor:
+    """A sparse, ragged or dense tensor as a sparse one that has all its values, zeros too."""
+    if hasattr(x, "to_sparse"):
+        return x.to_sparse()
+    if isinstance(x, SparseTensor):
+        return x
+    return from_dense(ones_like(x, dtypes.bool)).with_values(reshape(x, [-1]))

@@ -17,10 +17,10 @@ from ...core import rules
 from ...core.convert import as_tensor, static
 from ...core.primitives import shape_of
 from ...core.tensor import Tensor
-from ..array.composites import length_of, numpy_op
+from ..array.composites import numpy_op
 from ..gathering import check_array
 from ..ragged.arithmetic import reduce
-from ..ragged.partition import RowPartition, splits_for, splits_spec
+from ..ragged.partition import RowPartition, rows_in, splits_for, splits_spec
 from ..ragged.tensor import RaggedTensor, nested, partitioned
 from ..shape import named, reshape
 from ..size_arithmetic import merge_axes, rank_of, sizes_of
@@ -29,7 +29,7 @@ from .strings import REDUCE_JOIN, as_bytes, check_strings
 REPLACEMENT = 0xFFFD
 # While text is decoded, n bytes that make no character are the surrogate BAD + n: no text has it.
 BAD = 0xD800
-codecs.register_error("minitf.mark", lambda e: (chr(BAD + e.end - e.start), e.end))  # type: ignore
+codecs.register_error("minitf.mark", lambda e: (chr(BAD + e.end - e.start), e.end))
 
 
 def _pieces_specs(dtype: dtypes.DType) -> Callable[..., tuple[Spec, Spec]]:
@@ -183,7 +183,7 @@ unicode_split_with_offsets = documented(
 
 
 def _texts_spec(values: Spec, splits: Spec, **attrs: Any) -> Spec:
-    return Spec(dtypes.string, (length_of(splits) and length_of(splits) - 1,))
+    return Spec(dtypes.string, (rows_in(splits),))
 
 
 def _rows_of(values: Sequence[Any], splits: np.ndarray) -> Iterable[Any]:
