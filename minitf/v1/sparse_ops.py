@@ -10,7 +10,7 @@ import minitf as tf
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..ops.size_arithmetic import of_rank
-from ..ops.sparse import arithmetic, rearranging
+from ..ops.sparse import arithmetic, matmul, rearranging
 from ..ops.sparse.tensor import SparseTensor, SparseTensorValue, shaped, to_dense
 from .placeholders import placeholder
 
@@ -28,7 +28,7 @@ __all__ = [
     "string_split",
 ]
 
-sparse_add, sparse_tensor_dense_matmul = arithmetic.add, arithmetic.sparse_dense_matmul
+sparse_add, sparse_tensor_dense_matmul = arithmetic.add, matmul.sparse_dense_matmul
 sparse_reorder, sparse_transpose = rearranging.reorder, rearranging.transpose
 sparse_tensor_to_dense = to_dense
 

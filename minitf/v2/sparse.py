@@ -12,8 +12,8 @@ from ..ops.sparse.arithmetic import (
     segment_sqrt_n,
     segment_sum,
     softmax,
-    sparse_dense_matmul,
 )
+from ..ops.sparse.matmul import sparse_dense_matmul
 from ..ops.sparse.rearranging import (
     concat,
     expand_dims,

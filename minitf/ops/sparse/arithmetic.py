@@ -1,4 +1,4 @@
-"""Sums, extremes and products of sparse tensors."""
+"""Sums and extremes of sparse tensors."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,35 +6,32 @@ from typing import Any
 import numpy as np
 
 from ...base import dtypes
+from ...base.errors import ShapeError
 from ...base.help import documented
 from ...compiler.ir import Spec
 from ...core import rules
-from ...core.convert import as_tensor, static_now
+from ...core.convert import as_tensor, static, static_now
 from ...core.tensor import Tensor
 from .. import arithmetic, creation
 from ..array import segments
 from ..array.composites import numpy_op
 from ..array.coordinates import tensor_scatter_nd_add
-from ..debugging.assertions import assert_equal
 from ..gathering import add_by_index, gather
 from ..joining import concat, size_along
-from ..linalg.matrices import adjoint
 from ..logic import cast
-from ..math.bits_and_complex import conj
 from ..nn.layer_parts import embedding_lookup
 from ..reductions import reduce_max as dense_max
 from ..shape import identity, named
-from ..size_arithmetic import integers, of_rank, rank_of, require
+from ..size_arithmetic import rank_of
 from .rearranging import expand_dims, fill_empty_rows, retain, sparse
-from .tensor import SparseTensor, listed, order_of, shaped, to_dense
+from .tensor import SparseTensor, listed, order_of, shaped, size_of, sum_at, to_dense
 
 
 def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
     return Spec(dtypes.int64, (None, indices.shape[1])), Spec(dtypes.int64, indices.shape[:1])
 
 
-@numpy_op("SparseDistinct", _distinct_specs)
-def _distinct(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _number(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each index once, in order; and for each of those given, its number among them."""
     order, is_new = order_of(indices), np.arange(len(indices)) == 0
     ordered = indices.take(order, 0)
@@ -45,14 +42,27 @@ def _distinct(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return ordered.compress(is_new, 0), numbers
 
 
+_distinct = numpy_op("SparseDistinct", _distinct_specs)(_number)
+
+
+def _union_specs(a: Spec, b: Spec, *sizes: Spec) -> tuple[Spec, ...]:
+    return *_distinct_specs(a), _distinct_specs(b)[1]
+
+
+@numpy_op("SparseUnion", _union_specs)
+def _union(a: np.ndarray, b: np.ndarray, *sizes: np.ndarray) -> tuple[np.ndarray, ...]:
+    if not np.array_equal(*sizes):
+        raise ShapeError("the tensors must have one shape, not {} and {}".format(*sizes))
+    indices, numbers = _number(np.concatenate([a, b]))
+    return indices, numbers[: len(a)], numbers[len(a) :]
+
+
 def _combined(combine: Callable[..., Tensor], a: Any, b: Any) -> SparseTensor:
     """A function of two sparse tensors, at each place where either has a value."""
     a, b = sparse(a), sparse(b)
-    assert_equal(a.dense_shape, b.dense_shape, "The sparse tensors must have one shape.")
-    indices, numbers = _distinct(concat([a.indices, b.indices], 0))
-    count, first = size_along(indices, 0), size_along(a.values, 0)
-    x = add_by_index(a.values, numbers[:first], count)
-    y = add_by_index(b.values, numbers[first:], count)
+    indices, of_a, of_b = _union(a.indices, b.indices, a.dense_shape, b.dense_shape)
+    count = static(size_along(indices, 0))
+    x, y = sum_at(a.values, of_a, count=count), sum_at(b.values, of_b, count=count)
     return shaped(indices, combine(x, y), a.dense_shape, a.spec.shape)
 
 
@@ -85,7 +95,7 @@ def _reduce(reducer: segments.Reducer, sp_input: Any, axis: Any, keepdims: Any, 
     gone = axes if axis is None else rules.some_axes(static_now(axis, "an axis"), x.ndim) or axes
     kept = np.array([each for each in axes if each not in gone], np.int32)
     if reducer is add_by_index and len(kept) == 1 and not (stays or keepdims):  # nothing to sort
-        return add_by_index(x.values, x.indices[:, kept[0]], _size(x, kept[0]))
+        return sum_at(x.values, x.indices[:, kept[0]], count=size_of(x, kept[0]))
     indices, numbers = _distinct(gather(x.indices, kept, axis=1))
     values = reducer(x.values, numbers, size_along(indices, 0))
     result = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
@@ -125,29 +135,6 @@ def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
         x.values - gather(segments.max_by_index(x.values, numbers, count), numbers)
     )
     return x.with_values(powers / gather(add_by_index(powers, numbers, count), numbers))
-
-
-def _size(x: SparseTensor, axis: int) -> Any:
-    known = x.shape[axis]
-    return integers(x.dense_shape[axis], "a size") if known is None else known
-
-
-def sparse_dense_matmul(
-    sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
-) -> Tensor:
-    """The dense product of a sparse matrix and a dense one, which may come in either order."""
-    if isinstance(b, SparseTensor) and not isinstance(sp_a, SparseTensor):
-        return adjoint(sparse_dense_matmul(b, sp_a, not adjoint_b, not adjoint_a), name)
-    a = sparse(sp_a)
-    rules.with_rank(a.spec, 2, "sparse_dense_matmul: the sparse operand")
-    b = of_rank(as_tensor(b, a.dtype), 2, "sparse_dense_matmul: the dense operand")
-    # Without the identity, a variable's gradient would be IndexedSlices.
-    b = adjoint(b) if adjoint_b else identity(b)
-    outer, inner = (1, 0) if adjoint_a else (0, 1)
-    complaint = "sparse_dense_matmul: the first has {} columns and the second {} rows"
-    b = require(b, _size(a, inner), size_along(b, 0), complaint)
-    terms = gather(b, a.indices[:, inner]) * (conj(a.values) if adjoint_a else a.values)[:, None]
-    return add_by_index(terms, a.indices[:, outer], _size(a, outer), name)
 
 
 def _of_picked_rows(counted: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -265,4 +252,4 @@ def safe_embedding_lookup_sparse(
         ids, weights = fill_empty_rows(ids, default_id)[0], fill_empty_rows(weights, 1)[0]
     embeddings = embedding_lookup(embedding_weights, ids.values, max_norm)
     rows = ids.indices[:, 0]
-    return named(_combine(embeddings, weights.values, rows, _size(ids, 0), combiner), name)
+    return named(_combine(embeddings, weights.values, rows, size_of(ids, 0), combiner), name)

@@ -15,7 +15,7 @@ from ..matmul import MATMUL
 from ..scattering import gather_nd
 from ..shape import IDENTITY, STOP_GRADIENT
 from ..size_arithmetic import rank_of, sizes_of
-from .arithmetic import sparse_dense_matmul
+from .matmul import sparse_dense_matmul
 from .tensor import SparseTensor
 
 

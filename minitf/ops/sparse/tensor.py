@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ from ...base.errors import InvalidArgumentError
 from ...base.shapes import Shape, TensorSpec
 from ...compiler.ir import Spec
 from ...core import rules
-from ...core.convert import as_tensor, convert_to_tensor
+from ...core.convert import as_tensor, convert_to_tensor, static
 from ...core.tensor import Tensor
 from .. import scattering
 from ..array.composites import (
@@ -28,9 +27,11 @@ from ..array.composites import (
 )
 from ..array.selection import where
 from ..creation import fill, ones_like, zeros
+from ..gathering import ADD_BY_INDEX
 from ..logic import not_equal
+from ..reductions import reduce_prod
 from ..shape import reshape, shape
-from ..size_arithmetic import get_static_value, of_rank
+from ..size_arithmetic import get_static_value, integers, of_rank
 
 
 class SparseTensorValue(NamedTuple):
@@ -189,14 +190,13 @@ def places_of(indices: np.ndarray, sizes: np.ndarray, ordered: bool) -> np.ndarr
 
 
 @numpy_op(
-    "SparseToDense",
-    lambda values, places, sizes: Spec(values.dtype, (None,)),
-    lambda g, y, values, places, sizes: take(g, places),
+    "SumAt",
+    lambda values, places, count: ADD_BY_INDEX.infer(values, places, count=count),
+    lambda g, y, values, places, count: take(g, places),
 )
-def _among_zeros(values: np.ndarray, places: np.ndarray, sizes: np.ndarray) -> np.ndarray:
-    flat = np.zeros(math.prod(sizes.tolist()), values.dtype)
-    flat[places] = values
-    return flat
+def sum_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """`add_by_index` for a vector, on NumPy for the same reason as `take`."""
+    return ADD_BY_INDEX.python(values, places, count=count)  # type: ignore[misc]
 
 
 def to_dense(
@@ -209,7 +209,7 @@ def to_dense(
     default = zeros([], x.dtype) if is_zero else convert_to_tensor(default_value, x.dtype)
     places = places_of(x.indices, x.dense_shape, ordered=bool(validate_indices))
     if validate_indices and is_zero and x.dtype.is_numeric:  # the usual case, in one op
-        flat = _among_zeros(x.values, places, x.dense_shape)
+        flat = sum_at(x.values, places, count=static(reduce_prod(x.dense_shape)))
     else:
         flat = scattering.UPDATE(reshape(fill(x.dense_shape, default), [-1]), places, x.values)
     dense = reshape(flat, x.dense_shape, name)
@@ -231,3 +231,8 @@ def listed(x: Any) -> SparseTensor:
     if isinstance(x, SparseTensor):
         return x
     return from_dense(ones_like(x, dtypes.bool)).with_values(reshape(x, [-1]))
+
+
+def size_of(x: SparseTensor, axis: int) -> Any:
+    known = x.shape[axis]
+    return integers(x.dense_shape[axis], "a size") if known is None else known
