@@ -72,6 +72,7 @@ class FlagValues:
 
     def __delattr__(self, name: str) -> None:
         del self._options[name], self._values[name]
+        self._required.discard(name)
 
     def __getitem__(self, name: str) -> SimpleNamespace:
         return SimpleNamespace(name=name, value=getattr(self, name))

@@ -218,6 +218,33 @@ def test_flags_and_app_run():
             delattr(FLAGS, name)
 
 
+def test_flags_that_are_lists_choices_or_required():
+    flags = tf.app.flags
+    flags.DEFINE_list("sizes", "1,2", "")
+    flags.DEFINE_enum("mode", None, ["train", "test"], "")
+    flags.mark_flags_as_required(["mode"])
+    flags.mark_flag_as_required("sizes")
+    try:
+        for wrong in [], ["--mode=other"]:
+            with pytest.raises(SystemExit):
+                FLAGS(["program", *wrong])
+        FLAGS(["program", "--mode", "test", "--sizes=3, 4"])
+        FLAGS.mode += "ed"
+        assert (FLAGS.mode, FLAGS.sizes, "mode" in FLAGS) == ("tested", ["3", "4"], True)
+    finally:
+        for name in FLAGS:
+            delattr(FLAGS, name)
+
+
+def test_contribs_eager_iterator_and_network():
+    eager = compat.contrib.eager
+    network = eager.Network("net")
+    network.track_layer(minitf.keras.layers.Dense(1))(minitf.ones([1, 2]))
+    assert [x.shape for x in network.variables] == [(2, 1), (1,)]
+    assert list(eager.Iterator(minitf.data.Dataset.range(2))) == [0, 1]
+    assert eager.value_and_gradients_function(lambda x: x * x)(3.0) == (9, [6])
+
+
 @pytest.mark.parametrize("saves_first", [True, False])
 def test_the_projector_is_given_the_saved_embedding_as_text(tmp_path, saves_first):
     projector = tf.contrib.tensorboard.plugins.projector

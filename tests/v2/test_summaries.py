@@ -4,6 +4,7 @@ import io
 import struct
 import subprocess
 import sys
+import wave
 
 import numpy as np
 import pytest
@@ -143,3 +144,52 @@ def test_each_value_is_counted_in_a_bucket_that_holds_it(numbers, buckets):
     assert np.all(edges[placed] - 1e-9 <= sorted(numbers))
     assert np.all(sorted(numbers) <= edges[placed + 1] + 1e-9)
     assert np.all(np.diff(edges)[placed] <= np.ptp(numbers) / buckets + 1e-9)
+
+
+def test_sounds(tmp_path):
+    with tf.summary.create_file_writer(tmp_path).as_default(step=0):
+        tf.summary.audio("tone", [[[0.5], [-2.0]]] * 4, sample_rate=8000)
+    ((_, value),) = values(tmp_path)
+    assert [dim.size for dim in value.tensor.tensor_shape.dim] == [3, 2]
+    with wave.open(io.BytesIO(value.tensor.string_val[0])) as sound:
+        assert sound.getframerate() == 8000
+        assert np.frombuffer(sound.readframes(9), np.int16).tolist() == [16384, -32768]
+
+
+def test_a_default_writer_and_step_that_last(tmp_path):
+    tf.summary.create_file_writer(tmp_path).set_as_default()
+    tf.summary.experimental.set_step(4)
+    try:
+        assert tf.summary.scalar("kept", 1) and tf.summary.experimental.get_step() == 4
+        assert tf.summary.graph(tf.function(tf.square).get_concrete_function(tf.ones([])).graph)
+    finally:
+        tf.summary.create_noop_writer().set_as_default()
+        tf.summary.experimental.set_step(None)
+    assert not tf.summary.scalar("dropped", 1, step=0)
+    assert scalars(tmp_path) == [(4, "kept", 1)] and "Square" in graph_nodes(tmp_path)
+
+
+def test_1x_text_and_run_metadata(tmp_path):
+    with (
+        v1.Graph().as_default(),
+        v1.Session() as session,
+        v1.summary.FileWriter(tmp_path) as writer,
+    ):
+        writer.add_summary(session.run(v1.summary.text("note", v1.constant("hello"))), 2)
+        with pytest.warns(UserWarning, match="no run metadata"):
+            writer.add_run_metadata(v1.RunMetadata(), "run")
+    assert [(step, x.tensor.string_val[:]) for step, x in values(tmp_path)] == [(2, [b"hello"])]
+
+
+def test_contrib_summaries_go_by_the_global_step(tmp_path):
+    summary, step = tf.compat.v1.contrib.summary, tf.Variable(0, dtype=tf.int64)
+    with summary.create_file_writer(tmp_path).as_default():
+        for _ in range(3):
+            with summary.record_summaries_every_n_global_steps(2, step):
+                summary.scalar("even", 1, step=step)
+            with summary.never_record_summaries():
+                summary.scalar("never", 1, step=step)
+            step.assign_add(1)
+        with summary.always_record_summaries():
+            summary.scalar("last", 1, family="f", step=step)
+    assert scalars(tmp_path) == [(0, "even", 1), (2, "even", 1), (3, "f/last", 1)]

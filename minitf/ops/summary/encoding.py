@@ -4,6 +4,7 @@ import bisect
 import functools
 import io
 import math
+import wave
 from collections.abc import Iterator, Mapping
 from importlib import import_module
 from typing import Any
@@ -87,6 +88,16 @@ def png(pixels: np.ndarray) -> bytes:
     file = io.BytesIO()
     image = library("PIL.Image").fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
     image.save(file, "PNG", compress_level=1)
+    return file.getvalue()
+
+
+def wav(samples: np.ndarray, rate: int) -> bytes:
+    """16-bit sound, from floats (frames, channels) between -1 and 1."""
+    file = io.BytesIO()
+    with wave.open(file, "wb") as sound:
+        sound.setparams((samples.shape[1], 2, rate, len(samples), "NONE", ""))
+        scaled = np.round(np.nan_to_num(samples) * 32768)
+        sound.writeframes(np.clip(scaled, -32768, 32767).astype(np.int16).tobytes())
     return file.getvalue()
 
 

@@ -10,6 +10,7 @@ from ..missing import refuser
 from . import writing
 from .writing import (
     SummaryWriter,
+    audio,
     create_file_writer,
     create_noop_writer,
     flush,
@@ -27,6 +28,7 @@ from .writing import (
 
 __all__ = [
     "SummaryWriter",
+    "audio",
     "create_file_writer",
     "create_noop_writer",
     "experimental",

@@ -26,6 +26,7 @@ from ...core.function import Function
 from ...core.graph import Graph
 from ...core.tensor import Tensor
 from ...core.trace import Trace
+from ...ops.size_arithmetic import of_rank
 from ...ops.summary import encoding
 from ...ops.summary.ops import WRITE, checked
 from ..scopes import eager_scope
@@ -206,6 +207,30 @@ def image(
         )
 
     return _write(encoder, name, checked(name, data), step, description)
+
+
+def audio(
+    name: str,
+    data: Any,
+    sample_rate: Any,
+    step: Any = None,
+    max_outputs: int = 3,
+    encoding: str | None = None,
+    description: str | None = None,
+) -> Tensor:
+    """Write the first sounds of (batch, frames, channels), floats from -1 to 1, at a step."""
+    if encoding not in (None, "wav"):
+        raise ValueError(f"The only encoding of sound is 'wav', not {encoding!r}")
+    data = of_rank(checked(name, data), 3, "sounds (batch, frames, channels)")
+    encoder = functools.partial(_sounds, rate=int(sample_rate), limit=max_outputs)
+    return _write(encoder, name, data, step, description)
+
+
+def _sounds(tag: str, sounds: np.ndarray, rate: int, limit: int) -> dict[str, Any]:
+    labelled = np.array([[encoding.wav(sound, rate), b""] for sound in sounds[:limit]], object)
+    value = encoding.strings(tag, labelled.reshape(-1, 2), "audio")
+    value["metadata"]["plugin_data"]["content"] = b"\x10\x0b"  # a message that says "WAV"
+    return value
 
 
 def graph(graph_data: Graph) -> bool:
