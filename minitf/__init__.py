@@ -207,6 +207,7 @@ if _typing.TYPE_CHECKING:
         ragged,
         random,
         saved_model,
+        sets,
         signal,
         sparse,
         strings,

@@ -10,7 +10,7 @@ import numpy as np
 
 
 class DType:
-    """The type of a tensor's values, such as `tf.float32`. It equals its name and its NumPy type."""
+    """The type of a tensor's values, such as `tf.float32`. It equals its name."""
 
     def __init__(self, name: str, numpy: Any = None) -> None:
         self.name = name
@@ -65,6 +65,8 @@ class DType:
         return f"<dtype: '{self.name}'>"
 
 
+DTypeLike = DType | np.dtype | type | str  # what `as_dtype` takes
+
 _BY_NAME: dict[str, DType] = {}
 
 float16, float32, float64 = DType("float16"), DType("float32"), DType("float64")
@@ -99,7 +101,7 @@ def as_dtype(type_value: object) -> DType:
 
 
 def __getattr__(name: str) -> Any:
-    """TensorFlow also lists three ops here. They are found on first use, since ops import this module."""
+    """TensorFlow also lists three ops here. They load on use, since ops import this module."""
     if name in ("cast", "complex", "saturate_cast"):
         return getattr(sys.modules["minitf"], name)
     raise AttributeError(f"minitf has no tf.dtypes.{name}.")

@@ -56,7 +56,7 @@ def _classify(kind: type) -> int:
 
 
 # Asking the abstract class Mapping about every leaf would be slow.
-_form_of: Callable[[type], int] = functools.lru_cache(512)(_classify)  # type: ignore[assignment]
+_form_of: Callable[[type], int] = functools.lru_cache(512)(_classify)
 
 
 def is_nested(seq: object) -> bool:

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from . import dtypes
 
+ShapeLike = Iterable[Any] | int | None  # what a program may write for a shape
 Shape = Any  # tuple[int | None, ...], or None for an unknown rank
 
 
@@ -55,7 +56,7 @@ class TensorShape:
 
     __slots__ = ("sizes",)
 
-    def __init__(self, dims: Any) -> None:
+    def __init__(self, dims: ShapeLike) -> None:
         self.sizes: Shape = as_shape(dims)
 
     @property
@@ -84,11 +85,11 @@ class TensorShape:
         """The product of the sizes, or None if any is not known."""
         return math.prod(self.sizes) if self.is_fully_defined() else None
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: ShapeLike) -> bool:
         """Whether one tensor could have both shapes."""
         return compatible(self.sizes, as_shape(other))
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: ShapeLike) -> None:
         """Raise ValueError unless one tensor could have both shapes."""
         if not self.is_compatible_with(other):
             raise ValueError(f"Shapes {self} and {TensorShape(other)} are incompatible")
@@ -97,7 +98,7 @@ class TensorShape:
         """Raise ValueError if it has another number of axes."""
         self.assert_is_compatible_with([None] * rank)
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: ShapeLike) -> TensorShape:
         """The shape that knows all that either does. They must be compatible."""
         self.assert_is_compatible_with(other)
         return type(self)(merge(self.sizes, as_shape(other)))
@@ -106,17 +107,17 @@ class TensorShape:
         """The shape, known to have this many axes."""
         return self.merge_with([None] * rank)
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: ShapeLike) -> TensorShape:
         """Its sizes, followed by the other's."""
         rest = as_shape(other)
         return type(self)(None if self.sizes is None or rest is None else self.sizes + rest)
 
     __add__ = concatenate
 
-    def __radd__(self, other: Any) -> TensorShape:
+    def __radd__(self, other: ShapeLike) -> TensorShape:
         return type(self)(other).concatenate(self)
 
-    def __getitem__(self, key: Any) -> Any:
+    def __getitem__(self, key: int | slice) -> Any:
         part = None if self.sizes is None else self.sizes[key]
         return type(self)(part) if isinstance(key, slice) else part
 
@@ -148,7 +149,9 @@ class TensorShape:
 class TensorSpec:
     """Describes tensors by their shape and dtype, as in a signature. None allows any size."""
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+    def __init__(
+        self, shape: ShapeLike, dtype: dtypes.DTypeLike = dtypes.float32, name: str | None = None
+    ) -> None:
         self.shape, self.dtype, self.name = TensorShape(shape), dtypes.as_dtype(dtype), name
 
     @classmethod

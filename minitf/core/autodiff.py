@@ -44,7 +44,7 @@ def backpropagate(
     reached = set(wanted_ids)
     path = []
     for node in nodes:
-        if node.op.gradient and not reached.isdisjoint(map(id, node.inputs)):
+        if node.op.gradient and node.outputs and not reached.isdisjoint(map(id, node.inputs)):
             path.append(node)
             for output in node.outputs:
                 if carries_gradient(output.spec) and id(output) not in stops:

@@ -5,12 +5,13 @@ that takes `tf.cast`.
 """
 
 import functools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..base import dtypes
-from ..base.dtypes import DType
+from ..base.dtypes import DType, DTypeLike
 from ..base.literals import SEQUENCES, to_array
 from ..base.nest import Composite
 from ..compiler.ir import Spec, as_attribute
@@ -19,6 +20,11 @@ from .apply import apply
 from .context import context
 from .primitives import CONST, PACK, shape_of  # noqa: F401
 from .tensor import Tensor, TensorLike, wrap
+
+# What a program may pass for a tensor. Sequences nest, and may hold tensors.
+Convertible = (
+    TensorLike | Composite | np.ndarray | np.generic | complex | str | bytes | Sequence[Any]
+)
 
 
 def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
@@ -41,7 +47,7 @@ def as_tensor(value: Any, hint: DType | None = None) -> Tensor:
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
-def _scalar(value: Any, hint: DType | None, _: Any) -> tuple[Spec, np.ndarray]:
+def _scalar(value: float, hint: DType | None, _: object) -> tuple[Spec, np.ndarray]:
     array, dtype = to_array(value, hint)
     return Spec(dtype, ()), array
 
@@ -68,10 +74,10 @@ def _dtype_within(value: Any) -> DType | None:
     return value.dtype if _is_tensor_type(type(value)) else None
 
 
-def alike(*values: Any, hint: DType | None = None) -> list[Tensor]:
+def alike(*values: Convertible, hint: DType | None = None) -> list[Tensor]:
     """The operands of one op as tensors: all take the dtype of the first tensor among them."""
     if set(map(type, values)) == {Tensor}:
-        return list(values)
+        return list(values)  # type: ignore[arg-type]
     dtype = next(filter(None, map(_dtype_within, values)), hint)
     tensors = []
     for value in values:
@@ -81,7 +87,10 @@ def alike(*values: Any, hint: DType | None = None) -> list[Tensor]:
 
 
 def convert_to_tensor(
-    value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
+    value: Convertible,
+    dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """A number, list, array or variable as a tensor. A tensor is returned as it is.
 
@@ -92,7 +101,7 @@ def convert_to_tensor(
     """
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     try:
-        tensor = as_tensor(value, dtype or (dtype_hint and dtypes.as_dtype(dtype_hint)))
+        tensor = as_tensor(value, dtype or (dtypes.as_dtype(dtype_hint) if dtype_hint else None))
     except TypeError:
         tensor = as_tensor(value, dtype)
     if isinstance(tensor, Composite):

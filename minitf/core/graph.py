@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,7 +50,7 @@ class Operation(Node):
             return None
         return self.hint.astype(self.outputs[0].dtype.numpy)
 
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+    def run(self, feed_dict: Mapping[Any, Any] | None = None, session: object = None) -> None:
         """Run it in the given session, or the default one."""
         self.graph.session_for(session).run(self, feed_dict)
 
@@ -179,7 +179,7 @@ class Graph:
             f'{purpose}, as at File "{file}", line {line}. {remedy}'
         )
 
-    def session_for(self, session: Any) -> Any:
+    def session_for(self, session: object) -> Any:
         """The given session, or else the default one."""
         session = session or next(reversed(context.sessions), None)
         if session is None:
@@ -187,7 +187,7 @@ class Graph:
         return session
 
 
-def _as_known(attribute: Any) -> Any:
+def _as_known(attribute: object) -> object:
     """A dynamic attribute as a shape rule sees it: None, or a tuple with None for each gap."""
     if not isinstance(attribute, Value):
         return attribute

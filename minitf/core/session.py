@@ -6,7 +6,7 @@ up, and hand the feeds straight to its plan.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -59,7 +59,7 @@ class Request:
         self.wants_value = [isinstance(leaf, Value) for leaf in self.leaves]
         self.kind = type(fetches) if _is_flat_sequence(fetches) else None
 
-    def feeds_from(self, values: Any) -> list[np.ndarray]:
+    def feeds_from(self, values: Iterable[Any]) -> list[np.ndarray]:
         """Convert and check what was fed."""
         if not self.is_flat:
             values = [leaf for pair in zip(self.keys, values) for leaf in _matching_leaves(*pair)]
@@ -86,7 +86,7 @@ class Request:
             arrays.append(array)
         return arrays
 
-    def run(self, values: Any) -> Sequence[np.ndarray]:
+    def run(self, values: Iterable[Any]) -> Sequence[np.ndarray]:
         operands = (*self.variables, *self.feeds_from(values))
         with context.using(graph=None, tapes=()):  # a Python step may run ops of its own
             return self.program(*operands)
@@ -143,7 +143,7 @@ class Session:
     def run(
         self,
         fetches: Any,
-        feed_dict: Any = None,
+        feed_dict: Mapping[Any, Any] | None = None,
         options: object = None,
         run_metadata: object = None,
     ) -> Any:
@@ -167,7 +167,7 @@ class Session:
             return None
         return request.results_from(arrays)
 
-    def request(self, fetches: Any, feeds: Any) -> Request:
+    def request(self, fetches: Any, feeds: Mapping[Any, Any]) -> Request:
         """What these fetches and feeds run, which is worked out once."""
         if self._closed:
             raise RuntimeError("Attempted to use a closed Session.")

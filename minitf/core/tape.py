@@ -92,7 +92,7 @@ class GradientTape:
         target: Any,
         sources: Any,
         output_gradients: Any = None,
-        unconnected_gradients: Any = "none",
+        unconnected_gradients: str = "none",
     ) -> Any:
         """The gradient of the target's sum for each of the sources, nested as they are.
 
@@ -147,7 +147,7 @@ class GradientTape:
         self,
         target: Any,
         sources: Any,
-        unconnected_gradients: Any = "none",
+        unconnected_gradients: str = "none",
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
@@ -159,7 +159,7 @@ class GradientTape:
         self,
         target: Any,
         source: Any,
-        unconnected_gradients: Any = "none",
+        unconnected_gradients: str = "none",
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
@@ -169,7 +169,7 @@ class GradientTape:
             raise ValueError(f"{target.spec} and {source.spec} must be batches of one length")
         return self._jacobians(target, [source], 1, unconnected_gradients)[0]
 
-    def _jacobians(self, target: Any, sources: list[Any], axis: int, unconnected: Any) -> Any:
+    def _jacobians(self, target: Any, sources: list[Any], axis: int, unconnected: str) -> Any:
         """For each source, the gradients of the target's values from `axis` on: a walk for each."""
         (target,) = self._as_targets(target)
         sizes = target.spec.shape and target.spec.shape[axis:]

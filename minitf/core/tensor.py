@@ -8,14 +8,14 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ..base.dtypes import DType
 from ..base.literals import canonical
-from ..base.shapes import TensorShape
+from ..base.shapes import ShapeLike, TensorShape
 from ..compiler.ir import Spec, Value
 
 
@@ -67,7 +67,7 @@ class TensorLike(Value):
         """The same as `shape`."""
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         """Declare sizes that the graph could not work out. They are taken on trust."""
         if not isinstance(shape, TensorShape) or shape.sizes != self.spec.shape:
             self.spec = Spec(self.dtype, self.shape.merge_with(shape).sizes)
@@ -136,7 +136,7 @@ class TensorLike(Value):
         """A hashable reference to it, for use in a set or as a key."""
         return Reference(self)
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
+    def eval(self, feed_dict: Mapping[Any, Any] | None = None, session: object = None) -> Any:
         """Its value in a run of the given session, or of the default one."""
         if self.graph is None:
             raise NotImplementedError("An eager tensor has no eval(): its value is .numpy()")

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..base import shapes
+from ..base.dtypes import DTypeLike
 from ..base.errors import DTypeError, ShapeError
 from ..compiler.errors import uninitialised
 from ..compiler.ir import Node, Op, Spec
@@ -22,7 +23,7 @@ from ..kernels import copy as copying
 from ..kernels.elementwise import elementwise
 from .apply import allocate, apply, graph_of, per_input
 from .context import context, init_scope, outermost_graph
-from .convert import as_tensor, convert_to_tensor
+from .convert import Convertible, as_tensor, convert_to_tensor
 from .tensor import Tensor, TensorLike, describe
 
 READ = Op(
@@ -90,16 +91,16 @@ class Variable(TensorLike):
 
     def __init__(
         self,
-        initial_value: Any = None,
+        initial_value: Convertible | Callable[[], Convertible] | None = None,
         trainable: bool | None = None,
         validate_shape: bool = True,
         caching_device: object = None,
         name: str | None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         constraint: Callable[[Tensor], Tensor] | None = None,
         synchronization: object = None,
         aggregation: object = None,
-        shape: Any = None,
+        shape: shapes.ShapeLike = None,
     ) -> None:
         if initial_value is None:
             raise ValueError("A variable needs an initial_value")
@@ -138,7 +139,7 @@ class Variable(TensorLike):
         self.graph.adopt(self)
 
     @classmethod
-    def hidden(cls, value: Any, name: str) -> Variable:
+    def hidden(cls, value: Convertible, name: str) -> Variable:
         """State of the engine's own, such as a random op's counter. It is listed nowhere, and
         starts from `value` in every session without an initializer."""
         made = context.variables_made
@@ -203,7 +204,7 @@ class Variable(TensorLike):
 
     def assign(
         self,
-        value: Any,
+        value: Convertible,
         use_locking: bool | None = None,
         name: str | None = None,
         read_value: bool = True,
@@ -217,7 +218,7 @@ class Variable(TensorLike):
 
     def assign_add(
         self,
-        delta: Any,
+        delta: Convertible,
         use_locking: bool | None = None,
         name: str | None = None,
         read_value: bool = True,
@@ -227,7 +228,7 @@ class Variable(TensorLike):
 
     def assign_sub(
         self,
-        delta: Any,
+        delta: Convertible,
         use_locking: bool | None = None,
         name: str | None = None,
         read_value: bool = True,
@@ -239,7 +240,7 @@ class Variable(TensorLike):
         """Its value, for another variable to start from."""
         return self._as_tensor()
 
-    def eval(self, session: Any = None) -> Any:  # type: ignore[override]
+    def eval(self, session: object = None) -> Any:  # type: ignore[override]
         """Its value in the given session, or in the default one."""
         return super().eval(None, session)
 

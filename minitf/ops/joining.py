@@ -10,7 +10,7 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Node, Op, Spec
 from ..core import rules
 from ..core.apply import apply
-from ..core.convert import alike, as_tensor, is_tensor, static, static_now
+from ..core.convert import Convertible, alike, as_tensor, is_tensor, static, static_now
 from ..core.primitives import PACK, UNPACK, joined_gradient, lower_cut, lower_join
 from ..core.tensor import Tensor
 from .shape import identity, shape
@@ -31,7 +31,7 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
 
 
 def unstack(
-    value: Any, num: int | None = None, axis: int = 0, name: str | None = "unstack"
+    value: Convertible, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[Tensor]:
     """The slices along an axis, as a list of tensors that lack it: (n, a, b) gives n of (a, b)."""
     value, axis = as_tensor(value), static_now(axis, "an axis")
@@ -122,7 +122,7 @@ SPLIT = Op("Split", _split_specs, _split, lower_cut, joined_gradient(CONCAT), mo
 
 
 def split(
-    value: Any,
+    value: Convertible,
     num_or_size_splits: Any,
     axis: Any = 0,
     num: int | None = None,

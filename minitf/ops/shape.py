@@ -12,7 +12,7 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, static, static_now
+from ..core.convert import Convertible, as_tensor, static, static_now
 from ..core.primitives import (  # noqa: F401
     BROADCAST_TO,
     CONJUGATE,
@@ -62,7 +62,7 @@ IDENTITY = view_op("Identity", _unchanged, lambda gradient, y, x: gradient, pyth
 STOP_GRADIENT = view_op("StopGradient", _unchanged, python=_unchanged)
 
 
-def identity(input: Any, name: str | None = None) -> Tensor:
+def identity(input: Convertible, name: str | None = None) -> Tensor:
     """A tensor with the same values. Of a variable, it is the value at this moment."""
     return apply(IDENTITY, as_tensor(input), name=name)
 
@@ -72,12 +72,14 @@ def named(x: Tensor, name: str | None) -> Tensor:
     return x if name is None or x.array is not None else identity(x, name)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: Convertible, name: str | None = None) -> Tensor:
     """The same values, through which no gradient flows back."""
     return apply(STOP_GRADIENT, as_tensor(input), name=name)
 
 
-def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+def shape(
+    input: Convertible, out_type: dtypes.DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     """The sizes of a tensor, as a vector of integers. In a graph it has those that `.shape` leaves
     as None.
 
@@ -88,7 +90,7 @@ def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
     return apply(SHAPE, as_tensor(input), dtype=dtype, name=name)
 
 
-def rank(input: Any, name: str | None = None) -> Tensor:
+def rank(input: Convertible, name: str | None = None) -> Tensor:
     """The number of a tensor's axes, as a scalar tensor."""
     return named(shape(shape(input))[0], name)
 
@@ -115,7 +117,7 @@ def _reshaped(x: Spec, shape: Any) -> Spec:
 RESHAPE = view_op("Reshape", _reshaped, _reshape_back)
 
 
-def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+def reshape(tensor: Convertible, shape: Convertible, name: str | None = None) -> Tensor:
     """The same values in the same order, in another shape. One size may be -1: whatever fits.
 
     >>> tf.reshape(tf.range(6), [2, -1]).numpy().tolist()
@@ -135,7 +137,7 @@ def _expanded(x: Spec, axes: Any) -> Spec:
 EXPAND_DIMS = view_op("ExpandDims", _expanded, _reshape_back)
 
 
-def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
+def expand_dims(input: Convertible, axis: Convertible, name: str | None = None) -> Tensor:
     """The tensor with a new axis of size 1, at that position.
 
     >>> tf.expand_dims(tf.zeros([2, 3]), -1).shape
@@ -159,7 +161,7 @@ def _squeezed(x: Spec, axes: Any) -> Spec:
 SQUEEZE = view_op("Squeeze", _squeezed, _reshape_back)
 
 
-def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
+def squeeze(input: Convertible, axis: Convertible | None = None, name: str | None = None) -> Tensor:
     """The tensor without these axes of size 1, or without all that have that size.
 
     >>> tf.squeeze(tf.zeros([1, 2, 1, 3])).shape
@@ -211,7 +213,9 @@ TRANSPOSE = Op(
 )
 
 
-def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | None = None) -> Tensor:
+def transpose(
+    a: Convertible, perm: Any = None, conjugate: bool = False, name: str | None = None
+) -> Tensor:
     """The tensor with its axes in another order: axis i of the result is axis `perm[i]`. By default
     they are reversed.
 
@@ -223,6 +227,6 @@ def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str | Non
     return apply(TRANSPOSE, a, perm="reversed" if perm is None else static(perm), name=name)
 
 
-def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def broadcast_to(input: Convertible, shape: Convertible, name: str | None = None) -> Tensor:
     """The tensor repeated to fill the shape, along new first axes and those of size 1."""
     return apply(BROADCAST_TO, as_tensor(input), shape=static(shape), name=name)

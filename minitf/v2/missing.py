@@ -8,13 +8,12 @@ from typing import Any, NoReturn
 OUT_OF_SCOPE = {
     ("Estimators and feature columns", "tf.keras models on arrays or a tf.data.Dataset"): """
         estimator feature_column contrib.learn contrib.estimator contrib.tensor_forest
-        contrib.factorization keras.estimator train.MonitoredTrainingSession train.Supervisor""",
+        contrib.factorization contrib.layers.bow_encoder
+        keras.estimator train.MonitoredTrainingSession train.Supervisor""",
     ("the seq2seq library", "RNN cells with a decoding loop of your own"): """
         contrib.seq2seq contrib.legacy_seq2seq nn.seq2seq""",
     ("GraphDef files and TensorFlow Lite", "tf.saved_model, or Saver with import_meta_graph"): """
         lite GraphDef import_graph_def graph_util train.write_graph io.write_graph""",
-    ("sets of sparse tensors", "dense tensors, with tf.unique or tf.boolean_mask"): """
-        sets contrib.layers.bow_encoder""",
     ("the profiler", "tf.explain, which times each step of a plan"): "profiler",
     ("NumPy's API on tensors", "keras.ops"): "experimental.numpy",
     ("distribution strategies", "the same code without one, which runs on every core"): """
