@@ -29,7 +29,7 @@ class Record(NamedTuple):
     operands: list[Operand]
 
 
-def record(function, reference, *operands, order=None):
+def record(function, reference, *operands):
     """An operand that is only a shape is `real`."""
     return Record(function, reference, [real(x) if type(x) is str else x for x in operands])
 

@@ -1,5 +1,7 @@
 """Ops at the edges: corners, half floats, operands of the wrong size, and hints about mistakes."""
 
+import tracemalloc
+
 import numpy as np
 import pytest
 
@@ -97,3 +99,23 @@ def test_a_cross_entropy_of_a_row_and_a_column_warns_and_an_outer_product_does_n
     y, p = tf.ones([137]), tf.fill([137, 1], 0.5)
     with pytest.warns(UserWarning, match="every prediction with every target"):
         tf.reduce_mean(y * tf.math.log(p) + (1 - y) * tf.math.log(1 - p))
+
+
+def test_print_appends_to_a_file(tmp_path):
+    say = tf.function(lambda x: tf.print("x:", x, output_stream=f"file://{tmp_path}/log"))
+    say(tf.constant([1, 2])), say(tf.constant([3, 4]))
+    assert (tmp_path / "log").read_text(encoding="utf-8") == "x: [1 2]\nx: [3 4]\n"
+
+
+def test_one_long_string_does_not_widen_the_others():
+    texts = tf.constant([f"word {n}" for n in range(5000)] + ["é" * 10000])
+    strings = tf.strings
+    tracemalloc.start()
+    try:
+        words = strings.split(strings.lower(strings.regex_replace(texts + texts, "o", "0")))
+        strings.unicode_split(words, "UTF-8"), strings.to_hash_bucket_fast(words, 9)
+        tf.unique(words.values), tf.where(texts == "", texts, strings.reduce_join(words, 1))
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 20e6  # padded to the longest, they would take 100 MB

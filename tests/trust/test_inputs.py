@@ -61,19 +61,19 @@ def assigned(function, plain):
 
 
 def from_py_function(function, plain):
-    def late(x):
+    def deferred(x):
         return tf.function(
             lambda: function(tf.numpy_function(lambda: np.asarray(x), [], plain.dtype))
         )()
 
-    return late
+    return deferred
 
 
 def batched(function, plain):
     return lambda x: function(next(iter(tf.data.Dataset.from_tensor_slices(x).batch(len(x)))))
 
 
-DOORS = {
+MODES = {
     "eager": lambda function, plain: function,
     "function": lambda function, plain: tf.function(function),
     "signature": lambda function, plain: tf.function(function, [tf.TensorSpec(None, plain.dtype)]),
@@ -87,11 +87,11 @@ DOORS = {
 }
 
 
-@pytest.mark.parametrize("door", DOORS)
-def test_every_layout_gives_the_results_of_a_plain_array(door):
+@pytest.mark.parametrize("mode", MODES)
+def test_every_layout_gives_the_results_of_a_plain_array(mode):
     picks = np.int64([3, 0, 18, 3])
     for function, plain in [(model, PLAIN), (lambda picks: tf.gather(PLAIN, picks), picks)]:
-        call, expected = DOORS[door](function, plain), function(plain).numpy()
+        call, expected = MODES[mode](function, plain), function(plain).numpy()
         for name, lay_out in LAYOUTS.items():
             call(plain), call(plain)  # so that the next call meets the quickest way in first
             given = lay_out(plain)
@@ -134,10 +134,10 @@ VIEWS = {
 
 @pytest.mark.parametrize("size", [4, 20_000])  # the memory of a large result is recycled
 @pytest.mark.parametrize("view", VIEWS)
-@pytest.mark.parametrize("door", [name for name in DOORS if name != "dataset"])
-def test_a_result_shares_nothing_with_an_input_or_a_later_result(door, view, size):
+@pytest.mark.parametrize("mode", [name for name in MODES if name != "dataset"])
+def test_a_result_shares_nothing_with_an_input_or_a_later_result(mode, view, size):
     given = np.ones((size, 2), np.float32)
-    call = DOORS[door](lambda x: VIEWS[view](tf.convert_to_tensor(x)), given)
+    call = MODES[mode](lambda x: VIEWS[view](tf.convert_to_tensor(x)), given)
     results = [call(given) for _ in range(3)]
     parts, expected = [np.asarray(call(given))[1:] for _ in range(2)], np.array(results[0])
     given[:] = 7

@@ -141,18 +141,6 @@ def stateless_shuffle(
     return distributions.shuffle(_stream(seed, alg), tensor, name)
 
 
-def stateless_dropout(
-    x: Any,
-    rate: Any,
-    seed: Any,
-    rng_alg: Any = None,
-    noise_shape: Any = None,
-    name: str | None = None,
-) -> Tensor:
-    """`tf.nn.dropout`, decided wholly by `seed`, a pair of integers."""
-    return distributions.dropout(_stream(seed, rng_alg), x, rate, noise_shape, name)
-
-
 def split(seed: Any, num: int = 2, alg: Any = "auto_select") -> Tensor:
     """`num` new seeds from one."""
     return distributions.full_integers(_stream(seed, alg), [num, 2], as_tensor(seed).dtype)

@@ -105,6 +105,10 @@ class SparseTensor(CompositeTensor):
             raise NotImplementedError("An eager tensor has no eval(): its parts have .numpy()")
         return self.graph.session_for(session).run(self, feed_dict)
 
+    @staticmethod
+    def _map_rows(fn: Any, elems: Any, signature: Any) -> Any:
+        raise SparseTensor.refusal("map_fn")
+
     def _components(self) -> tuple[Tensor, ...]:
         return self.indices, self.values, self.dense_shape
 
@@ -138,6 +142,10 @@ class SparseTensorSpec(CompositeSpec):
 
     def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:
         self.spec = Outline(dtypes.as_dtype(dtype), shapes.as_shape(shape))
+
+    @staticmethod
+    def _map_rows(fn: Any, elems: Any, signature: Any) -> Any:
+        raise SparseTensor.refusal("map_fn")
 
     def _components(self) -> tuple[TensorSpec, ...]:
         rank = self.shape.rank
