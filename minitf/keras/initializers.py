@@ -4,7 +4,6 @@ A random one settles on its seed when it is made, as in Keras 3, and so gives th
 whenever it is called. Those of `tf.random_normal_initializer` and of 1.x draw anew on each call.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 from ..base.dtypes import DType
@@ -37,7 +36,7 @@ class _Seeded(_shared.Random):
         """Values of this shape and dtype."""
         return super().__call__(shape, dtype or self.dtype or config.floatx())
 
-    def _draw(self, distribution: str, shape: Sequence[int], *bounds: Any, dtype: DType) -> Tensor:
+    def _draw(self, distribution: str, shape: _shared.Sizes, *bounds: Any, dtype: DType) -> Tensor:
         if self._chosen_seed is None or not dtype.is_floating:
             return super()._draw(distribution, shape, *bounds, dtype=dtype)
         return getattr(random, distribution)(shape, *bounds, dtype=dtype, seed=self._chosen_seed)

@@ -7,6 +7,7 @@ from PIL import Image
 import minitf as tf
 from minitf.keras import layers as L
 from minitf.keras import utils
+from minitf.keras.preprocessing import text
 from minitf.keras.preprocessing.image import ImageDataGenerator
 
 
@@ -29,6 +30,33 @@ def test_images_from_a_folder(folder):
     x, y = next(dataset.as_numpy_iterator())
     assert dataset.class_names == ["cat", "dog"] and x.shape == (4, 2, 2, 3)
     assert x.flat[:3].tolist() == [80.75, 90.75, 210.625] and y.tolist() == [[1], [1], [0], [1]]
+
+
+@pytest.mark.parametrize("option", ["crop_to_aspect_ratio", "pad_to_aspect_ratio"])
+def test_images_from_a_folder_keep_their_proportions(folder, option):
+    dataset = utils.image_dataset_from_directory(
+        folder, None, image_size=(6, 2), shuffle=False, **{option: True}
+    )
+    first = utils.img_to_array(utils.load_img(dataset.file_paths[0]))
+    np.testing.assert_allclose(next(iter(dataset))[0], L.Resizing(6, 2, **{option: True})(first))
+    cropped = utils.load_img(dataset.file_paths[0], target_size=(3, 2), keep_aspect_ratio=True)
+    assert np.array_equal(cropped, first[:, 1:3])
+
+
+def test_words_are_hashed_and_sequences_counted():
+    numbers = text.one_hot("the cat, the dog", 50)
+    assert numbers[0] == numbers[2] and len(numbers) == 4 and all(0 < n < 50 for n in numbers)
+    tokenizer = text.Tokenizer(3)
+    tokenizer.fit_on_sequences([[1, 2], [1]])
+    want = [[0, np.log(1 + 2 / 3), np.log(2)]]
+    np.testing.assert_allclose(tokenizer.sequences_to_matrix([[1, 2]], "tfidf"), want)
+
+
+def test_a_generators_batches_can_be_started_over():
+    batches = ImageDataGenerator().flow(np.arange(4).reshape(4, 1, 1, 1), None, 2, shuffle=False)
+    first = next(iter(batches))
+    batches.reset()
+    assert np.array_equal(next(batches), first)
 
 
 def test_texts_are_split_without_overlap(folder):

@@ -256,6 +256,28 @@ def test_a_sparse_input_gives_what_the_dense_one_does():
         close(model(tf.sparse.from_dense(x)), model(x))
 
 
+def test_the_base_classes_and_the_table_of_own_objects():
+    assert keras.constraints.Constraint()(3.0) == 3 and keras.regularizers.Regularizer()(3.0) == 0
+    assert L.StackedRNNCells([L.GRUCell(2), L.LSTMCell(5)]).output_size == 5
+    close(L.InputLayer((3,))(ROWS), ROWS)
+    keras.utils.get_custom_objects()["halved"] = lambda x: x / 2
+    try:
+        close(L.Activation("halved")(ROWS), ROWS / 2)
+    finally:
+        del keras.utils.get_custom_objects()["halved"]
+
+
+def test_distributions_that_keras_draws_otherwise_have_their_means():
+    seeds, shape = keras.random.SeedGenerator(0), (4000,)
+    drawn = [
+        keras.random.gamma(shape, 3.0, seed=seeds),
+        keras.random.beta(shape, 1.0, 3.0, seed=seeds),
+        keras.random.binomial(shape, 10, 0.3, seed=seeds),
+    ]
+    assert list(map(np.mean, drawn)) == pytest.approx([3, 0.25, 3], rel=0.05)
+    close(type(seeds).from_config(seeds.get_config()).next(), np.int64([0, 0]))
+
+
 def test_help_shows_a_layers_real_arguments():
     names = list(inspect.signature(L.Dense).parameters)
     assert names[:4] == ["units", "activation", "use_bias", "kernel_initializer"]

@@ -16,24 +16,29 @@ from .builtin import WithKernel
 from .core import EinsumDense
 from .noise import Random, check_rate
 
-HIDDEN = -1e9  # in place of a score that a mask rules out
+HIDDEN = -1e9  # added to a score that a mask rules out
 
 
-def _allowed(scores: Tensor, masks: list[Any], is_causal: bool) -> Tensor | None:
-    """For scores of (..., queries, keys), the pairs that no mask rules out."""
+def _allowed(query: Tensor, key: Tensor, masks: list[Any], is_causal: bool) -> Tensor | None:
+    """The pairs that no mask rules out, as (..., queries, keys)."""
     masks = [tf.cast(mask, tf.bool) for mask in masks if mask is not None]
     if is_causal:
-        queries, keys = (tf.range(size_along(scores, axis)) for axis in (-2, -1))
+        queries, keys = (tf.range(size_along(x, -2)) for x in (query, key))
         masks.append(queries[:, None] >= keys)
     return functools.reduce(tf.logical_and, masks) if masks else None
 
 
-def _shares(scores: Tensor, allowed: Tensor | None, may_be_empty: bool = True) -> Tensor:
-    """A query that may see no key gets no shares, or else equal ones."""
-    if allowed is None:
-        return tf.nn.softmax(scores)
-    shares = tf.nn.softmax(tf.where(allowed, scores, max(HIDDEN, scores.dtype.min)))
-    return tf.where(allowed, shares, 0) if may_be_empty else shares
+def _shares(scores: Tensor, allowed: Tensor | None) -> Tensor:
+    """Softmax over the allowed keys. Adding to the scores costs no pass in the gradient."""
+    if allowed is not None:
+        hidden = tf.constant(max(HIDDEN, scores.dtype.min / 2), scores.dtype)
+        scores += tf.where(allowed, 0, hidden)
+    return tf.nn.softmax(scores)
+
+
+def _if_any_key(allowed: Tensor | None, rows: Tensor) -> Tensor:
+    """Rows of (..., queries, anything), with zeros for each query that may see no key."""
+    return rows if allowed is None else tf.where(tf.reduce_any(allowed, -1, True), rows, 0)
 
 
 class Attending(Random):
@@ -88,8 +93,8 @@ class Attention(Attending):
         query_mask, value_mask = mask[:2] if mask else (None, None)
         masks = [] if value_mask is None else [tf.expand_dims(value_mask, -2)]
         scores = self._scores(inputs[0], inputs[-1])
-        allowed = _allowed(scores, masks, use_causal_mask or self.causal)
-        shares = self._thinned(_shares(scores, allowed), training)
+        allowed = _allowed(inputs[0], inputs[-1], masks, use_causal_mask or self.causal)
+        shares = self._thinned(_if_any_key(allowed, _shares(scores, allowed)), training)
         result = tf.matmul(shares, inputs[1])
         if query_mask is not None:
             result *= tf.cast(tf.expand_dims(query_mask, -1), result.dtype)
@@ -140,6 +145,7 @@ class MultiHeadAttention(Attending, WithKernel):
     bias_regularizer: Any = None
     bias_constraint: Any = None
     _stored_as = {"output_shape": "_output_shape"}
+    _output_shape: Any
     _last_by_position = "use_bias"
     _builds_from_one_shape = False
 
@@ -221,11 +227,15 @@ class MultiHeadAttention(Attending, WithKernel):
             x if len(axes) == 1 else tf.reshape(x, [*batch, -1, x.shape[-1]])
             for x in (query, key, value)
         )
-        scores = tf.matmul(query / math.sqrt(self.key_dim), key, transpose_b=True)
-        allowed = _allowed(scores, [paired(x) for x in masks if x is not None], use_causal_mask)
-        # Keras has two ways of computing this, which differ for a query that is all padding.
-        shares = _shares(scores, allowed, bool(self.dropout or return_attention_scores))
+        allowed = _allowed(query, key, [paired(x) for x in masks if x is not None], use_causal_mask)
+        # A query that may see no key gets equal shares of all, from scores of zero. Keras gives it
+        # none instead where it has dropout, or returns the scores.
+        query = _if_any_key(allowed, query / math.sqrt(self.key_dim))
+        shares = _shares(tf.matmul(query, key, transpose_b=True), allowed)
         heads = tf.matmul(self._thinned(shares, training), value)
+        if self.dropout or return_attention_scores:
+            heads = _if_any_key(allowed, heads)
+            shares = _if_any_key(allowed, shares) if return_attention_scores else shares
         if len(axes) > 1:
             heads = tf.reshape(heads, [*batch, *queries, self.value_dim])
             shares = tf.reshape(shares, [*batch, *queries, *keys])

@@ -108,7 +108,8 @@ class EinsumDense(WithKernel):
     bias_regularizer: Any = None
     bias_constraint: Any = None
     _last_by_position = "bias_initializer"
-    _stored_as = {"output_shape": "partial_output_shape"}
+    _stored_as = {"output_shape": "_output_shape"}
+    _output_shape: Any
 
     def _sizes(self, given: str, wanted: str, input_shape: Any) -> dict[str, Any]:
         """The size of each letter of the input and the output."""
@@ -116,7 +117,7 @@ class EinsumDense(WithKernel):
         if rank < len(letters) or (letters == given and rank > len(letters)):
             raise ValueError(f"Layer {self.name!r}: {given!r} does not fit the shape {input_shape}")
         sizes = dict(zip(letters, input_shape[rank - len(letters) if given[0] == "." else 0 :]))
-        declared = tf.nest.flatten(self.partial_output_shape)
+        declared = tf.nest.flatten(self._output_shape)
         for letter, size in zip(reversed(wanted.strip(".")), reversed(declared)):
             if size is not None and sizes.get(letter) not in (None, size):
                 raise ValueError(
@@ -135,7 +136,7 @@ class EinsumDense(WithKernel):
         if not (set(kernel) <= set(sizes) and set(self.bias_axes or "") <= set(letters)):
             raise ValueError(
                 f"Layer {self.name!r}: {self.equation!r} does not fit output_shape="
-                f"{self.partial_output_shape} and bias_axes={self.bias_axes!r}"
+                f"{self._output_shape} and bias_axes={self.bias_axes!r}"
             )
         make = self.kernel_initializer
         if isinstance(make, initializers.VarianceScaling) and make.input_axes is None:

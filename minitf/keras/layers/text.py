@@ -85,7 +85,7 @@ class TextVectorization(Lookup):
     def call(self, inputs: Any) -> Any:
         counts = self.output_mode != "int"
         width = self._depth if counts else self.output_sequence_length
-        how = {"tokenizing": self._tokenizing(), "width": width, "counts": counts}
+        how: Any = {"tokenizing": self._tokenizing(), "width": width, "counts": counts}
         table = vectorize(self._required_table(), *self._texts(inputs), **how)
         if self.split is None and width is None and not self.ngrams and len(inputs.shape) < 2:
             return table[..., 0]  # each text is one token

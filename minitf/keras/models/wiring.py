@@ -94,7 +94,9 @@ def _is_history(value: Any) -> bool:
 def network_from(config: dict[str, Any]) -> Network:
     """The network that `describe` gave, or Keras did, with new layers."""
     entries = config["layers"]
-    layers = {x["name"]: plain_ops.function_for(x) or layer_from(x) for x in entries}
+    layers: dict[str, Any] = {
+        x["name"]: plain_ops.function_for(x) or layer_from(x) for x in entries
+    }
     results = {
         entry["name"]: [] if entry["inbound_nodes"] else [[layers[entry["name"]].output]]
         for entry in entries

@@ -99,7 +99,7 @@ def _from_directory(
             dataset = dataset.shuffle(8 * batch_size if batch_size else 1024, seed)
         dataset = dataset.map(lambda path, y: (read(path), y) if names else read(path))
         dataset = dataset.batch(batch_size) if batch_size else dataset
-        dataset.class_names, dataset.file_paths = names, files
+        vars(dataset).update(class_names=names, file_paths=files)
         return dataset
 
     if subset == "both":
@@ -125,20 +125,21 @@ def image_dataset_from_directory(
     pad_to_aspect_ratio: bool = False,
     data_format: str | None = None,
     verbose: bool = True,
+    smart_resize: bool = False,  # the first name of crop_to_aspect_ratio
 ) -> Any:
     """A dataset of (images, labels) from a folder that has a subfolder for each class.
 
     Images are floats from 0 to 255, of (batch, *image_size, channels). `label_mode` is "int",
     "categorical", "binary" or None. The dataset has `class_names` and `file_paths`.
     """
-    is_first = channels_come_first(data_format)
+    is_first, crops = channels_come_first(data_format), crop_to_aspect_ratio or smart_resize
     channels = CHANNELS[one_of(color_mode, tuple(CHANNELS), "color_mode")]
 
     def read(path: Tensor) -> Tensor:
         image = tf.io.decode_image(tf.io.read_file(path), channels, expand_animations=False)
         image = tf.ensure_shape(image, (None, None, channels))
         resized = resize_to_fit(
-            image, image_size, interpolation, crops=crop_to_aspect_ratio, pads=pad_to_aspect_ratio
+            image, image_size, interpolation, crops=crops, pads=pad_to_aspect_ratio
         )
         resized = tf.ensure_shape(resized, (*image_size, channels))
         return tf.transpose(resized, [2, 0, 1]) if is_first else resized
