@@ -210,9 +210,13 @@ class Dataset(data.Dataset):
 
     _home = staticmethod(active_graph)  # the graph to build in, which compat.v1 decides otherwise
     output_types, output_shapes = property(get_output_types), property(get_output_shapes)
-    output_classes = property(lambda self: nest.map_structure(lambda _: Tensor, self.output_types))
     make_one_shot_iterator = make_one_shot_iterator
     make_initializable_iterator = make_initializable_iterator
+
+    @property
+    def output_classes(self) -> Any:
+        """The classes of an element's parts, in its structure."""
+        return nest.map_structure(lambda x: getattr(x, "value_type", Tensor), self.element_spec)
 
     def _graph_around(self) -> Any:
         with context.using(graph=self._home()):

@@ -6,6 +6,7 @@ behind them would never be reached.
 """
 
 import argparse
+import contextlib
 import gzip
 import hashlib
 import io
@@ -33,6 +34,7 @@ from minitf.v2.downloads import DamagedFileError
 from minitf.v2.train import bundle, format, translation
 
 from ..v2 import tensorflow_files
+from ..v2.saved_model.test_objects import Halver
 
 SAMPLES, DATA = Path(tensorflow_files.__file__).parent / "samples", ".data-00000-of-00001"
 MORE_BYTES, SECONDS = 300 << 20, 5  # of CPU time, so that a busy machine fails nothing
@@ -109,6 +111,34 @@ def make_model():
     return model
 
 
+def save_graphs(folder):
+    """A saved model with branches and loops, and a 1.x graph with a training step."""
+    tf.saved_model.save(Halver(), folder / "saved")
+    shutil.copy(folder / "saved" / "saved_model.graph", folder / "s.graph")
+    with tf.Graph().as_default():
+        images = tf.v1.placeholder("float32", [None, 4, 4, 1])
+        loss = tf.reduce_sum(tf.v1.layers.conv2d(images, 2, 3, activation=tf.nn.relu))
+        tf.v1.train.AdamOptimizer().minimize(loss)
+        tf.v1.train.export_meta_graph(folder / "g.meta")
+
+
+def load_and_run(path):
+    """A graph that loads must be safe to run, though it may no longer take these arguments."""
+    folder = shutil.copytree(path.with_name("saved"), path.with_suffix(""), dirs_exist_ok=True)
+    shutil.copy(path, folder / "saved_model.graph")
+    loaded = tf.saved_model.load(folder)
+    with contextlib.suppress(Exception):
+        loaded([0.25])
+
+
+def import_meta_graph(path):
+    with tf.Graph().as_default(), tf.v1.Session() as session:
+        tf.v1.train.import_meta_graph(path)
+        with contextlib.suppress(Exception):
+            session.run(tf.v1.global_variables_initializer())
+            session.run("Adam", {"Placeholder:0": [[[[1.0]] * 4] * 4]})
+
+
 def cases(folder):
     """By name: a sound file, what damages it, what reads it, and the errors that are clear."""
     tf.keras.utils.set_random_seed(0)
@@ -159,6 +189,8 @@ def cases(folder):
     def restore(path):
         tf.train.Checkpoint(model).read(path.with_suffix(""))
 
+    save_graphs(folder)
+    with_junk_graph = rezipped("graph.json", with_junk)
     refusals = tf.errors.DataLossError, tf.errors.NotFoundError, NotImplementedError, ValueError
     return {
         "checkpoint": ("c.index", garbled, restore, refusals),
@@ -178,6 +210,10 @@ def cases(folder):
         ".keras's weights": ("m.keras", rezipped("model.weights.h5", garbled), load, ValueError),
         ".h5": ("m.h5", garbled, load, ValueError),
         ".weights.h5": ("m.weights.h5", garbled, model.load_weights, ValueError),
+        "saved model": ("s.graph", garbled, load_and_run, refusals),
+        "saved model's graph": ("s.graph", with_junk_graph, load_and_run, refusals),
+        ".meta": ("g.meta", garbled, import_meta_graph, refusals),
+        ".meta's graph": ("g.meta", with_junk_graph, import_meta_graph, refusals),
         "IDX": ("idx", garbled, read_idx, DamagedFileError),
         "gzipped IDX": ("idx", regzipped, read_idx, DamagedFileError),
     }

@@ -12,7 +12,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, lim
 def test_every_reader_survives_damaged_files():
     output = processes.run("from tests.trust import readers; readers.main(['--count', '8'])")
     lines = output.splitlines()
-    assert len(lines) == 19 and all("'refused'" in line for line in lines), output
+    assert len(lines) == 23 and all("'refused'" in line for line in lines), output
 
 
 def test_each_kind_of_bad_reader_is_caught():

@@ -54,12 +54,14 @@ def models(tf):
     words = layers.TimeDistributed(layers.Dense(2))(layers.Embedding(3, 2)(ids))
     both = layers.Bidirectional(layers.LSTM(1, recurrent_activation="sigmoid"))(words)
     stacked = layers.RNN([layers.SimpleRNNCell(2), layers.SimpleRNNCell(1)])
+    depthwise = [keras.Input((1, 1, 3)), layers.DepthwiseConv2D(1)]
     first = layers.Dense(2, input_shape=(3,))
     stack = [first, layers.Dropout(0.5), layers.BatchNormalization(), layers.Dense(2)]
     return {
         "sequential": (keras.Sequential(stack), X),
-        "functional": (keras.Model(ids, layers.concatenate([layers.Dense(1)(both), both])), IDS),
+        "functional": (keras.Model(ids, layers.concatenate([layers.Dense(1)(both * 2), both])), IDS),
         "stacked": (keras.Sequential([keras.Input((3, 1)), stacked]), X[..., None]),
+        "depthwise": (keras.Sequential(depthwise), X[:, None, None]),
         "own": (Own(), X),
         "unbuilt": (keras.Sequential([layers.Dense(3), layers.ReLU(), layers.Dense(3)]), X),
     }

@@ -175,6 +175,11 @@ def test_a_split_after_a_shuffle_warns_only_if_the_parts_would_mix():
             fixed.take(8), fixed.skip(8)
 
 
+def test_a_list_of_datasets_can_be_sliced():
+    datasets = Dataset.from_tensor_slices([Dataset.range(2), Dataset.range(5, 8)])
+    assert listed(datasets.interleave(lambda x: x, 2)) == [0, 5, 1, 6, 7]
+
+
 def wide(count):
     """Rows of a kilobyte, each of which is made only when it is read."""
     return Dataset.range(count).map(lambda n: n + np.zeros(128, np.int64))

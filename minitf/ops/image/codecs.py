@@ -91,7 +91,7 @@ DECODE_IMAGE = Op("DecodeImage", one_string_each(_pixels_spec), _pixels)
 def _decoded(contents: Any, channels: Any, dtype: Any, frames: str, name: str | None) -> Tensor:
     dtype = dtypes.as_dtype(dtype)
     native = dtype if dtype in (dtypes.uint8, dtypes.float32) else dtypes.uint16
-    attrs = {"channels": channels or 0, "dtype": native, "frames": frames}
+    attrs: Any = {"channels": channels or 0, "dtype": native, "frames": frames}
     return convert_image_dtype(apply(DECODE_IMAGE, as_tensor(contents), **attrs), dtype, name=name)
 
 

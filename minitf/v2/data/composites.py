@@ -29,7 +29,7 @@ def _sparse_batch(rows: Sequence[Components], spec: Any) -> Components:
 
 def _ragged_batch(rows: Sequence[Components], spec: Any) -> Components:
     values, *levels = zip(*rows)
-    lengths = [[len(row[1]) - 1 if levels else len(row[0]) for row in rows]]
+    lengths: list[Any] = [[len(row[1]) - 1 if levels else len(row[0]) for row in rows]]
     lengths += [np.concatenate(list(map(np.diff, level))) for level in levels]
     kind = spec.row_splits_dtype.numpy
     return [np.concatenate(values), *[np.append(0, x).cumsum(dtype=kind) for x in lengths]]

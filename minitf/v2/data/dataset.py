@@ -211,9 +211,10 @@ class Dataset(Mixing):
         if len(counts) != len(bounds) + 1 or bounds != sorted(bounds):
             raise ValueError("The boundaries must rise, and have one more batch size than them")
         length = self._traced(element_length_func)
-        padded, fillers = self.element_spec, []
-        if not no_padding:
-            padded, fillers = _padding(padded, padded_shapes, padding_values)
+        rows = self.element_spec
+        padded, fillers = (
+            (rows, []) if no_padding else _padding(rows, padded_shapes, padding_values)
+        )
         spec = structure.with_shapes(lambda shape: (None, *shape), padded)
 
         def batch_of(bucket: int, chunk: Chunk, values: Element) -> Element:

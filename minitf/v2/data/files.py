@@ -23,7 +23,7 @@ RECORD_HEADER = struct.Struct("<QI")  # the length, and the checksum of the leng
 
 def compression_of(compression: Any) -> str:
     """One of "", "GZIP" and "ZLIB", from a name, a tensor, options or 1.x's numbers."""
-    kind = getattr(compression, "compression_type", compression)
+    kind: Any = getattr(compression, "compression_type", compression)
     kind = kind.numpy() if hasattr(kind, "numpy") else kind
     kind = kind.decode() if isinstance(kind, bytes) else kind or ""
     kind = {1: "ZLIB", 2: "GZIP"}.get(kind, kind)
@@ -60,7 +60,7 @@ def opened(name: Name, compression: Any = None) -> Iterator[Any]:
             if kind == "ZLIB":
                 yield io.BufferedReader(_Inflating(file))
             else:
-                yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if kind else file  # type: ignore[type-var]
+                yield io.BufferedReader(gzip.GzipFile(fileobj=file)) if kind else file
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise DataLossError(
                 f"{os.fsdecode(name)} is not a sound {kind} file: {error}"
@@ -97,7 +97,8 @@ def framed(record: bytes) -> bytes:
 def records_in(name: Name, compression: Any = None) -> Iterator[bytes]:
     """The records of a TFRecord file."""
     with opened(name, compression) as file:
-        offset, sound = 0, {}  # the headers that were checked, since lengths tend to repeat
+        sound: dict[bytes, int] = {}  # the headers that were checked, since lengths tend to repeat
+        offset = 0
 
         def damage(what: str) -> DataLossError:
             hint = "" if offset else ". Is it a TFRecord file, and is compression_type right?"

@@ -100,7 +100,7 @@ class Iterator(Trackable, nest.Composite):
 
     def checkpoint_children(self) -> dict[str, Any]:
         """The position, as a variable."""
-        return {"position": self._cursor.saved()}
+        return {"position": self._cursor.saved()} if self._cursor else {}
 
     def __iter__(self) -> Iterator:
         return self

@@ -93,7 +93,8 @@ class Mixing(Transformations):
         """
         if not datasets:
             raise ValueError("sample_from_datasets needs at least one dataset")
-        seeds = cls.random(seed, rerandomize_each_iteration).batch(2, drop_remainder=True)
+        words: Any = cls.random(seed, rerandomize_each_iteration)
+        seeds = words.batch(2, drop_remainder=True)
 
         def pick(logits: Tensor, seed: Tensor) -> Tensor:
             return stateless_categorical(logits[None], 1, seed)[0, 0]
@@ -112,6 +113,8 @@ class Mixing(Transformations):
             logits = arithmetic.log(
                 weights if weights.dtype.is_floating else logic.cast(weights, "float32")
             )
+        if len(datasets) == 1:
+            return datasets[0]
         choices = seeds.map(lambda seed: pick(logits, seed))
         return cls.choose_from_datasets(datasets, choices, stop_on_empty_dataset)
 

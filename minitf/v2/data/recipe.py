@@ -133,8 +133,9 @@ class Recipe(nest.Composite):
         def words(run: Run) -> Words:
             state = memory(run)
             run.history.begin_pass(state)
-            *own, passes = state.get("kept") or [*(seeds or run.history.fresh_seeds()), 0]
-            state["kept"] = [*map(int, own), passes + 1]
+            first, second, passes = state.get("kept") or [*(seeds or run.history.fresh_seeds()), 0]
+            own = int(first), int(second)
+            state["kept"] = [*own, passes + 1]
             # The dataset's own stream of words gives each pass the seeds of another.
             return Words(Words(own, 2 * passes).next(2).tolist() if varies else own)
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import glob
 import os
 from collections.abc import Callable, Iterable
@@ -11,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...base import dtypes, nest, shapes
-from ...base.errors import InvalidArgumentError, ShapeError, UnimplementedError
+from ...base.errors import InvalidArgumentError, ShapeError
 from ...base.literals import to_array
 from ...base.shapes import TensorSpec
 from ...core.convert import as_tensor
@@ -47,7 +48,7 @@ class Sources(Recipe):
         [3 4] 1
         """
         if isinstance(tensors, list) and tensors and isinstance(tensors[0], Recipe):
-            raise UnimplementedError("A list of datasets cannot be sliced; use concatenate")
+            return cls._of_datasets(tensors)
         value = structure.normalised(tensors)
         flat = structure.flat_tensors(value)
         whole = structure.spec_of(value)
@@ -70,6 +71,16 @@ class Sources(Recipe):
             yield run.once(rows, lambda: rows(run))
 
         return cls._made("TensorSlice", start, spec, sizes.pop() if sizes else UNKNOWN, flat)
+
+    @classmethod
+    def _of_datasets(cls, datasets: list[Any]) -> Self:
+        handles = structure.flat_tensors(datasets)
+
+        def start(run: Run) -> Chunks:
+            return (single([run.value(handle)]) for handle in handles)
+
+        spec = functools.reduce(structure.widened, structure.spec_of(datasets))
+        return cls._made("TensorSlice", start, spec, len(datasets), handles)
 
     @classmethod
     def range(cls, *args: Any, output_type: Any = dtypes.int64, name: str | None = None) -> Self:

@@ -117,7 +117,9 @@ def _default_for(fields: Sequence[str]) -> np.ndarray:
             (values,) = columns_of([[field] for field in fields], [blank], "", None)
         except InvalidArgumentError:
             continue
-        if kind is not np.float32 or all(np.isfinite(values) == np.isfinite(np.float64(fields))):
+        if kind is not np.float32 or all(
+            np.isfinite(values) == np.isfinite(np.array(fields, float))
+        ):
             return blank
     return np.array(b"", object)
 

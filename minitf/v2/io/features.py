@@ -94,7 +94,7 @@ def _assembled(feature: Any, tensors: Iterator[Tensor], rank: int, steps: int = 
         from ...ops.sparse.tensor import SparseTensor
 
         return SparseTensor(next(tensors), next(tensors), next(tensors))
-    value = next(tensors)
+    value: Any = next(tensors)
     if isinstance(feature, RaggedFeature):
         from ...ops.logic import cast
         from ...ops.ragged.tensor import RaggedTensor

@@ -169,7 +169,7 @@ class Status:
         self.run_restore_ops(session)
         for variable in survey(self._root)[0].values():
             if holder(variable).array is None:
-                variable.initializer.run()
+                context.sessions[-1].run(variable.initializer)
 
 
 class CheckpointManager:

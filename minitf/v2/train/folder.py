@@ -46,7 +46,12 @@ def _unquoted(text: bytes) -> str:
 def get_checkpoint_state(
     checkpoint_dir: Prefix, latest_filename: str | None = None
 ) -> CheckpointState | None:
-    """The newest and the kept checkpoints that a folder lists, or None if it has no list."""
+    """The newest and the kept checkpoints that a folder lists, or None if it has no list.
+
+    >>> state = tf.train.get_checkpoint_state("no such folder")
+    >>> print(state.model_checkpoint_path if state else "starting afresh")
+    starting afresh
+    """
     path = Path(checkpoint_dir, latest_filename or LIST_NAME)
     if not path.is_file():
         return None

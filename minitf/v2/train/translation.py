@@ -13,7 +13,13 @@ from ...ops.text import protos
 from .objects import SavedObject
 
 GRAPH = "_CHECKPOINTABLE_OBJECT_GRAPH"  # the name of the string that describes the objects
-ATTRIBUTES = {"iter": "iterations", "state_var": "state"}
+ATTRIBUTES = {  # further names, under which one of our objects may ask for the same part
+    "iter": "iterations",
+    "state_var": "state",
+    "kernel": "depthwise_kernel",
+    "adapt_mean": "mean",
+    "adapt_variance": "variance",
+}
 OPTIMIZER_STATE = ("momentum_cache", "u_product")  # Nadam's
 # Keras 2's names of slots, then the lists in which Keras 3 keeps them.
 SLOTS = {
@@ -38,10 +44,12 @@ def _value_of(node: Any) -> str | None:
     return keys.get("VARIABLE_VALUE", next(iter(keys.values()), None))
 
 
-def _counted(children: Mapping[str, int], prefix: str = "") -> list[int]:
-    """The children that are called `prefix` and then 0, 1, 2 and so on."""
-    names = (f"{prefix}{place}" for place in itertools.count())
-    return [children[name] for name in itertools.takewhile(children.__contains__, names)]
+def _numbered(children: Mapping[str, int], prefix: str = "") -> dict[int, int]:
+    """The children that are called `prefix` and a number, in order. A list's may have gaps."""
+    places = {
+        name.removeprefix(prefix): x for name, x in children.items() if name.startswith(prefix)
+    }
+    return dict(sorted((int(place), x) for place, x in places.items() if place.isdecimal()))
 
 
 def objects_in(graph: bytes) -> list[SavedObject]:
@@ -54,30 +62,31 @@ def objects_in(graph: bytes) -> list[SavedObject]:
         raise ValueError("an object refers to one that is not there")
     added: list[SavedObject] = []
 
-    def add(children: Any, kind: type[SavedObject] = SavedObject) -> int:
-        named = children if isinstance(children, dict) else dict(enumerate(children))
-        added.append(kind(None, {str(name): x for name, x in named.items()}, []))
+    def add(children: Mapping[Any, int], kind: type[SavedObject] = SavedObject) -> int:
+        added.append(kind(None, {str(name): x for name, x in children.items()}, []))
         return len(nodes) + len(added) - 1
 
-    def listed(children: Mapping[str, int], name: str) -> list[int]:
-        return _counted(written[children[name]]) if name in children else []
+    def listed(children: Mapping[str, int], name: str) -> dict[int, int]:
+        return _numbered(written[children[name]]) if name in children else {}
 
     def translated(node: Any, own: dict[str, int]) -> SavedObject:
         if "_functional" in own:  # where a Keras 3 Sequential keeps its layers
             own = {**written[own["_functional"]], **own}
         plain = {name.removeprefix("_"): number for name, number in own.items()}
-        children = {ATTRIBUTES.get(name, name): number for name, number in plain.items()} | own
-        layers = _counted(own, "layer-") or _counted(own, "cell-") or listed(own, "_operations")
-        if layers := layers or ([] if "layers" in own else listed(own, "cells")):
-            children["layers"] = add(layers, SavedLayers)
-        if weights := {name: x for name, x in plain.items() if values[x] is not None}:
+        children = {ATTRIBUTES[x]: plain[x] for x in ATTRIBUTES if x in plain} | plain | own
+        if weights := {name: x for name, x in children.items() if values[x] is not None}:
             children.setdefault("weights", add(weights))
+        layers = _numbered(own, "layer-") or _numbered(own, "cell-") or listed(own, "_operations")
+        if layers := layers or ({} if "layers" in own else listed(own, "cells")):
+            children["layers"] = add(layers, SavedLayers)
         if state := [plain[name] for name in OPTIMIZER_STATE if name in plain]:
-            children["state"] = add(state)
+            children["state"] = add(dict(enumerate(state)))
         slots = [(slot.variable, slot.name, slot.node) for slot in node.slots]
-        if trained := listed(own, "_trainable_variables") if "_iterations" in own else []:
+        if "_iterations" in own:  # Keras 3 has a list for each kind of slot
+            trained = listed(own, "_trainable_variables")
             for name in plain.keys() - {"trainable_variables", "variables"}:
-                slots += zip(trained, itertools.repeat(name), listed(plain, name))
+                kept = listed(plain, name)
+                slots += [(trained[at], name, kept[at]) for at in kept.keys() & trained.keys()]
         named_slots = [
             (variable, ours, key)
             for variable, name, number in slots
