@@ -3,10 +3,12 @@ import shutil
 import signal
 import sys
 import traceback
-from pathlib import Path
 
 import hypothesis
 import pytest
+
+from minitf.datasets.tables import DATA_FOLDER
+from minitf.v2.downloads import cached_path
 
 os.environ["MINITF_OFFLINE"] = "1"  # no test may reach a real download address
 os.environ["TF_CPP_MIN_LOG_LEVEL"] = "1"  # whether kernels must be compiled is no test's business
@@ -24,11 +26,11 @@ hypothesis.settings.load_profile("minitf")
 
 @pytest.fixture(scope="session", autouse=True)
 def keras_home(tmp_path_factory):
-    """Not the user's own. For the examples in docstrings, the sample of MNIST is all of it."""
+    """Not the user's own, but with a copy of their MNIST; failing that, of the sample."""
     home = tmp_path_factory.mktemp("keras")
     (home / "datasets").mkdir()
-    sample = Path(__file__).parents[1] / "minitf/datasets/data/mnist_sample.npz"
-    shutil.copyfile(sample, home / "datasets/mnist.npz")
+    whole, sample = cached_path("mnist.npz"), DATA_FOLDER / "mnist_sample.npz"
+    shutil.copyfile(whole if whole.exists() else sample, home / "datasets/mnist.npz")
     os.environ["KERAS_HOME"] = str(home)
 
 
