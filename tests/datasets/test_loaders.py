@@ -140,6 +140,11 @@ def test_reuters(folder):
     ]
 
 
+def test_the_word_index_of_reuters(folder):
+    (folder / "reuters_word_index.json").write_bytes(b'{"the": 1}')
+    assert datasets.reuters.get_word_index() == {"the": 1}
+
+
 def test_california_housing(folder):
     np.savez(folder / "california_housing.npz", x=np.ones((700, 8)), y=np.arange(700.0))
     (x_train, y_train), (_, y_test) = datasets.california_housing.load_data("small")

@@ -145,7 +145,7 @@ def test_every_kernel_is_found_again_and_runs_without_numba():
         from tests.trust.programs import Program
 
         for seed in range(100):
-            Program(random.Random(seed)).check_door("function", stress=(3, 64))
+            Program(random.Random(seed)).check_mode("function", stress=(3, 64))
         print(cache.compile_count, "numba" in sys.modules)
     """
     assert processes.run(program) == "0 False" or processes.run(program) == "0 False"

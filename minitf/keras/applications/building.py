@@ -101,9 +101,8 @@ def constructor(network: Architecture, title: str, summary: str) -> Callable[...
         classifier_activation: Any = "softmax",
         name: str | None = None,
     ) -> Model:
-        images = input_tensor, input_shape
         top = pooling, classes, classifier_activation
-        return build(network, include_top, weights, *images, *top, name)
+        return build(network, include_top, weights, input_tensor, input_shape, *top, name)
 
     doc = f"""{summary}
 

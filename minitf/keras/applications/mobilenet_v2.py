@@ -84,5 +84,5 @@ def MobileNetV2(
         size,
         neck=lambda x: layers.GlobalAveragePooling2D()(x),
     )
-    images, top = (input_tensor, input_shape), (pooling, classes, classifier_activation)
-    return build(network, include_top, weights, *images, *top, name)
+    top = pooling, classes, classifier_activation
+    return build(network, include_top, weights, input_tensor, input_shape, *top, name)

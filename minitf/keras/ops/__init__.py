@@ -10,6 +10,7 @@ from . import image, linalg, nn
 from .arrays import *
 from .core import *
 from .elementwise import *
+from .fourier import *
 from .linalg import *
 from .nn import *
 from .products import *

@@ -21,7 +21,7 @@ def sizes_of(x: Any) -> tuple[Any, ...]:
 
 def listed(value: Any, count: int = 1) -> Any:
     """Sizes or axes, of which a single one may stand for `count` that are alike."""
-    is_several = isinstance(value, Sequence | tf.TensorShape) or getattr(value, "ndim", 0)
+    is_several = isinstance(value, Sequence | tf.TensorShape) or getattr(value, "ndim", 0) > 0
     return value if is_several else [value] * count
 
 

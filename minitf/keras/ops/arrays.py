@@ -379,8 +379,7 @@ def unravel_index(indices: Any, shape: Any) -> tuple[Tensor, ...]:
 
 def extract_sequences(x: Any, sequence_length: int, sequence_stride: int) -> Tensor:
     """Windows of the last axis: (..., n) becomes (..., windows, sequence_length)."""
-    starts = tf.range(0, sizes_of(x)[-1] - sequence_length + 1, sequence_stride)
-    return tf.gather(x, starts[:, None] + tf.range(sequence_length), axis=-1)
+    return tf.signal.frame(x, sequence_length, sequence_stride)
 
 
 def diff(a: Any, n: int = 1, axis: int = -1) -> Tensor:

@@ -159,7 +159,9 @@ view_as_real = unary(
     lambda x: tf.stack([real(x), imag(x)], -1), "Real and imaginary parts, along a new last axis."
 )
 view_as_complex = unary(
-    lambda x: tf.complex(*tf.unstack(tf.cast(x, tf.float32), 2, -1)), "The inverse of view_as_real."
+    lambda x: tf.complex(x[..., 0], x[..., 1]),
+    "The inverse of view_as_real.",
+    lambda x: converted(x, tf.float32),
 )
 copy = unary(tf.identity, "A tensor with the same values.", as_tensor)
 

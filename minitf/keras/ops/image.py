@@ -9,6 +9,8 @@ import minitf as tf
 
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ...ops.image.aspect import resize_to_fit
+from ...ops.image.warping import FILL_MODES, INTERPOLATIONS, warp
 from ..config import one_of
 from .arguments import channels_last, listed, sizes_of
 from .nn import depthwise_conv
@@ -56,22 +58,11 @@ def resize(
 ) -> Tensor:
     """The images at (height, width). To avoid stretching them, crop or pad them first."""
     one_of(fill_mode, ("constant",), "fill_mode")
-    if crop_to_aspect_ratio and pad_to_aspect_ratio:
-        raise ValueError("Only one of crop_to_aspect_ratio and pad_to_aspect_ratio can be true")
 
     def resized(x: Tensor) -> Tensor:
-        _, height, width, _ = sizes_of(x)
-        spare = height - width * size[0] // size[1], width - height * size[1] // size[0]
-        if crop_to_aspect_ratio:
-            rows, columns = (tf.maximum(n, 0) for n in spare)
-            top, left = rows // 2, columns // 2
-            x = x[:, top : top + height - rows, left : left + width - columns]
-        elif pad_to_aspect_ratio:
-            margins = [[tf.maximum(-n, 0) // 2] * 2 for n in spare]
-            x = tf.pad(
-                x, [[0, 0], *margins, [0, 0]], constant_values=converted(fill_value, x.dtype)
-            )
-        y = tf.image.resize(x, size, interpolation, antialias=antialias)
+        fill: Any = converted(fill_value, x.dtype)
+        crops, pads = crop_to_aspect_ratio, pad_to_aspect_ratio
+        y = resize_to_fit(x, size, interpolation, antialias, crops=crops, pads=pads, fill=fill)
         if x.dtype.is_integer and not y.dtype.is_integer:
             return tf.saturate_cast(tf.round(y), x.dtype)
         return tf.cast(y, x.dtype)
@@ -141,9 +132,11 @@ def extract_patches(
     data_format: str | None = None,
 ) -> Tensor:
     """Images whose channels hold the pixels of each window. Windows adjoin unless told."""
-    window = [[1, *listed(each, 2), 1] for each in (size, strides or size, dilation_rate)]
+    sizes, steps, rates = ([1, *listed(x, 2), 1] for x in (size, strides or size, dilation_rate))
     return _on_batch(
-        lambda x: tf.image.extract_patches(x, *window, padding.upper()), images, data_format
+        lambda x: tf.image.extract_patches(x, sizes, steps, rates, padding.upper()),
+        images,
+        data_format,
     )
 
 
@@ -189,7 +182,8 @@ def map_coordinates(
     total: Any = fill_value
     for corner in itertools.product(*taps):
         values = tf.gather_nd(x, tf.stack([index for index, _ in corner], -1)) - fill_value
-        total += values * math.prod(s for _, s in corner)[(..., *[None] * (x.ndim - len(taps)))]
+        share = as_tensor(math.prod(share for _, share in corner))
+        total += values * share[(..., *[None] * (x.ndim - len(taps)))]
     dtype = as_tensor(inputs).dtype
     return tf.cast(tf.round(total), dtype) if dtype.is_integer else total
 
@@ -202,18 +196,22 @@ def affine_transform(
     fill_value: float = 0,
     data_format: str | None = None,
 ) -> Tensor:
-    """For a transform (a, b, c, d, e, f, g, h) of each image, the pixel at (x, y) is read from
-    (ax + by + c, dx + ey + f) / (gx + hy + 1)."""
-    order = int(one_of(interpolation, ("nearest", "bilinear"), "interpolation") == "bilinear")
+    """For a transform (a, b, c, d, e, f, 0, 0) of each image, the pixel at (x, y) is read from
+    (ax + by + c, dx + ey + f)."""
+    how = (
+        one_of(fill_mode, FILL_MODES, "fill_mode"),
+        one_of(interpolation, INTERPOLATIONS, "interpolation"),
+    )
 
     def warped(batch: Tensor) -> Tensor:
-        image, y, x = (tf.cast(tf.range(n), tf.float32) for n in sizes_of(batch)[:3])
-        numbers = tf.reshape(converted(transform, tf.float32), [-1, 1, 1, 8])
-        (a, b, c, d, e, f, g, h), y = tf.unstack(numbers, axis=-1), y[:, None]
-        depth = g * x + h * y + 1 + 0 * image[:, None, None]
-        places = [image[:, None, None] + 0 * depth, (d * x + e * y + f) / depth]
-        places.append((a * x + b * y + c) / depth)
-        return map_coordinates(batch, places, order, fill_mode, fill_value)
+        x, (count, *size, _) = as_floats(batch), sizes_of(batch)
+        numbers = tf.broadcast_to(converted(transform, x.dtype), [count, 8])
+        tf.debugging.assert_equal(numbers[:, 6:], 0.0, "minitf has no projective transforms")
+        linear = tf.gather(numbers, [[4, 3], [1, 0]], axis=1)
+        centre = (converted(size, x.dtype) - 1) / 2  # from which `warp` measures
+        shift = tf.gather(numbers, [5, 2], axis=1) + tf.reduce_sum(linear * centre, -1) - centre
+        matrices = tf.concat([linear, shift[..., None]], -1)
+        return tf.cast(warp(x, matrices, *how, fill_value), batch.dtype)
 
     return _on_batch(warped, images, data_format)
 

@@ -1,6 +1,5 @@
 """`keras.ops.nn`: activations, convolutions, normalisation and losses."""
 
-import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +20,7 @@ relu6 = unary(tf.nn.relu6, "x, clipped to between 0 and 6.", as_tensor)
 sigmoid = unary(activations.sigmoid, "1 / (1 + exp(-x)).")
 log_sigmoid = unary(tf.math.log_sigmoid, "log(sigmoid(x)), without underflow.")
 hard_sigmoid = unary(activations.hard_sigmoid, "x / 6 + 0.5, clipped to between 0 and 1.")
-sparse_sigmoid = unary(lambda x: hard_tanh(x) / 2 + 0.5, "(x + 1) / 2, clipped to between 0 and 1.")
+sparse_sigmoid = unary(lambda x: hard_sigmoid(3 * x), "(x + 1) / 2, clipped to between 0 and 1.")
 softplus = unary(tf.nn.softplus, "log(1 + exp(x)).")
 softsign = unary(tf.nn.softsign, "x / (1 + |x|).")
 silu = swish = unary(tf.nn.silu, "x * sigmoid(x).")
@@ -138,7 +137,7 @@ def conv(
         groups = x.shape[-1] // as_tensor(kernel).shape[-2]
         parts = zip(*(tf.split(y, groups, -1) if groups > 1 else [y] for y in promoted(x, kernel)))
         how = strides, padding.upper(), None, dilation_rate
-        return tf.concat([tf.nn.convolution(*part, *how) for part in parts], -1)
+        return tf.concat([tf.nn.convolution(part, w, *how) for part, w in parts], -1)
 
     return channels_last(convolve, inputs, data_format)
 
@@ -289,8 +288,8 @@ def batch_normalization(
 ) -> Tensor:
     """(x - mean) / sqrt(variance + epsilon) * scale + offset, for vectors along an axis."""
     x = as_floats(x)
-    vectors = map(functools.partial(_along, x, axis), (mean, variance, offset, scale))
-    return tf.nn.batch_normalization(x, *vectors, epsilon)
+    mean, variance, offset, scale = (_along(x, axis, y) for y in (mean, variance, offset, scale))
+    return tf.nn.batch_normalization(x, mean, variance, offset, scale, epsilon)
 
 
 def rms_normalization(

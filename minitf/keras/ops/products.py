@@ -21,7 +21,8 @@ def matmul(x1: Any, x2: Any) -> Tensor:
 
 def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
     """The sum of products over pairs of axes, or over so many last ones of x1 and first of x2."""
-    return tf.tensordot(*promoted(x1, x2), axes)
+    a, b = promoted(x1, x2)
+    return tf.tensordot(a, b, axes)
 
 
 def dot(x1: Any, x2: Any) -> Tensor:

@@ -58,7 +58,7 @@ def converted(x: Any, dtype: Any = None) -> Tensor:
     return x if x.dtype is dtype else tf.cast(x, dtype)
 
 
-def promoted(*operands: Any, to: Callable[[DType], DType] | None = None) -> list[Tensor]:
+def promoted(*operands: Any, to: Callable[[DType], DType] | None = None) -> list[Any]:
     """The operands as tensors of their common dtype, or of what `to` makes of that."""
     given = [x if type(x) in (int, float) else as_tensor(x) for x in operands]
     dtype = to(result_type(given)) if to else result_type(given)

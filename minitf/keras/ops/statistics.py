@@ -193,7 +193,7 @@ def histogram(x: Any, bins: int = 10, range: Any = None) -> tuple[Tensor, Tensor
     return tf.math.unsorted_segment_sum(is_inside, digitize(x, edges[1:-1]), bins), edges
 
 
-_BETWEEN = {
+_BETWEEN: dict[str, Callable[..., Tensor]] = {
     "linear": tf.identity,
     "lower": tf.floor,
     "higher": tf.math.ceil,

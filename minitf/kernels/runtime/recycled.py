@@ -34,22 +34,22 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
         return np.empty(shape, dtype)
     loans = list(_loans.values())
     for loan in reversed(loans):
-        # Of two threads that find it free, only one can pop it.
-        if loan.nbytes == nbytes and loan.user() is None and _pop(loan) is loan:
+        if loan.nbytes == nbytes and loan.user() is None and _claim(loan):
             block, start = loan.block, loan.start
             break
     else:
         block = Block(nbytes + 64, np.uint8)
         start = -block.ctypes.data % 64
         while len(loans) >= MAX_BLOCKS or nbytes + sum(x.nbytes for x in loans) > MAX_BYTES:
-            _pop(loans.pop(0))
+            _claim(loans.pop(0))
     array = np.ndarray(shape, dtype, block, start)
     _loans[id(block)] = _Loan(nbytes, block, start, weakref.ref(array))
     return array
 
 
-def _pop(loan: _Loan) -> _Loan | None:
-    return _loans.pop(id(loan.block), None)
+def _claim(loan: _Loan) -> bool:
+    """Take it off the list. Of two threads that try, only one succeeds."""
+    return _loans.pop(id(loan.block), None) is loan
 
 
 def copy(array: np.ndarray) -> np.ndarray:
