@@ -31,6 +31,8 @@ def constant(
     dtype = None if dtype is None else dtypes.as_dtype(dtype)
     if is_tensor(value) and dtype not in (None, value.dtype):
         raise DTypeError(f"A constant of {dtype!r} cannot be made from a tensor of {value.dtype!r}")
+    if type(value) is Tensor and shape is None and context.graph is None:
+        return value  # the same tensor, so that a tape's gradient passes
     with context.using(graph=None, tapes=()):
         tensor = as_tensor(value, dtype)
     if tensor.array is None:

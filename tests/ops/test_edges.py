@@ -28,6 +28,10 @@ def test_a_row_of_zeros_has_no_slope_and_does_not_spoil_the_others():
     assert float(slope(lambda w: tf.norm(w * rows, axis=1), 1.0)) == pytest.approx(5)
 
 
+def test_a_constant_of_a_tensor_passes_its_gradient_on():
+    assert slope(lambda x: tf.constant(x + x), 1.0) == 2
+
+
 def test_a_singular_matrix_has_cofactors_for_a_gradient():
     got = slope(tf.linalg.det, [[1.0, 2.0], [3.0, 6.0]])
     np.testing.assert_allclose(got, [[6, -3], [-2, 1]], atol=1e-5)

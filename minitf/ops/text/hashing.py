@@ -123,12 +123,13 @@ class _Hashes(dict[bytes, int]):
     def __init__(self, key: tuple[int, ...]) -> None:
         self.key = key
 
-    def __missing__(self, text: bytes) -> int:
+    def __missing__(self, token: bytes | int) -> int:
+        text = token if isinstance(token, bytes) else b"%d" % token
         number = siphash(text, self.key) if self.key else fingerprint(text)
         if len(self) >= REMEMBERED:
             self.clear()
         if len(text) <= LONGEST_WORD:
-            self[text] = number
+            self[token] = number
         return number
 
 
@@ -136,7 +137,8 @@ _hashes_for = functools.lru_cache(4)(_Hashes)
 
 
 def _buckets_spec(texts: Spec, count: int, key: tuple[int, ...]) -> Spec:
-    check_strings(texts)
+    if not texts.dtype.is_integer:  # those are hashed as their digits
+        check_strings(texts)
     if not 0 < count < 2**63 or len(key) not in (0, 2):
         raise InvalidArgumentError("there must be at least one bucket, and a key is two integers")
     return Spec(dtypes.int64, texts.shape)
