@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import os
 import tempfile
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -187,9 +188,14 @@ def load_folder(filepath: Any, custom_objects: Any = None, compile: bool = True)
         )
     saved = extra["keras"]
     if saved["archive"] is not None:
-        with tempfile.TemporaryDirectory() as name, contextlib.suppress(TypeError, ValueError):
-            saved["archive"].tofile(Path(name, "model.keras"))
-            return tf.keras.models.load_model(Path(name, "model.keras"), custom_objects, compile)
+        with tempfile.TemporaryDirectory() as name:
+            saved["archive"].tofile(path := Path(name, "model.keras"))
+            try:
+                return tf.keras.models.load_model(path, custom_objects, compile)
+            except (TypeError, ValueError) as error:
+                if custom_objects:  # so the program expects its own classes
+                    message = f"{filepath} is loaded from its graphs, and not its config: {error}"
+                    warnings.warn(message, stacklevel=3)
     with eagerly(), custom_object_scope(custom_objects):
         model = type(saved["class"], (_Revived, tf.keras.Model), {})(loaded, saved)
         if compile and saved["compile"]:

@@ -89,13 +89,15 @@ def describe(
     variables = [x for x in subgraph_of(nodes, ()).inputs if x.spec.dtype is not dtypes.variant]
     numbers = {id(node): number for number, node in enumerate(nodes)}
 
+    first_uses = {id(x): numbers[id(node)] for node in reversed(nodes) for x in node.inputs}
+
     def described(variable: Any) -> Json:
         entry = state_to_json(variable, encoder)
         if "seeds" in entry:
             return entry
         if variable._default is not None:
             return entry | {"value": encoder.data(variable._default)}
-        return entry | {"initializer": numbers[id(variable.initializer)]}
+        return entry | {"initializer": first_uses[id(variable)]}
 
     def listed(x: Any) -> list[Json]:
         if isinstance(x, Operation | Tensor | Variable) and (x.graph is graph or id(x) in ours):
@@ -116,7 +118,7 @@ def describe(
         ],
         "built_in": sorted(numbers[id(node)] for node in graph.built_in),
         "collections": {k: [y for x in graph.get_collection(k) for y in listed(x)] for k in keys},
-        "saver": saved and {key: x.name for key, x in saved.items() if id(x) in ours},
+        "saver": None if saved is None else {k: x.name for k, x in saved.items() if id(x) in ours},
     }
     return content, encoder.arrays
 

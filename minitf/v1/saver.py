@@ -180,7 +180,7 @@ def export_meta_graph(
     clear_devices: bool = False,
 ) -> meta_graph.MetaGraph:
     """Write a graph, by default the default one, with its collections but without any values."""
-    saved = saver_def and saver_def._variables
+    saved = None if saver_def is None else saver_def._variables
     described = meta_graph.describe(graph or get_default_graph(), saved, collection_list)
     exported = meta_graph.MetaGraph.of(*described)
     if filename is not None:

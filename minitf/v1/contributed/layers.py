@@ -231,7 +231,9 @@ def _convolution(kind: type[Layer], default_name: str) -> Callable[..., Tensor]:
         return _weighted(make, default_name, inputs, **options)
 
     text = f"`tf.layers.{kind.base_name}` with SAME padding and ReLU, and perhaps a normalizer."
-    return add_arg_scope(documented(convolution, f"convolution{kind.base_name[4:]}", text))
+    return add_arg_scope(
+        documented(convolution, str(kind.base_name).replace("conv", "convolution"), text)
+    )
 
 
 conv1d = _convolution(Conv1D, "Conv")

@@ -112,7 +112,7 @@ def _trace(entry: Json, decoder: Decoder, variables: list[Variable]) -> Trace:
 
 
 def _function(entry: Json, decoder: Decoder, traces: list[Trace]) -> LoadedFunction:
-    kinds = {kind.name: kind for kind in type(inspect.Parameter.KEYWORD_ONLY)}
+    kinds: Any = type(inspect.Parameter.KEYWORD_ONLY)  # an enum, looked up by name
     parameters = [
         inspect.Parameter(
             x["name"], kinds[x["kind"]], **{k: decoder.data(x[k]) for k in x.keys() & {"default"}}

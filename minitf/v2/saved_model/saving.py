@@ -120,6 +120,7 @@ def _is_saved(part: Any) -> bool:
 
 
 def _children_of(part: Any) -> dict[Any, Any]:
+    found: dict[Any, Any]
     if isinstance(part, Trackable):
         members = {k: x for kind in reversed(type(part).__mro__) for k, x in vars(kind).items()}
         methods = {k: getattr(part, k) for k, x in members.items() if isinstance(x, Function)}
