@@ -5,11 +5,15 @@ process is not affected. names.py says where every name comes from.
 """
 
 import sys as _sys
+from typing import TYPE_CHECKING
 
 from . import compat
 from .graph import enable_eager_execution_as_in_v1 as enable_eager_execution
 from .implicit_graph import building_in_graph as _building_in_graph
 from .namespace import Namespace as _Namespace
+
+if TYPE_CHECKING:
+    from .for_editors import *  # noqa: F403
 
 __version__ = VERSION = "1.15.5"
 enable_v2_behavior = enable_eager_execution

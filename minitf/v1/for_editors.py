@@ -11,8 +11,8 @@ if TYPE_CHECKING:
         exp, experimental, floor, greater, greater_equal, image, initializers, io, keras, less,
         less_equal, linalg, logical_and, logical_not, logical_or, lookup, math, maximum,
         minimum, multiply, negative, nest, newaxis, not_equal, queue, ragged, random, realdiv,
-        round, saved_model, sigmoid, sign, signal, sin, sinh, sparse, sqrt, square, strings,
-        subtract, tan, tanh, test, truncatediv, truncatemod, types, version)
+        round, saved_model, sets, sigmoid, sign, signal, sin, sinh, sparse, sqrt, square,
+        strings, subtract, tan, tanh, test, truncatediv, truncatemod, types, version)
     from minitf.base.dtypes import (DType, as_dtype, bool, complex128, complex64, double,
         float16, float32, float64, half, int16, int32, int64, int8, string, uint16, uint32,
         uint64, uint8, variant)
@@ -85,8 +85,8 @@ if TYPE_CHECKING:
     from minitf.ops.shape import (broadcast_to, expand_dims, identity, rank, reshape, shape,
         squeeze, stop_gradient, transpose)
     from minitf.ops.size_arithmetic import (ensure_shape, get_static_value)
-    from minitf.ops.sparse.arithmetic import (add as sparse_add,
-        sparse_dense_matmul as sparse_tensor_dense_matmul)
+    from minitf.ops.sparse.arithmetic import (add as sparse_add)
+    from minitf.ops.sparse.matmul import (sparse_dense_matmul as sparse_tensor_dense_matmul)
     from minitf.ops.sparse.rearranging import (reorder as sparse_reorder,
         transpose as sparse_transpose)
     from minitf.ops.sparse.sequences import (edit_distance)

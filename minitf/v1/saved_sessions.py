@@ -75,7 +75,8 @@ class Builder:
     """Saves a session to a new folder: call `add_meta_graph_and_variables`, and then `save`."""
 
     def __init__(self, export_dir: folder.Folder) -> None:
-        self._folder, self._saved = Path(os.fsdecode(export_dir)), ()
+        self._folder = Path(os.fsdecode(export_dir))
+        self._saved: tuple[Any, ...] = ()
         if self._folder.exists() and any(self._folder.iterdir()):
             raise AssertionError(f"The export directory {export_dir} is not empty")
 

@@ -24,10 +24,12 @@ def started(target):
 
 
 def test_a_dequeue_says_that_the_runners_were_not_started():
-    batch = tf.train.batch([tf.constant(1)], 2)
+    batch, done = tf.train.batch([tf.constant(1)], 2), threading.Event()
+    started(lambda: done.wait(60))  # as a progress bar's thread would be
     with tf.Session() as session:
         with pytest.raises(tf.errors.DeadlineExceededError, match="start_queue_runners"):
             session.run(batch)
+        done.set()
         tf.train.start_queue_runners()
         assert session.run(batch).tolist() == [1, 1]
 

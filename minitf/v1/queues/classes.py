@@ -50,7 +50,7 @@ class QueueBase(Resource):
     """What all queues share. An element has one tensor for each dtype, as a list or by name."""
 
     _home = staticmethod(active_graph)
-    _reserve, _pads = 0, False
+    _reserve, _pads, _has_runner = 0, False, False
 
     def __init__(self, capacity: int, dtypes: Any, shapes: Any, names: Any, name: str) -> None:
         self.dtypes = list(map(types.as_dtype, _listed(dtypes)))
@@ -69,7 +69,8 @@ class QueueBase(Resource):
             self._graph.add_to_collection(QUEUES, self)
 
     def _new_state(self) -> QueueState:
-        return QueueState(self.name, self._capacity, self._taker(), self._reserve, self._bystanders)
+        rules = self._capacity, self._taker(), self._reserve
+        return QueueState(self.name, *rules, self._bystanders, self._has_runner)
 
     def _taker(self) -> Callable[[deque[Element]], Element]:
         return deque.popleft

@@ -109,6 +109,7 @@ class QueueRunner:
         self.queue, self.enqueue_ops, self.name = queue, list(enqueue_ops), queue.name
         if not self.enqueue_ops:
             raise ValueError("A QueueRunner needs at least one enqueue op")
+        queue._has_runner = True
         self.close_op = queue.close() if close_op is None else close_op
         self.cancel_op = queue.close(True) if cancel_op is None else cancel_op
         self.queue_closed_exception_types = queue_closed_exception_types or (OutOfRangeError,)

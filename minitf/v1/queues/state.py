@@ -51,6 +51,7 @@ class QueueState:
         take: Callable[[deque[Element]], Element],
         reserve: int,  # how many elements a dequeue must leave behind, until the queue is closed
         bystanders: Iterable[threading.Thread],
+        has_runner: bool,
     ) -> None:
         self.name, self.capacity = name, capacity
         self._take, self._reserve = take, reserve
@@ -60,6 +61,7 @@ class QueueState:
         self.is_closed = False
         self.runners: deque[Callable[[], object]] = deque()
         self._bystanders = set(bystanders)
+        self._has_runner = has_runner
         self._changed, self._running = threading.Condition(), threading.Lock()
 
     def enqueue(self, elements: Iterable[Element]) -> None:
@@ -165,7 +167,9 @@ class QueueState:
                 if this_thread.deadline is not None and now > this_thread.deadline:
                     raise DeadlineExceededError(f"Timed out: the queue {self.name!r} {trouble}")
                 others = {thread for thread in threading.enumerate() if thread.is_alive()} - {me}
-                if others - _waiting - self._bystanders:
+                # What only a runner was meant to fill, no other thread is about to.
+                is_unstarted = self._has_runner and not (self.runners or self._offered)
+                if others - _waiting - self._bystanders and not is_unstarted:
                     hopeful = now
                 # A thread that waits may be about to wake, and a bystander may yet join in.
                 elif not others or now > hopeful + GRACE:

@@ -60,7 +60,7 @@ def write(
         with files.atomic_write(folder / GRAPH_FILE) as opened:
             file.write(opened, kind, content, arrays)
     except Exception:
-        format.file_of(prefix).unlink()
+        files.remove(format.file_of(prefix))
         raise
     with contextlib.suppress(PermissionError):  # the draft serves, if another program has it open
         files.replace(format.file_of(prefix), format.file_of(checkpoint_in(folder)))

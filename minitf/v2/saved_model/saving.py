@@ -237,8 +237,8 @@ class _Writer:
     def _graph(self, trace: Trace) -> int:
         if id(trace) not in self._numbers:
             graph = self.encoder.graph(trace.program.subgraph)
-            if strangers := [x for x in trace.captures if not x.is_variable]:
-                raise Unsavable(f"A saved function cannot use {strangers[0]!r}, of another graph")
+            if outside := [x for x in trace.captures if not x.is_variable]:
+                raise Unsavable(f"A saved function cannot use {outside[0]!r}, of another graph")
             self._numbers[id(trace)] = len(self.graphs)
             self.graphs.append(graph | {"captures": list(map(self._variable, trace.captures))})
         return self._numbers[id(trace)]
