@@ -31,15 +31,8 @@ from .optimizers import Optimizer
 from .variable import Variable
 
 if TYPE_CHECKING:
-    from . import mixed_precision
+    from .. import datasets
+    from . import applications, export, mixed_precision, ops, random
 
 __version__ = saving.KERAS_VERSION
-_LAZY = {
-    "applications": "keras.applications",
-    "datasets": "datasets",
-    "export": "keras.export",
-    "mixed_precision": "keras.mixed_precision",
-    "ops": "keras.ops",
-    "random": "keras.random",
-}
-__getattr__, __dir__ = loader(globals(), "keras", _LAZY)
+__getattr__, __dir__ = loader(globals(), "keras")

@@ -5,6 +5,7 @@ It gets its computation from a subclass's `call`, or from the symbolic tensors t
 
 from __future__ import annotations
 
+import functools
 import json
 from collections.abc import Callable, Mapping
 from typing import Any, Self
@@ -13,6 +14,7 @@ import minitf as tf
 
 from ...base import nest, shapes
 from ...base.errors import ShapeError
+from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from .. import masking, saving
 from ..calling import as_inputs, caller
@@ -55,12 +57,6 @@ class Model(Trainer, Layer):
     _wiring: Network | None = None
     _layers_attribute = "_connected_layers"
 
-    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
-        is_functional = cls is Model and (
-            len(args) > 1 or bool({"outputs", "output"} & kwargs.keys())
-        )
-        return super().__new__(Functional if is_functional else cls, *args, **kwargs)
-
     def __init__(
         self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
     ) -> None:
@@ -74,6 +70,11 @@ class Model(Trainer, Layer):
             self._connect(Network(inputs, outputs))
             if not self.trainable:
                 self.trainable = False
+
+    @functools.wraps(__init__, assigned=())  # for its signature, which help shows as the class's
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        has_outputs = len(args) > 1 or bool({"outputs", "output"} & kwargs.keys())
+        return super().__new__(Functional if cls is Model and has_outputs else cls, *args, **kwargs)
 
     def _connect(self, network: Network) -> None:
         self._wiring, self._connected_layers, self.built = network, network.layers, True
@@ -127,11 +128,11 @@ class Model(Trainer, Layer):
         fitted = list(map(self._fitted, given, wanted))
         return nest.pack_sequence_as(declared, fitted) if len(fitted) > 1 else fitted[0]
 
-    def _fitted(self, x: Any, wanted: Tensor) -> Tensor:
-        if isinstance(x, nest.Composite):  # ragged or sparse, which the layers check
-            return x if x.dtype is wanted.dtype else tf.cast(x, wanted.dtype)
-        x, shape = tf.convert_to_tensor(x), wanted.spec.shape
+    def _fitted(self, x: Any, wanted: Tensor) -> Any:
+        x, shape = as_tensor(x), wanted.spec.shape
         x = x if x.dtype is wanted.dtype else tf.cast(x, wanted.dtype)
+        if isinstance(x, nest.Composite):  # ragged or sparse, which the layers check
+            return x
         if x.ndim == len(shape) - 1 and shape[-1] == 1:
             x = tf.expand_dims(x, -1)
         elif x.ndim == len(shape) + 1 and x.spec.shape[-1] == 1:
@@ -248,9 +249,11 @@ class Model(Trainer, Layer):
         overwrite: bool = True,
         include_optimizer: bool = True,
         save_format: str | None = None,
+        signatures: Any = None,
     ) -> None:
-        """Write the structure, the weights and the optimizer to a `.keras` or `.h5` file."""
-        saving.save_model(self, filepath, overwrite, include_optimizer, save_format)
+        """Write the structure, the weights and the optimizer to a `.keras` or `.h5` file; under
+        any other name, to a folder that also has its graphs."""
+        saving.save_model(self, filepath, overwrite, include_optimizer, save_format, signatures)
 
     def export(
         self,

@@ -17,6 +17,7 @@ import minitf as tf
 from ...base import dtypes, nest
 from ...base.literals import canonical, to_array
 from ...core.tensor import Tensor
+from ...ops.array.composites import CompositeTensor
 from ...ops.random import seeded
 from ..config import floatx
 
@@ -62,7 +63,7 @@ class Layout:
         remaining = iter(specs)
 
         def mark(leaf: Any) -> Any:
-            if isinstance(leaf, nest.Composite):
+            if isinstance(leaf, CompositeTensor):
                 return next(remaining, None) or leaf._type_spec()
             return None if leaf is None else ...
 

@@ -2,7 +2,7 @@
 
 import collections
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..callbacks import CallbackList
@@ -47,7 +47,10 @@ def run_epoch(
         callbacks.call(f"on_{mode}_batch_end", count - 1, told)
         return result
 
+    run: Callable[[Batch], Any]
+
     def first(batch: Batch) -> Any:
+        """Only a batch tells its layout. The others go straight to the step."""
         nonlocal run
         run = model._step(mode, feed.layout).run
         return run(batch)

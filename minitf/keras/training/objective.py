@@ -147,7 +147,8 @@ def _as_metric(identifier: Any, y_true: Tensor, y_pred: Tensor, are_logits: bool
     metric = metrics.get(identifier)
     metric = metric if isinstance(metric, Metric) else MeanMetricWrapper(metric)
     metric.name = name or metric.name
-    if name and are_logits and logits_behind(y_pred, "sigmoid") is None:
+    are_logits = are_logits and logits_behind(y_pred, "sigmoid") is None
+    if name and are_logits and isinstance(metric, MeanMetricWrapper):
         if identifier == "binary_accuracy":
             metric.options["threshold"] = 0.0
         elif BY_SHAPE.get(name) == "crossentropy":

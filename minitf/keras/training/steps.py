@@ -115,7 +115,7 @@ class Step:
 
 class Steps:
     """A model's steps, kept apart by all that a trace has built in: which layers it has, which are
-    frozen, and its optimizer. A GAN that freezes a part in turn reuses both."""
+    frozen, their vocabularies, and its optimizer. A GAN that freezes a part in turn reuses both."""
 
     def __init__(self) -> None:
         self._by_state: dict[Any, dict[Any, Any]] = {}
@@ -149,7 +149,7 @@ class Steps:
 
     def current(self, model: Any) -> dict[Any, Any]:
         state = (
-            *[(layer, layer.trainable) for layer in self.layers(model)],
+            *[(x, x.trainable, getattr(x, "_revision", 0)) for x in self.layers(model)],
             *[weight.trainable for weight in self._weights],
             model.optimizer,
             model.run_eagerly or Function.run_eagerly,

@@ -162,7 +162,7 @@ class Trainer(Compilable):
             if self.stop_training:
                 break
         if getattr(self.optimizer, "use_ema", False) and history.epoch:
-            self.optimizer.finalize_variable_values(self.trainable_weights)
+            self.optimizer.finalize_variable_values(self.trainable_variables)
         listeners.call("on_train_end", logs)
         return history
 
