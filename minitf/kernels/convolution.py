@@ -5,7 +5,8 @@ times the filters. The matrix is never built: matmul.py reads it in place, throu
 Images are (batch, height, width, channels) and filters (height, width, in, out).
 
 A tuned kernel may do some of the images first. It leaves a byte for each, `wanted`, that says
-whether the product still has to.
+whether the product still has to. A gradient that `is_pooled` comes from a max pool, so it is mostly
+zeros: once those are skipped, little is left that would repay compiling another kernel.
 """
 
 import math
@@ -20,7 +21,13 @@ from .windows import Window, in_groups, patches_of, phases_of, pixels_of, withou
 
 
 def _convolve(
-    out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Window, wanted: Buffer | None
+    out: Buffer,
+    pixels: Walk,
+    x: Buffer,
+    filters: Buffer,
+    window: Window,
+    wanted: Buffer | None = None,
+    is_pooled: bool = False,
 ) -> list[Call]:
     if not wanted and (calls := few_channels.by_taps(out, pixels, x, filters, window)):
         return calls
@@ -45,7 +52,8 @@ def _convolve(
         check = few_channels.unless_spoilt(out, batch, image, call_with(filters, 1, wanted))
         spreading = few_channels.spread(wide, filters, stride)
         return [*spreading, *patches.calls, call_with(wide, count, wanted), check]
-    if tile := winograd.tile_for_results(batch, pixels, filters, window):
+    tile = winograd.tile_for_results(batch, pixels, filters, window)
+    if tile and not (wanted and is_pooled):
         wanted, calls = winograd.convolve(out, pixels, patches, filters, tile, wanted)
         return [*calls, call_with(filters, 1, wanted)]
     return [*patches.calls, call_with(filters, 1, wanted)]
@@ -54,10 +62,12 @@ def _convolve(
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
     if filters.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
-    return _convolve(out, pixels_of(out), x, filters, window, None)
+    return _convolve(out, pixels_of(out), x, filters, window)
 
 
-def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) -> list[Call]:
+def filter_gradient(
+    out: Buffer, x: Buffer, gradient: Buffer, window: Window, is_pooled: bool = False
+) -> list[Call]:
     """Patchesᵀ times the gradient. Groups of images give partial sums, for threads to share."""
     if gradient.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
@@ -74,6 +84,7 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     pixels = pixels_of(gradient)
     tile = winograd.tile_for_filters(images, pixels, partial, window) if count == 1 else None
     if sparse.applies(patches.images, out, depth):
+        tile = None if is_pooled else tile
         wanted, survey = sparse.survey(groups, gradient, x, False, winograd.gain(tile))
         calls.append(survey)
         calls += sparse.filter_gradient(wanted, partial, patches.images, gradient, out, window)
@@ -92,20 +103,21 @@ def filter_gradient(out: Buffer, x: Buffer, gradient: Buffer, window: Window) ->
     return calls + (few_channels.collect(out, wide, stride) if count > 1 else [])
 
 
-def input_gradient(out: Buffer, gradient: Buffer, filters: Buffer, window: Window) -> list[Call]:
+def input_gradient(
+    out: Buffer, gradient: Buffer, filters: Buffer, window: Window, is_pooled: bool = False
+) -> list[Call]:
     """A convolution of the gradient with the filters turned around, phase by phase."""
     if gradient.size == 0 or filters.size == 0:
         return fill(out, constant(0, out.dtype))
     phases, clearing = phases_of(out, filters, window)
     calls, wanted = [*(call for phase in phases for call in phase.calls), *clearing], None
     if window.strides == (1, 1) and sparse.applies(out, filters, math.prod(gradient.shape[1:3])):
-        tile = winograd.tile_for_results(out.shape[0], *phases[0][1:4])
-        wanted, survey = sparse.survey(
-            out.shape[0], gradient, filters, True, winograd.gain(tile)
-        )
+        _, pixels, turned, small, _ = phases[0]
+        tile = None if is_pooled else winograd.tile_for_results(out.shape[0], pixels, turned, small)
+        wanted, survey = sparse.survey(out.shape[0], gradient, filters, True, winograd.gain(tile))
         calls += survey, *sparse.input_gradient(wanted, out, gradient, filters, window)
     for phase in phases:
         calls += _convolve(
-            phase.target, phase.pixels, gradient, phase.filters, phase.window, wanted
+            phase.target, phase.pixels, gradient, phase.filters, phase.window, wanted, is_pooled
         )
     return [*calls, without_padding(out, gradient, filters, window)]

@@ -6,12 +6,14 @@ the same for any number of threads.
 """
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from .copy import copy, fill, lanes_in
+from .elementwise import elementwise
 from .runtime.calls import Buffer, Call, constant, rows_together, temporary
 from .runtime.lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
 from .runtime.machine import after
@@ -186,6 +188,17 @@ def reduce(
 
 def add(x: Any, y: Any) -> Any:
     return x + y
+
+
+def divided(out: Buffer, count: int, sum_into: Callable[[Buffer], list[Call]]) -> list[Call]:
+    total = temporary(out.dtype, out.shape)
+    return sum_into(total) + elementwise(
+        operator.truediv, [out], [total, constant(count, out.dtype)]
+    )
+
+
+def mean_along(out: Buffer, x: Buffer, axes: Sequence[int]) -> list[Call]:
+    return divided(out, x.size // out.size, lambda total: reduce(add, 0, total, x, axes))
 
 
 def extreme(dtype: np.dtype, largest: bool) -> Any:

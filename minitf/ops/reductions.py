@@ -17,8 +17,7 @@ from ..core.convert import as_tensor, shape_of, static
 from ..core.primitives import BROADCAST_TO
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
-from ..kernels.elementwise import elementwise
-from ..kernels.runtime.calls import Buffer, Call, constant, temporary
+from ..kernels.runtime.calls import Buffer, Call
 from ..kernels.tuned import broadcast_reduction
 from ..kernels.tuned.broadcast_reduction import Expression
 from .arithmetic import truncatediv
@@ -152,10 +151,8 @@ def _reduction(
         return python(x, tuple(listed_axes(axes, x.ndim)), keepdims=keepdims)
 
     def finished(out: Buffer, size: int, reduce_into: Callable[[Buffer], list[Call]]) -> list[Call]:
-        if python is not np.mean:
-            return reduce_into(out)
-        total, count = temporary(out.dtype, out.shape), constant(size // out.size, out.dtype)
-        return reduce_into(total) + elementwise(operator.truediv, [out], [total, count])
+        is_mean = python is np.mean
+        return reduce.divided(out, size // out.size, reduce_into) if is_mean else reduce_into(out)
 
     def lower(out: Buffer, x: Buffer, axes: Axes, keepdims: bool) -> list[Call]:
         how = combine, identity(x.dtype)

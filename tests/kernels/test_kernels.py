@@ -270,6 +270,17 @@ def test_fewer_multiplications_keep_a_bad_pixel_to_its_windows_on_any_number_of_
     assert np.isfinite(to_w[:, :, 4:, 1:]).all() and np.isinf(to_w[:, :, 4:, 0]).all()
 
 
+def test_a_gradient_from_a_max_pool_compiles_no_kernel_for_dense_gradients():
+    def gradients(x, w):
+        with tf.GradientTape() as tape:
+            tape.watch([x, w])
+            y = tf.nn.max_pool(tf.nn.relu(tf.nn.conv2d(x, w, 1, "SAME")), 2, 2, "SAME")
+        return tape.gradient(y, [x, w])
+
+    kernels = kernels_of(gradients, *TUNED["winograd"][2][:2])
+    assert kernels.count("winograd") == 1 and kernels.count("sparse") == 2
+
+
 def test_nan_is_last_in_either_order_and_zeros_are_equal():
     for copies in (1, 20):
         x = np.repeat(np.float32([np.nan, 0, -np.inf, -0.0, np.inf, -np.nan]), copies)

@@ -10,15 +10,15 @@ from ...core.apply import apply
 from ...core.convert import as_tensor, static
 from ...core.primitives import filled_like, unbroadcast
 from ...core.tensor import Tensor
-from ...kernels import reduce
 from ...kernels.elementwise import elementwise
+from ...kernels.reduce import by_samples, mean_along
 from ...kernels.runtime.calls import Buffer, Call, temporary
-from ...kernels.runtime.lanes import Vector
+from ...kernels.runtime.lanes import Number, Vector
 from ..elementwise import elementwise_op
 from ..reductions import ALL, MEAN, Axes, listed_axes, reduced_count, with_axes_kept
 
 
-def _affine(x: Vector, centre: Vector, factor: Vector, offset: Vector) -> Vector:
+def _affine(x: Number, centre: Number, factor: Number, offset: Number) -> Number:
     return (x - centre) * factor + offset
 
 
@@ -49,19 +49,15 @@ def _with_distance(variance: Vector, mean: Vector, overall: Vector) -> Vector:
     return variance + _squared_distance(mean, overall)
 
 
-def _mean(out: Buffer, x: Buffer, axes: list[int]) -> list[Call]:
-    return MEAN.lower(out, x, axes=tuple(axes), keepdims=True)
-
-
 def _two_passes(mean: Buffer, variance: Buffer, x: Buffer, axes: list[int]) -> list[Call]:
     squares = temporary(x.dtype, x.shape)
-    calls = _mean(mean, x, axes) + elementwise(_squared_distance, [squares], [x, mean], 2)
-    return calls + _mean(variance, squares, axes)
+    calls = mean_along(mean, x, axes) + elementwise(_squared_distance, [squares], [x, mean], 2)
+    return calls + mean_along(variance, squares, axes)
 
 
 def _lower(mean: Buffer, variance: Buffer, x: Buffer, axes: Axes, keepdims: bool) -> list[Call]:
     gone = sorted(listed_axes(axes, len(x.shape)))
-    parts = reduce.by_samples(x, len(gone)) if gone == list(range(len(gone))) else None
+    parts = by_samples(x, len(gone)) if gone == list(range(len(gone))) else None
     if parts is None:
         kept = [1 if axis in gone else size for axis, size in enumerate(x.shape)]
         return _two_passes(mean.view(kept), variance, x, gone)
@@ -71,8 +67,10 @@ def _lower(mean: Buffer, variance: Buffer, x: Buffer, axes: Axes, keepdims: bool
     calls = _two_passes(means, variances, parts, [1])
     rows, mean = (means.size // mean.size, mean.size), mean.view([mean.size])
     terms, given = temporary(x.dtype, rows), [variances.view(rows), means.view(rows), mean]
-    calls += _mean(mean, means.view(rows), [0]) + elementwise(_with_distance, [terms], given, 3)
-    return calls + _mean(variance, terms, [0])
+    calls += mean_along(mean, means.view(rows), [0]) + elementwise(
+        _with_distance, [terms], given, 3
+    )
+    return calls + mean_along(variance, terms, [0])
 
 
 def _in_numpy(x: np.ndarray, axes: Axes, keepdims: bool) -> tuple[np.ndarray, np.ndarray]:

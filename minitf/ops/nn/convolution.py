@@ -10,13 +10,14 @@ from typing import Any
 
 from ...base.help import documented
 from ...base.shapes import Shape
-from ...compiler.ir import Op, Spec
+from ...compiler.ir import Op, Spec, Value
 from ...core import rules
 from ...core.apply import apply, per_input
 from ...core.convert import shape_of
 from ...core.tensor import Tensor
 from ...kernels import convolution, depthwise
 from ..elementwise import pair
+from .pooling import TO_MAX
 from .sliding import IMAGES, Layout, Sliding
 
 
@@ -41,15 +42,15 @@ def _depthwise(x: Spec, filters: Spec, sliding: Sliding) -> Spec:
     return Spec(result.dtype, (*result.shape[:3], channels))
 
 
-def _three_ops(name: str, infer: Callable[..., Spec], kernels: ModuleType) -> tuple[Op, Op]:
-    """A kind of convolution, and its gradient by the images."""
+def _three_ops(name: str, infer: Callable[..., Spec], kernels: ModuleType) -> tuple[Op, Op, Op]:
+    """A kind of convolution, and its gradients by the images and by the filters."""
 
-    def input_spec(g: Spec, filters: Spec, shape: Shape, sliding: Sliding) -> Spec:
+    def input_spec(g: Spec, filters: Spec, shape: Shape, sliding: Sliding, **hints: bool) -> Spec:
         x = Spec(g.dtype, rules.as_sizes(shape) or (None,) * 4)
         _check_result(g, infer(x, filters, sliding))
         return x
 
-    def filter_spec(x: Spec, g: Spec, shape: Shape, sliding: Sliding) -> Spec:
+    def filter_spec(x: Spec, g: Spec, shape: Shape, sliding: Sliding, **hints: bool) -> Spec:
         filters = Spec(g.dtype, shape or (None,) * 4)
         _check_result(g, infer(x, filters, sliding))
         return filters
@@ -74,8 +75,8 @@ def _three_ops(name: str, infer: Callable[..., Spec], kernels: ModuleType) -> tu
     by_input: Op = Op(
         f"{name}BackpropInput",
         infer=input_spec,
-        lower=lambda out, g, w, shape, sliding: kernels.input_gradient(
-            out, g, w, sliding.window(shape, w.shape)
+        lower=lambda out, g, w, shape, sliding, **hints: kernels.input_gradient(
+            out, g, w, sliding.window(shape, w.shape), **hints
         ),
         gradient=per_input(
             lambda h, y, g, w, shape, sliding: apply(forward, h, w, sliding=sliding),
@@ -85,20 +86,36 @@ def _three_ops(name: str, infer: Callable[..., Spec], kernels: ModuleType) -> tu
     by_filters: Op = Op(
         f"{name}BackpropFilter",
         infer=filter_spec,
-        lower=lambda out, x, g, shape, sliding: kernels.filter_gradient(
-            out, x, g, sliding.window(x.shape, shape)
+        lower=lambda out, x, g, shape, sliding, **hints: kernels.filter_gradient(
+            out, x, g, sliding.window(x.shape, shape), **hints
         ),
         gradient=per_input(
             lambda h, y, x, g, shape, sliding: to_input(g, h, x, sliding),
             lambda h, y, x, g, shape, sliding: apply(forward, x, h, sliding=sliding),
         ),
     )
-    return forward, by_input
+    return forward, by_input, by_filters
 
 
-CONV, CONV_INPUT = _three_ops("Conv2D", _convolved, convolution)
+def _noting_pools(op: Op, gradient: int) -> Callable[..., Value | None]:
+    """A rewrite that tells the op's kernels when that input comes from a max pool."""
+
+    def simplify(emit: Callable[..., Value], *inputs: Value, **attrs: Any) -> Value | None:
+        node = inputs[gradient].node
+        if node and node.op is TO_MAX and "is_pooled" not in attrs:
+            return emit(op, *inputs, **attrs, is_pooled=True)
+        return None
+
+    return simplify
+
+
+CONV, CONV_INPUT, CONV_FILTER = _three_ops("Conv2D", _convolved, convolution)
+CONV_INPUT.simplify, CONV_FILTER.simplify = (
+    _noting_pools(CONV_INPUT, 0),
+    _noting_pools(CONV_FILTER, 1),
+)
 # Its filters are (height, width, channels, 1).
-DEPTHWISE, _ = _three_ops("DepthwiseConv2dNative", _depthwise, depthwise)
+DEPTHWISE, _, _ = _three_ops("DepthwiseConv2dNative", _depthwise, depthwise)
 
 
 def _convolve(layout: Layout, x: Any, filters: Any, sliding: Sliding, name: str | None) -> Tensor:
