@@ -17,7 +17,7 @@ from .reduce import add, reduce
 from .runtime.calls import Buffer, Call, constant, temporary
 from .tuned import few_channels, winograd
 from .tuned import zero_skipping_convolution as sparse
-from .windows import Window, in_groups, patches_of, phases_of, pixels_of, without_padding
+from .windows import Window, in_bands, in_groups, patches_of, phases_of, pixels_of, without_padding
 
 
 def _convolve(
@@ -31,8 +31,10 @@ def _convolve(
 ) -> list[Call]:
     if not wanted and (calls := few_channels.by_taps(out, pixels, x, filters, window)):
         return calls
-    image, height, _, width, _ = pixels
-    batch, patches = x.shape[0], patches_of(x, pixels, window)
+    patches = patches_of(x, pixels, window)
+    if not wanted:
+        pixels, patches = in_bands(pixels, patches)
+    (image, height, _, width, _), batch = pixels, patches.items
 
     def call_with(filters: Buffer, count: int, wanted: Buffer | None) -> Call:
         down = in_groups(patches.down, count)
@@ -111,7 +113,8 @@ def input_gradient(
         return fill(out, constant(0, out.dtype))
     phases, clearing = phases_of(out, filters, window)
     calls, wanted = [*(call for phase in phases for call in phase.calls), *clearing], None
-    if window.strides == (1, 1) and sparse.applies(out, filters, math.prod(gradient.shape[1:3])):
+    may_skip = window.strides == (1, 1) and (is_pooled or out.shape[0] > 1)  # bands are better
+    if may_skip and sparse.applies(out, filters, math.prod(gradient.shape[1:3])):
         _, pixels, turned, small, _ = phases[0]
         tile = None if is_pooled else winograd.tile_for_results(out.shape[0], pixels, turned, small)
         wanted, survey = sparse.survey(out.shape[0], gradient, filters, True, winograd.gain(tile))

@@ -2,36 +2,48 @@
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
 from .runtime.calls import Buffer, Call, merge_axes
-from .runtime.lanes import compiled, inlined, interleave, lanes_of, load, splat, store, where
+from .runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    compiled,
+    inlined,
+    interleave,
+    lanes_of,
+    load,
+    splat,
+    store,
+    where,
+)
 from .runtime.machine import after
 
 LOOPS = 4
 
 
 @inlined
-def move(target: Any, source: Any, count: Any) -> None:
+def move(target: Pointer, source: Pointer, count: Number) -> None:
     """One vector's worth of values, or the first `count` of them."""
     store(target, load(source, lanes_of(source.dtype), count), count)
 
 
 @inlined
-def spread(target: Any, value: Any, count: Any) -> None:
+def spread(target: Pointer, value: Number, count: Number) -> None:
     store(target, splat(value, target.dtype, lanes_of(target.dtype)), count)
 
 
 @inlined
-def lanes_in(pointer: Any) -> Any:
+def lanes_in(pointer: Pointer) -> Number:
     return splat(lanes_of(pointer.dtype), np.dtype(np.int64))
 
 
 @compiled
-def copy_row(target: Any, source: Any, count: int) -> None:
+def copy_row(target: Pointer, source: Pointer, count: int) -> None:
     done, lanes = 0, lanes_in(source)
     while done + lanes <= count:
         move(after(target, done), after(source, done), None)
@@ -41,7 +53,7 @@ def copy_row(target: Any, source: Any, count: int) -> None:
 
 
 @compiled
-def fill_row(target: Any, value: Any, count: int) -> None:
+def fill_row(target: Pointer, value: Number, count: int) -> None:
     done, lanes = 0, lanes_in(target)
     while done + lanes <= count:
         spread(after(target, done), value, None)
@@ -52,7 +64,12 @@ def fill_row(target: Any, value: Any, count: int) -> None:
 
 @inlined
 def transpose_square(
-    target: Any, target_stride: Any, source: Any, source_stride: Any, rows: Any, columns: Any
+    target: Pointer,
+    target_stride: Number,
+    source: Pointer,
+    source_stride: Number,
+    rows: Number,
+    columns: Number,
 ) -> None:
     """Transpose up to a vector's worth of rows and columns of `source`, in registers."""
     lanes = lanes_of(source.dtype)
@@ -66,7 +83,12 @@ def transpose_square(
 
 @compiled
 def transpose_block(
-    target: Any, target_stride: int, source: Any, source_stride: int, rows: int, columns: int
+    target: Pointer,
+    target_stride: int,
+    source: Pointer,
+    source_stride: int,
+    rows: int,
+    columns: int,
 ) -> None:
     lanes = lanes_in(source)
     for row in range(0, rows, lanes):
@@ -76,8 +98,8 @@ def transpose_block(
             transpose_square(out, target_stride, x, source_stride, rows - row, columns - column)
 
 
-def _copy() -> Callable[..., None]:
-    def kernel(items: int, arguments: Any) -> None:
+def _copy() -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
         target, source, (planes, rows, columns), to, of = arguments[0]
         if columns == 0:  # the items are the values of a single row
             items, columns = 1, items
@@ -97,8 +119,8 @@ def _copy() -> Callable[..., None]:
     return kernel
 
 
-def _transpose() -> Callable[..., None]:
-    def kernel(items: int, arguments: Any) -> None:
+def _transpose() -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
         target, source, rows, columns, target_stride, source_stride = arguments[0]
         if columns == 0:  # the items are the source's columns, not whole matrices
             items, columns = 1, items

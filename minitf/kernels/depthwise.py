@@ -20,7 +20,8 @@ from .runtime.lanes import (
     Kernel,
     Number,
     Pointer,
-    Vector,
+    Pointers,
+    Vectors,
     inlined,
     lanes_of,
     load,
@@ -29,28 +30,28 @@ from .runtime.lanes import (
     store,
 )
 from .runtime.machine import after
-from .windows import Window, in_groups, patches_of, phases_of, pixels_of, without_padding
+from .windows import Window, in_bands, in_groups, patches_of, phases_of, pixels_of, without_padding
 
 HEIGHT = 9  # rows at a time: enough to hide the additions' latency, and all of a 3 by 3 window
-Totals = tuple[Vector, ...]
-Rows = tuple[Pointer, ...]
 
 
 def _depthwise() -> Kernel:
     rows_from = rows_of_tile(HEIGHT)
 
     @inlined
-    def zeros(x: Pointer) -> Totals:
+    def zeros(x: Pointer) -> Vectors:
         return (splat(0, x.dtype, lanes_of(x.dtype)),) * HEIGHT
 
     @inlined
-    def add_products(totals: Totals, rows: Rows, at: Number, b: Pointer, count: Number) -> Totals:
+    def add_products(
+        totals: Vectors, rows: Pointers, at: Number, b: Pointer, count: Number
+    ) -> Vectors:
         factor = load(b, totals[0].lanes, count)
         values = [load(row + at, factor.lanes, count) for row in rows]
         return tuple(multiply_add(x, factor, total) for x, total in zip(values, totals))
 
     @inlined
-    def store_totals(rows: Rows, totals: Totals, count: Number) -> None:
+    def store_totals(rows: Pointers, totals: Vectors, count: Number) -> None:
         for row, total in zip(rows, totals):
             store(row, total, count)
 
@@ -91,7 +92,7 @@ def _neighbours(x: Buffer, pixels: Walk, window: Window) -> int:
 
 
 def _convolve(out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
-    patches, channels = patches_of(x, pixels, window), x.shape[3]
+    (pixels, patches), channels = in_bands(pixels, patches_of(x, pixels, window)), x.shape[3]
     taps, count, calls = patches.taps(window), _neighbours(x, pixels, window), []
     if count > 1:
         wide = temporary(x.dtype, (len(taps), count, channels))
@@ -105,7 +106,7 @@ def _convolve(out: Buffer, pixels: Walk, x: Buffer, filters: Buffer, window: Win
     return [
         *calls,
         *patches.calls,
-        sum_of_products(x.shape[0], operands, offsets, count * channels),
+        sum_of_products(patches.items, operands, offsets, count * channels),
     ]
 
 

@@ -6,15 +6,27 @@ from typing import Any
 
 from .copy import copy_strided
 from .runtime.calls import Buffer, Call, merge_axes, rows_together, temporary
-from .runtime.lanes import either, inlined, lanes_of, load, on_stack, splat, store
+from .runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointers,
+    either,
+    inlined,
+    lanes_of,
+    load,
+    on_stack,
+    splat,
+    store,
+)
 
 Formula = Callable[..., Any]  # from Vectors to a Vector, or to a tuple of them
 LOOPS = 3
 
 
-def _map(formula: Formula, lanes: int) -> Callable[..., None]:
+def _map(formula: Formula, lanes: int) -> Kernel:
     @inlined
-    def start_row(inputs: Any, strides: Any, item: Any, row: Any) -> Any:
+    def start_row(inputs: Pointers, strides: Arguments, item: Number, row: Number) -> Pointers:
         """Where each input's row begins. One that is broadcast along the row is spread over a
         vector on the stack, to be read again and again, so that one loop serves every case."""
         starts = []
@@ -26,13 +38,20 @@ def _map(formula: Formula, lanes: int) -> Callable[..., None]:
         return tuple(starts)
 
     @inlined
-    def compute(outputs: Any, at: Any, starts: Any, strides: Any, column: Any, count: Any) -> None:
+    def compute(
+        outputs: Pointers,
+        at: Number,
+        starts: Pointers,
+        strides: Arguments,
+        column: Number,
+        count: Number,
+    ) -> None:
         places = [start + column * stride[2] for start, stride in zip(starts, strides)]
         results = formula(*[load(place, lanes, count, fill=1) for place in places])
         for target, result in zip(outputs, results if isinstance(results, tuple) else [results]):
             store(target + (at + column), result, count)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         outputs, inputs, strides, rows, columns = arguments[0]
         if columns == 0:  # the items are the values of a single row
             items, columns = 1, items

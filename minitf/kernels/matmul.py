@@ -15,7 +15,7 @@ matrix, or the overlapping patches of an image, only need other offsets.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,8 +25,11 @@ from .runtime.host import cpu
 from .runtime.lanes import (
     INT64,
     Arguments,
+    Kernel,
     Number,
     Pointer,
+    Pointers,
+    Vectors,
     compiled,
     counting,
     inlined,
@@ -47,6 +50,8 @@ MAX_DEPTH_BLOCK = 1024
 FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
 SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
 BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)
+
+Tile = tuple[Vectors, ...]  # rows of totals
 
 
 class Cut(NamedTuple):
@@ -106,9 +111,9 @@ def list_offsets(offsets: Pointer, walk: Arguments, start: int, count: int) -> N
     _store_offsets(after(offsets, count), offsets[count - 1], 0)
 
 
-def rows_of_tile(height: int) -> Callable[..., tuple[Pointer, ...]]:
+def rows_of_tile(height: int) -> Callable[..., Pointers]:
     @inlined
-    def rows_from(matrix: Pointer, offsets: Pointer, top: Number) -> tuple[Pointer, ...]:
+    def rows_from(matrix: Pointer, offsets: Pointer, top: Number) -> Pointers:
         return tuple(matrix + offsets[top + row] for row in range(height))
 
     return rows_from
@@ -119,11 +124,11 @@ def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None
     spans, rows_from = range(0, vectors * lanes, lanes), rows_of_tile(height)
 
     @inlined
-    def empty_tile(c: Any) -> Any:
+    def empty_tile(c: Pointer) -> Tile:
         return ((splat(0, c.dtype, lanes),) * vectors,) * height
 
     @inlined
-    def add_products(tile: Any, a_rows: Any, offset: Any, panel_row: Any) -> Any:
+    def add_products(tile: Tile, a_rows: Pointers, offset: Number, panel_row: Pointer) -> Tile:
         b = [load(panel_row + span, lanes) for span in spans]
         return tuple(
             tuple(multiply_add(b_part, a, total) for b_part, total in zip(b, totals))
@@ -131,20 +136,20 @@ def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None
         )
 
     @inlined
-    def add_earlier(tile: Any, c_rows: Any, columns: Any) -> Any:
+    def add_earlier(tile: Tile, c_rows: Pointers, columns: Number) -> Tile:
         return tuple(
             tuple(total + load(row + s, lanes, columns - s) for s, total in zip(spans, totals))
             for row, totals in zip(c_rows, tile)
         )
 
     @inlined
-    def store_tile(tile: Any, c_rows: Any, columns: Any) -> None:
+    def store_tile(tile: Tile, c_rows: Pointers, columns: Number) -> None:
         for row, totals in zip(c_rows, tile):
             for span, total in zip(spans, totals):
                 store(row + span, total, columns - span)
 
     @compiled
-    def multiply_tile(top: int, ahead: Any, job: Any, tables: Any) -> None:
+    def multiply_tile(top: int, ahead: Pointer, job: Arguments, tables: Arguments) -> None:
         c, a, panel, stride, columns, depth, is_first = job
         c_offsets, a_offsets, a_depths, b_lines = tables
         a_rows, tile = rows_from(a, a_offsets, top), empty_tile(c)
@@ -162,7 +167,7 @@ def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None
     return multiply_tile
 
 
-def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callable[..., None]:
+def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Kernel:
     width = vectors * lanes
     spans = range(0, width, lanes)
     short = -(-CHAINS // vectors)  # the height of a tile for the last few rows
@@ -170,12 +175,12 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
     tall_tile, short_tile = (tile_multiplier(rows, vectors, lanes) for rows in (height, short))
 
     @inlined
-    def pack_row(panel_row: Any, b_row: Any, columns: Any) -> None:
+    def pack_row(panel_row: Pointer, b_row: Pointer, columns: Number) -> None:
         for span in spans:
             store(panel_row + span, load(b_row + span, lanes, columns - span))
 
     @compiled
-    def pack(panel: Any, b: Any, b_strides: Any, depth: int, columns: int) -> None:
+    def pack(panel: Pointer, b: Pointer, b_strides: Arguments, depth: int, columns: int) -> None:
         if transposed_b:
             transpose_block(panel, width, b, b_strides[1], min(width, columns), depth)
         else:
@@ -183,7 +188,9 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
                 pack_row(after(panel, p * width), after(b, p * b_strides[0]), columns)
 
     @compiled
-    def multiply_block(c: Any, a: Any, b: Any, sizes: Any, is_first: bool, given: Any) -> None:
+    def multiply_block(
+        c: Pointer, a: Pointer, b: Pointer, sizes: Arguments, is_first: bool, given: Arguments
+    ) -> None:
         """A block of rows of C, for a block of the depth."""
         rows, n, depth = sizes
         tables, room, b_strides, in_place = given
@@ -207,7 +214,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Callab
                 for top in range(tall_rows, rows, short):
                     short_tile(top, coming, job, tables)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         (c, a, b, wanted), (m, n, k, depth_block), split, steps, walks, given = arguments[0]
         (c_offsets, a_offsets, a_depths, b_lines), _, b_strides, _ = given
         m *= items if split == BY_ROWS else 1

@@ -6,15 +6,26 @@ need not be kept for the backward one.
 """
 
 import math
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from .copy import fill, lanes_in
 from .functions import maximum
 from .runtime.calls import Buffer, Call, constant, temporary
-from .runtime.lanes import INT32, inlined, lanes_of, load, splat, store, where
+from .runtime.lanes import (
+    INT32,
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vectors,
+    inlined,
+    lanes_of,
+    load,
+    splat,
+    store,
+    where,
+)
 from .runtime.machine import after
 from .windows import Window
 
@@ -22,9 +33,11 @@ from .windows import Window
 MAX, AVERAGE, POSITION, AT_MAX, TO_MAX, TO_AVERAGE = range(6)
 
 
-def _pool(mode: int, overlapping: bool, is_halving: bool) -> Callable[..., None]:
+def _pool(mode: int, overlapping: bool, is_halving: bool) -> Kernel:
     @inlined
-    def begin(large: Any, small: Any, guide: Any, count: Any, area: Any) -> Any:
+    def begin(
+        large: Pointer, small: Pointer, guide: Pointer, count: Number, area: Number
+    ) -> Vectors:
         """A window's state: a running value, and the maximum or the position that is sought."""
         lanes = lanes_of(large.dtype)
         sought = (
@@ -37,7 +50,7 @@ def _pool(mode: int, overlapping: bool, is_halving: bool) -> Callable[..., None]
         return splat(start, INT32 if mode == POSITION else large.dtype, lanes), sought
 
     @inlined
-    def visit(state: Any, large: Any, position: Any, count: Any) -> Any:
+    def visit(state: Vectors, large: Pointer, position: Number, count: Number) -> Vectors:
         """Positions count from 1, since a window whose maximum is NaN has none."""
         value, sought = state
         if mode in (TO_MAX, TO_AVERAGE):
@@ -52,17 +65,19 @@ def _pool(mode: int, overlapping: bool, is_halving: bool) -> Callable[..., None]
         return (maximum(value, here) if mode == MAX else value + here), sought
 
     @inlined
-    def visit_four(state: Any, corner: Any, line: Any, channels: Any, count: Any) -> Any:
+    def visit_four(
+        state: Vectors, corner: Pointer, line: Number, channels: Number, count: Number
+    ) -> Vectors:
         for index, offset in enumerate([0, channels, line, line + channels]):
             state = visit(state, corner + offset, index + 1, count)
         return state
 
     @inlined
-    def finish(state: Any, small: Any, count: Any, area: Any) -> None:
+    def finish(state: Vectors, small: Pointer, count: Number, area: Number) -> None:
         if mode not in (TO_MAX, TO_AVERAGE):
             store(small, state[0] / area if mode == AVERAGE else state[0], count)
 
-    def kernel(images: int, arguments: Any) -> None:
+    def kernel(images: int, arguments: Arguments) -> None:
         (large, small, guide), (height, width, channels), (rows, columns), window = arguments[0]
         size, strides, before = window
         for image in range(images):

@@ -15,7 +15,12 @@ from . import functions
 from .elementwise import elementwise
 from .runtime.calls import Buffer, Call, constant
 from .runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
     Vector,
+    Vectors,
     compiled,
     counting,
     fold,
@@ -46,7 +51,7 @@ UINT32, UINT64 = np.dtype(np.uint32), np.dtype(np.uint64)
 Distribution = Callable[[Sequence[Vector], np.dtype], list[Vector]]  # a block's words to values
 
 
-def philox(low: Any, high: Any, key: Any) -> list[Any]:
+def philox(low: Number, high: Number, key: Number) -> list[Any]:
     """The block of one count, for Python integers and for vectors of uint64 alike.
 
     Only the low 32 bits of a word matter, so the rest are cleared no sooner than they must be.
@@ -106,7 +111,7 @@ def _sampler(distribution: Distribution, dtype: np.dtype, stride: int) -> Callab
     lanes = lanes_of(dtype)
 
     @inlined
-    def sample(state: Any, start: Any) -> Any:
+    def sample(state: Pointer, start: Number) -> Vectors:
         low, high, key = (state[index].astype(UINT64) for index in range(3))
         counts = counting(UINT64, lanes) * stride + (low + start)
         return tuple(distribution(philox(counts, splat(high, UINT64, lanes), key), dtype))
@@ -121,11 +126,11 @@ def _truncated_sampler(dtype: np.dtype) -> Callable[..., Any]:
     candidates = _sampler(normal, dtype, stride)
 
     @inlined
-    def nothing_yet() -> Any:
+    def nothing_yet() -> tuple[Vectors, Vector]:
         return (splat(0, dtype, lanes),) * per_block, splat(0, UINT32, lanes)
 
     @inlined
-    def accept(kept: Any, count: Any, offered: Any) -> Any:
+    def accept(kept: Vectors, count: Number, offered: Vectors) -> Any:
         for x in offered:
             is_good = abs(x) < 2
             kept = tuple(where(is_good & (count == n), x, old) for n, old in enumerate(kept))
@@ -133,7 +138,7 @@ def _truncated_sampler(dtype: np.dtype) -> Callable[..., Any]:
         return kept, count, fold(count, functions.minimum) >= per_block
 
     @compiled
-    def sample(state: Any, group: int) -> Any:
+    def sample(state: Pointer, group: int) -> Vectors:
         kept, count = nothing_yet()
         block = group * stride
         while True:
@@ -145,16 +150,16 @@ def _truncated_sampler(dtype: np.dtype) -> Callable[..., Any]:
     return sample
 
 
-def _draw(distribution: Distribution | None, dtype: np.dtype) -> Callable[..., None]:
+def _draw(distribution: Distribution | None, dtype: np.dtype) -> Kernel:
     per_block, lanes = 16 // dtype.itemsize, lanes_of(dtype)
     sample = _sampler(distribution, dtype, 1) if distribution else _truncated_sampler(dtype)
 
     @inlined
-    def write(target: Any, values: Any, count: Any) -> None:
+    def write(target: Pointer, values: Vectors, count: Number) -> None:
         for number, vector in enumerate(interleave(list(values))):
             store(target + number * lanes, vector, count - number * lanes)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         out, state, position, size = arguments[0]
         first = (address_of(position) - address_of(state)) // 8
         count = min(items * per_block, size - first * per_block)
@@ -195,8 +200,8 @@ def into_range(random: Vector, low: Vector, high: Vector) -> Vector:
     return low + (random - random / span * span)
 
 
-def _permute() -> Callable[..., None]:
-    def kernel(_: int, arguments: Any) -> None:
+def _permute() -> Kernel:
+    def kernel(_: int, arguments: Arguments) -> None:
         order, count, words, picks, window = arguments[0]
         for at in range(count):
             order[at] = at

@@ -8,48 +8,65 @@ the same for any number of threads.
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from .copy import copy, fill, lanes_in
 from .elementwise import elementwise
 from .runtime.calls import Buffer, Call, constant, rows_together, temporary
-from .runtime.lanes import INT32, counting, fold, inlined, lanes_of, load, splat, store, where
+from .runtime.lanes import (
+    INT32,
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vector,
+    Vectors,
+    counting,
+    fold,
+    inlined,
+    lanes_of,
+    load,
+    splat,
+    store,
+    where,
+)
 from .runtime.machine import after
 
-Combine = Callable[[Any, Any], Any]
+Combine = Callable[[Vector, Vector], Vector]
 ROW_CHUNK, COLUMN_CHUNK = 8192, 512
 ROWS_AT_ONCE = 16
 LARGE_BATCH = 1 << 17  # values
 
 
-def _accumulators(combine: Combine, identity: Any) -> tuple[Any, Any]:
+def _accumulators(
+    combine: Combine, identity: float
+) -> tuple[Callable[..., Vector], Callable[..., Vector]]:
     @inlined
-    def nothing_yet(x: Any) -> Any:
+    def nothing_yet(x: Pointer) -> Vector:
         return splat(identity, x.dtype, lanes_of(x.dtype))
 
     @inlined
-    def include(total: Any, x: Any, count: Any) -> Any:
+    def include(total: Vector, x: Pointer, count: Number) -> Vector:
         return combine(total, load(x, total.lanes, count, identity))
 
     return nothing_yet, include
 
 
-def _reduce_rows(combine: Combine, identity: Any) -> Callable[..., None]:
+def _reduce_rows(combine: Combine, identity: float) -> Kernel:
     nothing_yet, include = _accumulators(combine, identity)
 
     @inlined
-    def include_four(total: Any, x: Any) -> Any:
+    def include_four(total: Vector, x: Pointer) -> Vector:
         # Pairing them first leaves one link, not four, in the chain that waits on `total`.
         a, b, c, d = (load(x + part * total.lanes, total.lanes) for part in range(4))
         return combine(total, combine(combine(a, b), combine(c, d)))
 
     @inlined
-    def finish(out: Any, total: Any) -> None:
+    def finish(out: Pointer, total: Vector) -> None:
         out[0] = fold(total, combine)
 
-    def kernel(rows: int, arguments: Any) -> None:
+    def kernel(rows: int, arguments: Arguments) -> None:
         out, x, length = arguments[0]
         lanes = lanes_in(x)
         for row in range(rows):
@@ -65,24 +82,28 @@ def _reduce_rows(combine: Combine, identity: Any) -> Callable[..., None]:
     return kernel
 
 
-def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
+def _reduce_columns(combine: Combine, identity: float) -> Kernel:
     nothing_yet, include = _accumulators(combine, identity)
 
     @inlined
-    def merge_into(out: Any, total: Any, count: Any, first: Any) -> None:
+    def merge_into(out: Pointer, total: Vector, count: Number, first: Number) -> None:
         store(out, include(total, out, where(first, 0, count)), count)
 
     @inlined
-    def include_four(totals: Any, x: Any) -> Any:
+    def four_with_nothing(x: Pointer) -> Vectors:
+        return (nothing_yet(x),) * 4
+
+    @inlined
+    def include_four(totals: Vectors, x: Pointer) -> Vectors:
         return tuple(include(t, x + part * t.lanes, None) for part, t in enumerate(totals))
 
     @inlined
-    def merge_four_into(out: Any, totals: Any, first: Any) -> None:
+    def merge_four_into(out: Pointer, totals: Vectors, first: Number) -> None:
         for part, total in enumerate(totals):
             whole = splat(total.lanes, INT32)
             merge_into(out + part * total.lanes, total, whole, first)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         out, x, length, columns, stride = arguments[0]
         if columns == 0:  # the items are the columns of a single matrix
             items, columns = 1, items
@@ -93,7 +114,7 @@ def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
             for top in range(0, length, ROWS_AT_ONCE):
                 rows = range(item * length + top, item * length + min(top + ROWS_AT_ONCE, length))
                 for column in range(0, wide, 4 * lanes):
-                    totals = nothing_yet(x), nothing_yet(x), nothing_yet(x), nothing_yet(x)
+                    totals = four_with_nothing(x)
                     for row in rows:
                         totals = include_four(totals, after(x, row * stride + column))
                     merge_four_into(after(out, item * stride + column), totals, top == 0)
@@ -107,7 +128,7 @@ def _reduce_columns(combine: Combine, identity: Any) -> Callable[..., None]:
 
 
 def _reduce_middle(
-    combine: Combine, identity: Any, out: Buffer, x: Buffer, outer: int, length: int, inner: int
+    combine: Combine, identity: float, out: Buffer, x: Buffer, outer: int, length: int, inner: int
 ) -> list[Call]:
     together = rows_together(x.shape, length, inner) if inner > 1 and outer == 1 else 1
     if together > 1:  # reduce several short rows side by side, then those with each other
@@ -120,7 +141,7 @@ def _reduce_middle(
     if length <= limit or (outer > 1 and length <= 8 * limit):
         cost = outer * length * (inner if inner == 1 else max(inner, 8)) / 12 + 2 * outer
         if inner == 1:
-            arguments: Any = out.write(1), x.read(length), length
+            arguments: Arguments = out.write(1), x.read(length), length
             return [Call((_reduce_rows, combine, identity), outer, arguments, cost)]
         kernel = _reduce_columns, combine, identity
         if outer == 1:
@@ -161,7 +182,7 @@ def by_samples(x: Buffer, leading: int) -> Buffer | None:
 
 
 def reduce(
-    combine: Combine, identity: Any, out: Buffer, x: Buffer, axes: Sequence[int]
+    combine: Combine, identity: float, out: Buffer, x: Buffer, axes: Sequence[int]
 ) -> list[Call]:
     if x.size == 0:
         return fill(out, constant(identity, out.dtype))
@@ -186,7 +207,7 @@ def reduce(
     return calls
 
 
-def add(x: Any, y: Any) -> Any:
+def add(x: Number, y: Number) -> Number:
     return x + y
 
 
@@ -201,24 +222,24 @@ def mean_along(out: Buffer, x: Buffer, axes: Sequence[int]) -> list[Call]:
     return divided(out, x.size // out.size, lambda total: reduce(add, 0, total, x, axes))
 
 
-def extreme(dtype: np.dtype, largest: bool) -> Any:
+def extreme(dtype: np.dtype, largest: bool) -> float:
     """The value that nothing of this dtype is beyond."""
     if dtype.kind == "f":
         return math.inf if largest else -math.inf
     return np.iinfo(dtype).max if largest else np.iinfo(dtype).min
 
 
-def _find_best(largest: bool) -> Callable[..., None]:
-    def beats(x: Any, y: Any) -> Any:
+def _find_best(largest: bool) -> Kernel:
+    def beats(x: Vector, y: Vector) -> Vector:
         return x > y if largest else x < y
 
     @inlined
-    def nothing_yet(x: Any) -> Any:
+    def nothing_yet(x: Pointer) -> Vectors:
         lanes = lanes_of(x.dtype)
         return splat(extreme(x.dtype, not largest), x.dtype, lanes), splat(0, INT32, lanes)
 
     @inlined
-    def include(state: Any, x: Any, count: Any, position: Any) -> Any:
+    def include(state: Vectors, x: Pointer, count: Number, position: Number) -> Vectors:
         """Each lane keeps the best value that it has seen, and where that was."""
         best, found = state
         values = load(x, best.lanes, count, extreme(x.dtype, not largest))
@@ -226,17 +247,17 @@ def _find_best(largest: bool) -> Callable[..., None]:
         return where(better, values, best), where(better, position, found)
 
     @inlined
-    def first_across_lanes(state: Any) -> Any:
+    def first_across_lanes(state: Vectors) -> Vector:
         best, found = state
         overall = fold(best, lambda x, y: where(beats(x, y), x, y))
         positions = where(best == overall, found + counting(INT32, best.lanes), 2**31 - 1)
         return fold(positions, lambda x, y: where(x < y, x, y))
 
     @inlined
-    def store_found(out: Any, state: Any, count: Any) -> None:
+    def store_found(out: Pointer, state: Vectors, count: Number) -> None:
         store(out, state[1], count)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         out, x, length, inner = arguments[0]
         for item in range(items):
             if inner == 1:

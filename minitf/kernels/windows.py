@@ -18,6 +18,7 @@ from .runtime.lanes import Arguments, Kernel, Pointer, compiled
 from .runtime.machine import after
 
 Pair = tuple[int, int]
+MAX_BANDS = 16
 
 
 class Window(NamedTuple):
@@ -33,6 +34,7 @@ class Patches(NamedTuple):
     """The matrix of patches, as it lies in the padded images."""
 
     images: Buffer
+    items: int  # images, or bands of one
     corner: Buffer  # where the first patch begins
     down: Walk  # from pixel to pixel
     across: Walk  # within a patch
@@ -74,7 +76,24 @@ def patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
     image, row = x.strides[:2]
     down = Walk(image, pixels[0], row * strides[0], pixels[1], channels * strides[1])
     across = Walk(row * dilations[0], size[1], channels * dilations[1], channels, 1)
-    return Patches(x, corner, down, across, calls)
+    return Patches(x, batch, corner, down, across, calls)
+
+
+def in_bands(pixels: Walk, patches: Patches) -> tuple[Walk, Patches]:
+    """A lone image as several, each a band of its rows, so that threads can share it."""
+    height = pixels.middle_size
+    count = max(
+        n for n in range(1, MAX_BANDS + 1) if n == 1 or (height % n == 0 and height >= 6 * n)
+    )
+    if patches.items > 1 or count == 1:
+        return pixels, patches
+    pixels, down = (
+        walk._replace(
+            outer_stride=height // count * walk.middle_stride, middle_size=height // count
+        )
+        for walk in (pixels, patches.down)
+    )
+    return pixels, patches._replace(items=count, down=down)
 
 
 class Phase(NamedTuple):

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -10,6 +9,7 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
+from ..core.convert import Convertible
 from ..core.tensor import Tensor
 from ..kernels import products
 from ..kernels.copy import copy_strided
@@ -46,13 +46,17 @@ def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spe
     return Spec(dtype, None if stack is None else (*stack, rows, columns))
 
 
-def _multiply_arrays(a: np.ndarray, b: np.ndarray, transpose_a: bool, transpose_b: bool) -> Any:
+def _multiply_arrays(
+    a: np.ndarray, b: np.ndarray, transpose_a: bool, transpose_b: bool
+) -> np.ndarray:
     if a.dtype == np.float16:  # its sums are taken in float32
         a, b = a.astype(np.float32), b.astype(np.float32)
     return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
 
 
-def _lower(out: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool) -> Any:
+def _lower(
+    out: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
+) -> list[Call] | None:
     if out.dtype.kind != "f":
         return None
     calls: list[Call] = []
@@ -97,7 +101,7 @@ def _gradient_of_b(
 
 def _place_transposes(
     emit: Callable[..., Value], a: Value, b: Value, transpose_a: bool, transpose_b: bool
-) -> Any:
+) -> Value | None:
     """A large operand is transposed as it is read. A small B is better transposed beforehand:
     only once, however many blocks or time steps use it."""
 
@@ -128,8 +132,8 @@ MATMUL = Op(
 
 
 def matmul(
-    a: Any,
-    b: Any,
+    a: Convertible,
+    b: Convertible,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,

@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes
+from ..base.dtypes import DTypeLike
 from ..base.errors import DTypeError, ShapeError
 from ..base.nest import Composite
+from ..base.shapes import Shape
 from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, shape_of, static
+from ..core.convert import Convertible, as_tensor, shape_of, static
 from ..core.primitives import BROADCAST_TO
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
@@ -33,7 +35,7 @@ def listed_axes(axes: Any, rank: int) -> list[int]:
     return list(range(rank)) if axes == ALL else rules.some_axes(axes, rank)
 
 
-def _reduced(x: Spec, axes: Axes, keepdims: bool) -> Any:
+def _reduced(x: Spec, axes: Axes, keepdims: bool) -> Shape:
     if axes == ALL and not keepdims:
         return ()
     if x.shape is None or rules.is_dynamic(axes):
@@ -52,7 +54,7 @@ def _sum_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -
     return apply(BROADCAST_TO, with_axes_kept(g, axes, keepdims), shape=shape_of(x))
 
 
-def _ratio(whole: Any, reduced: Any, **attrs: Any) -> int:
+def _ratio(whole: Shape, reduced: Shape, **attrs: dtypes.DType) -> int:
     return math.prod(whole) // max(math.prod(reduced), 1)
 
 
@@ -206,13 +208,18 @@ def summing(op: Op, x: Tensor, name: str | None, **attrs: Any) -> Tensor:
     return named(cast(apply(op, cast(x, dtypes.float32), **attrs), dtypes.float16), name)
 
 
-def _reduce(op: Op, x: Any, axis: Any, keepdims: bool, name: str | None) -> Tensor:
+def _reduce(
+    op: Op, x: Convertible, axis: Convertible | None, keepdims: bool, name: str | None
+) -> Tensor:
     axes = ALL if axis is None else static(axis)
     return summing(op, as_tensor(x), name, axes=axes, keepdims=bool(keepdims))
 
 
 def reduce_sum(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The sum of all the values, or along an axis or a list of axes.
 
@@ -225,7 +232,10 @@ def reduce_sum(
 
 
 def reduce_mean(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The mean of all the values, or along axes as in `reduce_sum`. That of integers is cut short.
 
@@ -241,14 +251,20 @@ def reduce_mean(
 
 
 def reduce_prod(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The product of all the values, or along axes as in `reduce_sum`."""
     return _reduce(PROD, input_tensor, axis, keepdims, name)
 
 
 def reduce_max(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The largest of all the values, or along axes as in `reduce_sum`.
 
@@ -259,7 +275,10 @@ def reduce_max(
 
 
 def reduce_min(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The smallest of all the values, or along axes as in `reduce_sum`.
 
@@ -270,20 +289,26 @@ def reduce_min(
 
 
 def reduce_all(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """Whether every value is true, in all or along axes as in `reduce_sum`."""
     return _reduce(EVERY, input_tensor, axis, keepdims, name)
 
 
 def reduce_any(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: Convertible,
+    axis: Convertible | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """Whether some value is true, in all or along axes as in `reduce_sum`."""
     return _reduce(SOME, input_tensor, axis, keepdims, name)
 
 
-def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+def size(input: Convertible, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """How many values the tensor holds."""
     input = as_tensor(input)
     rules.check_countable(input.spec.size, dtypes.as_dtype(out_type or dtypes.int32))
@@ -291,7 +316,7 @@ def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
 
 
 def _position_op(name: str, largest: bool) -> Op:
-    def infer(x: Spec, axis: Any, dtype: dtypes.DType) -> Spec:
+    def infer(x: Spec, axis: int | None, dtype: dtypes.DType) -> Spec:
         rules.common_dtype([x], rules.REALS)
         if not dtype.is_integer:
             raise DTypeError(f"positions are integers, not {dtype.name}")
@@ -301,7 +326,7 @@ def _position_op(name: str, largest: bool) -> Op:
         rules.check_countable(x.shape[axis] if is_known else None, dtype)
         return Spec(dtype, _reduced(x, axis, False))
 
-    def lower(out: Buffer, x: Buffer, axis: int, dtype: Any) -> Any:
+    def lower(out: Buffer, x: Buffer, axis: int, dtype: dtypes.DType) -> list[Call] | None:
         fits = x.shape[axis] < 2**31 - 64  # the kernel counts in 32 bits
         return reduce.find_best(out, x, axis % len(x.shape), largest) if fits else None
 
@@ -312,14 +337,19 @@ def _position_op(name: str, largest: bool) -> Op:
 ARG_MAX, ARG_MIN = _position_op("ArgMax", largest=True), _position_op("ArgMin", largest=False)
 
 
-def _position(op: Op, x: Tensor, axis: Any, dtype: Any, name: str | None) -> Tensor:
+def _position(
+    op: Op, x: Tensor, axis: Convertible | None, dtype: DTypeLike, name: str | None
+) -> Tensor:
     x = cast(x, dtypes.uint8) if x.dtype.is_bool else x
     axis = 0 if axis is None else static(axis)
     return apply(op, x, axis=axis, dtype=dtypes.as_dtype(dtype), name=name)
 
 
 def argmax(
-    input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+    input: Convertible,
+    axis: Convertible | None = None,
+    output_type: DTypeLike = dtypes.int64,
+    name: str | None = None,
 ) -> Tensor:
     """Where the largest value is along an axis, axis 0 by default. The first wins a tie.
 
@@ -330,7 +360,10 @@ def argmax(
 
 
 def argmin(
-    input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+    input: Convertible,
+    axis: Convertible | None = None,
+    output_type: DTypeLike = dtypes.int64,
+    name: str | None = None,
 ) -> Tensor:
     """Where the smallest value is along an axis, axis 0 by default. The first wins a tie."""
     return _position(ARG_MIN, as_tensor(input), axis, output_type, name)

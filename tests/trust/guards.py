@@ -94,7 +94,9 @@ def guarded(pages=None):
     """Shadow every native run. Gives a list that grows by the calls of each run that is checked."""
     checked = []
 
-    def make_guarded_entry(arguments, results, steps, places, working_bytes):
+    def make_guarded_entry(arguments, results, steps, places, working_bytes=0, pauses=False):
+        if pauses:  # a table that loops cannot be shadowed in one call
+            return make_entry(arguments, results, steps, places, 0, True)
         real = make_entry(arguments, results, steps, places, working_bytes)
         constants = {s: s.array.tobytes() for s in places if s.array is not None}
 

@@ -25,7 +25,7 @@ from minitf.ops.image.resizing import Resampling
 from minitf.ops.image.warping import warp
 from minitf.ops.math.standardizing import affine, mean_and_variance
 
-from . import doors, guards
+from . import guards, modes
 from . import reference as ref
 from .programs import ULPS, differing
 
@@ -158,6 +158,8 @@ def check_convolution(x, filters, strides, dilations, padding, **options):
 
 @pytest.mark.parametrize(("size", "strides", "dilations", "padding"), WINDOWS)
 def test_convolution_and_pooling(size, strides, dilations, padding):
+    for height in (24, 26):  # one image, in bands
+        check_convolution(noise(1, height, 5, 3), noise(*size, 3, 4), strides, dilations, padding)
     for number, (channels, count) in enumerate(zip(EDGES, EDGES[3:] + EDGES[:3])):
         x = noise(1 + number % 3, 5 + number % 2, 4 + number, channels)
         check_convolution(x, noise(*size, channels, count), strides, dilations, padding)
@@ -215,9 +217,14 @@ def test_a_convolution_of_few_channels(size, strides, dilations, padding):
     ],
 )
 def test_a_convolution_with_fewer_multiplications(size, strides, padding, checked):
-    shapes = [((3, 9, 12, 20), 13), ((2, 13, 11, 67), 70), ((4, 6, 7, 16), 16)]
+    shapes = [
+        ((3, 9, 12, 20), 13),
+        ((2, 13, 11, 67), 70),
+        ((4, 6, 7, 16), 16),
+        ((1, 21, 7, 16), 16),
+    ]
     with mock.patch.multiple(winograd, LEAST_WORK=0, LEAST_GAIN=0.1):
-        for images, count in shapes[: 3 if size == (3, 3) else 1]:
+        for images, count in shapes[:: 1 if size == (3, 3) else 3]:
             x = noise(*images)
             x[0, 1:6, 2:9] = 0  # where the reference allows no error at all
             check_convolution(x, noise(*size, images[3], count), strides, (1, 1), padding)
@@ -236,7 +243,7 @@ def test_depthwise_convolution(size, strides, dilations, padding):
         check(
             lambda x, w: tf.nn.depthwise_conv2d(x, w, [1, *strides, 1], padding, None, dilations),
             reference,
-            noise(1 + number % 3, 5 + number % 2, 4 + number, channels),
+            noise(1 + number % 3, 24 if number % 6 == 0 else 5 + number % 2, 4 + number, channels),
             noise(*size, channels, 2 if number % 4 == 1 else 1),
         )
 
@@ -376,7 +383,7 @@ def test_a_small_network_in_blocks(stress):
         )
         return ref.log_softmax(ref.matmul(ref.reshape(pooled, (x.shape[0], -1)), w), -1)
 
-    with doors.stressed(*stress):
+    with modes.stressed(*stress):
         for batch, channels, count in [(6, 1, 5), (7, 3, 16), (8, 16, 32)]:
             # Whole numbers convolve exactly, so that both sides find the same maxima.
             x, filters = (

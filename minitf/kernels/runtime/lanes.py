@@ -61,7 +61,7 @@ def call(name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
 
 
 def _arithmetic(for_floats: str, for_signed: str, for_unsigned: str = "") -> tuple[Any, Any]:
-    def forward(left: Any, right: Any) -> Vector:
+    def forward(left: Number, right: Number) -> Vector:
         left, right = alike(left, right)
         name = {"f": for_floats, "i": for_signed}.get(left.dtype.kind, for_unsigned or for_signed)
         return Vector(getattr(builder, name)(left.value, right.value), left.dtype)
@@ -70,7 +70,7 @@ def _arithmetic(for_floats: str, for_signed: str, for_unsigned: str = "") -> tup
 
 
 def _comparison(symbol: str) -> Any:
-    def compare(left: Any, right: Any) -> Vector:
+    def compare(left: Number, right: Number) -> Vector:
         left, right = alike(left, right)
         # With a NaN, only != holds.
         for_floats = builder.fcmp_unordered if symbol == "!=" else builder.fcmp_ordered
@@ -119,12 +119,12 @@ class Vector:
         scalar = f"{'f' if self.dtype.kind == 'f' else 'i'}{8 * self.dtype.itemsize}"
         return f"v{self.lanes}{scalar}" if self.lanes else scalar
 
-    def view(self, dtype: Any) -> Vector:
+    def view(self, dtype: np.dtype | type | str) -> Vector:
         """The same bits as another dtype."""
         dtype = np.dtype(dtype)
         return Vector(builder.bitcast(self.value, llvm_type(dtype, self.lanes)), dtype)
 
-    def astype(self, dtype: Any) -> Vector:
+    def astype(self, dtype: np.dtype | type | str) -> Vector:
         source, target = self.dtype, np.dtype(dtype)
         if target == source:
             return self
@@ -161,6 +161,10 @@ class Pointer:
 
     def __setitem__(self, index: Number, value: Number) -> None:
         builder.store(_to_memory(splat(value, self.dtype)), (self + index).value)
+
+
+Vectors = tuple[Vector, ...]
+Pointers = tuple[Pointer, ...]
 
 
 def splat(x: Number, dtype: np.dtype, lanes: int | None = None) -> Vector:
@@ -287,7 +291,13 @@ def store(target: Pointer, vector: Vector, count: Number = None) -> None:
     _access(lambda: builder.store(value, address, align=1), part, count, vector.lanes, 64)
 
 
-def _access(whole: Any, part: Any, count: Number, lanes: int, masks_from: int) -> ir.Value:
+def _access(
+    whole: Callable[[], ir.Value],
+    part: Callable[[], ir.Value],
+    count: Number,
+    lanes: int,
+    masks_from: int,
+) -> ir.Value:
     """CPUs with vectors of under `masks_from` bytes are slow at the part, so they test for need."""
     if count is None:
         return whole()

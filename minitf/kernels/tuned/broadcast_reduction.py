@@ -19,7 +19,9 @@ from ..runtime.lanes import (
     Kernel,
     Number,
     Pointer,
+    Pointers,
     Vector,
+    Vectors,
     inlined,
     lanes_of,
     load,
@@ -48,13 +50,13 @@ def _reduce_broadcast(
     spans = range(0, VECTORS * lanes, lanes)
 
     @inlined
-    def nothing_yet(out: Pointer) -> tuple[Vector, ...]:
+    def nothing_yet(out: Pointer) -> Vectors:
         return (splat(identity, out.dtype, lanes),) * VECTORS
 
     @inlined
     def include(
-        totals: Number, inputs: Number, strides: Number, at: Number, count: Number
-    ) -> Number:
+        totals: Vectors, inputs: Pointers, strides: Arguments, at: Arguments, count: Number
+    ) -> Vectors:
         starts = [x + sum(map(Vector.__mul__, at, steps)) for x, steps in zip(inputs, strides)]
 
         def term(span: int) -> Vector:
@@ -67,11 +69,11 @@ def _reduce_broadcast(
         return tuple(combine(total, term(span)) for total, span in zip(totals, spans))
 
     @inlined
-    def merge(totals: Number, more: Number) -> Number:
+    def merge(totals: Vectors, more: Vectors) -> Vectors:
         return tuple(map(combine, totals, more))
 
     @inlined
-    def finish(out: Pointer, totals: Number, count: Number) -> None:
+    def finish(out: Pointer, totals: Vectors, count: Number) -> None:
         for span, total in zip(spans, totals):
             store(out + span, total, count - span)
 

@@ -9,9 +9,6 @@ With many input channels, it is better to fill the vectors with taps: one produc
 pixel adds through every tap, and each result is then a short sum of those.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from .. import tuned
@@ -20,7 +17,17 @@ from ..depthwise import sum_of_products
 from ..matmul import BY_ROWS, Cut, Walk, product, straight
 from ..reduce import add, reduce
 from ..runtime.calls import Buffer, Call, constant, temporary
-from ..runtime.lanes import as_word, inlined, lanes_of, load
+from ..runtime.lanes import (
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vector,
+    as_word,
+    inlined,
+    lanes_of,
+    load,
+)
 from ..runtime.machine import after
 from ..windows import Window, patches_of
 
@@ -98,13 +105,13 @@ def collect(filters: Buffer, wide: Buffer, stride: int) -> list[Call]:
     return calls + reduce(add, 0, filters, copies, [0])
 
 
-def _has_no_nan() -> Callable[..., int]:
+def _has_no_nan() -> Kernel:
     @inlined
-    def nans(x: Any, count: Any) -> Any:
+    def nans(x: Pointer, count: Number) -> Vector:
         values = load(x, lanes_of(x.dtype), count)
         return as_word(values != values)
 
-    def kernel(items: int, arguments: Any) -> int:
+    def kernel(items: int, arguments: Arguments) -> int:
         x, size = arguments[0]
         found = 0
         for at in range(0, items * size, lanes_in(x)):

@@ -19,11 +19,10 @@ is not finite is left to the plain product.
 import functools
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.polynomial.polynomial import polyfromroots, polyval, polyvander
 
 from .. import tuned
 from ..copy import copy_strided, fill
@@ -61,8 +60,8 @@ MAX_POINTS = 49  # when those of a stride are pooled
 LEAST_WORK = 4_000_000  # multiply-adds; for fewer, the gain does not repay compiling the kernels
 LEAST_GAIN = 1.15
 TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
-WORKING_BYTES = 400 << 10  # for the tiles in hand, to stay in the second-level cache
-MAX_CHANNELS = 1024  # the fewest tiles must fit in the scratch
+WORKING_BYTES = 600 << 10  # for the tiles in hand, to stay in the second-level cache
+MAX_TILE = 24_576  # values, with all input channels: the fewest tiles must fit in the scratch
 CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
 
 Grid = list[list[Vector]]
@@ -86,6 +85,8 @@ class Transforms(NamedTuple):
 
 def _toom_cook(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Aᵀ, G and Bᵀ for a stride of 1, by Lagrange's interpolation."""
+    from numpy.polynomial.polynomial import polyfromroots, polyval, polyvander
+
     if r == 1:
         return np.eye(m), np.ones((m, 1)), np.eye(m)
     points = POINTS[: m + r - 2]
@@ -129,7 +130,7 @@ def _transformed(matrices: Sequence[np.ndarray], grid: Grid) -> Grid:
     return [[_combined(weights, column) for column in zip(*rows)] for weights in down]
 
 
-def _mover(matrices: Sequence[np.ndarray]) -> Number:
+def _mover(matrices: Sequence[np.ndarray]) -> Callable[..., Number]:
     """A function that transforms a grid of vectors from one place to another, `count` values of
     each. It skips the rows and columns before `first`, and says whether all was finite."""
     rows, columns = (range(matrix.shape[1]) for matrix in matrices)
@@ -255,19 +256,27 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
 
 
 def _best_tile(
-    sides: Sequence[int], images: int, pixels: Walk, filters: Buffer, window: Window
+    sides: Sequence[int],
+    slowness: float,
+    images: int,
+    pixels: Walk,
+    filters: Buffer,
+    window: Window,
 ) -> Tile | None:
-    """The tile that gains most for so many images at a time, if any gains enough."""
+    """The tile that gains most for so many images at a time, if any gains enough.
+
+    The plain product takes `slowness` times as long as its multiplications alone.
+    """
     lengths, (channels, count) = (pixels.middle_size, pixels.inner_size), filters.shape[-2:]
     is_small = filters.size * images * math.prod(lengths) < LEAST_WORK
     if is_small or filters.dtype != np.float32 or "winograd" in tuned.switched_off:
         return None
-    if window.dilations != (1, 1) or max(window.strides) > 2 or channels > MAX_CHANNELS:
+    if window.dilations != (1, 1) or max(window.strides) > 2:
         return None
     inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
     best, least = (
         None,
-        images * math.prod((*lengths, *window.size)) * channels * outputs / LEAST_GAIN,
+        images * math.prod((*lengths, *window.size)) * channels * outputs * slowness / LEAST_GAIN,
     )
     for side in sides:
         down, across = ((side if r > 1 else 1, r, stride) for r, stride in zip(*window[:2]))
@@ -278,18 +287,14 @@ def _best_tile(
         tiles = images * -(-lengths[0] // down[0]) * -(-lengths[1] // across[0])
         each = channels * outputs + TRANSFORM_COST * (inputs + outputs)
         cost = points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
-        if (
-            cost < least
-            and points <= MAX_POINTS
-            and lengths[0] >= down[0]
-            and lengths[1] >= across[0]
-        ):
+        fits = lengths[0] >= down[0] and lengths[1] >= across[0] and points * channels <= MAX_TILE
+        if fits and points <= MAX_POINTS and cost < least:
             best, least = (down, across), cost
     return best
 
 
-tile_for_results = functools.partial(_best_tile, [2])
-tile_for_filters = functools.partial(_best_tile, [2, 3, 4])
+tile_for_results = functools.partial(_best_tile, [2], 1)
+tile_for_filters = functools.partial(_best_tile, [2, 3, 4], 1.2)
 
 
 def gain(tile: Tile | None) -> float:
@@ -346,7 +351,7 @@ def convolve(
     out: Buffer, pixels: Walk, patches: Patches, filters: Buffer, tile: Tile, wanted: Buffer | None
 ) -> tuple[Buffer, list[Call]]:
     """Which of the wanted images are still to be done, and the calls that pad and do the rest."""
-    images, (channels, count), down = patches.images.shape[0], filters.shape[2:], patches.down
+    images, (channels, count), down = patches.items, filters.shape[2:], patches.down
     lanes, points = lanes_of(out.dtype), _transforms(tile).points
     height, vectors = choose_tile(count, lanes)
     width, v_point = vectors * lanes, channels + -channels % lanes

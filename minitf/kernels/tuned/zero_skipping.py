@@ -20,6 +20,12 @@ from ..reduce import add
 from ..runtime.calls import Buffer, Call, scratch
 from ..runtime.lanes import (
     INT64,
+    Arguments,
+    Kernel,
+    Number,
+    Pointer,
+    Vector,
+    Vectors,
     as_word,
     compiled,
     fold,
@@ -43,7 +49,7 @@ NON_ZERO_COST, COPY_COST = 1.55, 3
 
 
 @inlined
-def _mask_of(row: Any, count: Any) -> Any:
+def _mask_of(row: Pointer, count: Number) -> Vector:
     lanes, mask = lanes_of(row.dtype), splat(0, INT64)
     for at in range(0, WORD, lanes):
         mask |= as_word(load(row + at, lanes, count - at) != 0) << at
@@ -51,22 +57,22 @@ def _mask_of(row: Any, count: Any) -> Any:
 
 
 @inlined
-def _no_bits(a: Any) -> Any:
+def _no_bits(a: Pointer) -> Vector:
     return splat(0, INT64, lanes_of(a.dtype))
 
 
 @inlined
-def _with_bit(masks: Any, column: Any, count: Any, bit: Any) -> Any:
+def _with_bit(masks: Vector, column: Pointer, count: Number, bit: Number) -> Vector:
     return where(load(column, masks.lanes, count) != 0, masks | (1 << bit), masks)
 
 
 @inlined
-def _store_masks(target: Any, masks: Any) -> None:
+def _store_masks(target: Pointer, masks: Vector) -> None:
     store(target, masks)
 
 
 @compiled
-def find_non_zeros(masks: Any, a: Any, strides: Any, rows: int, depth: int) -> None:
+def find_non_zeros(masks: Pointer, a: Pointer, strides: Arguments, rows: int, depth: int) -> None:
     """A mask for each row of A, of up to WORD values. `masks` needs room for a vector to spare."""
     if strides[1] == 1:
         for row in range(rows):
@@ -80,12 +86,12 @@ def find_non_zeros(masks: Any, a: Any, strides: Any, rows: int, depth: int) -> N
 
 
 @inlined
-def _count_non_zeros(values: Any, count: Any) -> Any:
+def _count_non_zeros(values: Pointer, count: Number) -> Vector:
     return intrinsic("ctpop", as_word(load(values, lanes_of(values.dtype), count, 1) != 0))
 
 
 @compiled
-def _density(a: Any, strides: Any, rows: int, depth: int) -> float:
+def _density(a: Pointer, strides: Arguments, rows: int, depth: int) -> float:
     """The share of non-zeros in some vectors that are scattered over A."""
     lines, length = (rows, depth) if strides[1] == 1 else (depth, rows)
     found, lanes, stride = 0, lanes_in(a), max(strides[0], strides[1])
@@ -95,21 +101,21 @@ def _density(a: Any, strides: Any, rows: int, depth: int) -> float:
     return found / (SAMPLES * lanes)
 
 
-def spans_of(vectors: int, lanes: int) -> tuple[Any, Any, Any]:
+def spans_of(vectors: int, lanes: int) -> tuple[Callable[..., Any], ...]:
     """Functions on a span of so many vectors: zeros, a load and a store. `columns` may be None."""
     spans = range(0, vectors * lanes, lanes)
 
     @inlined
-    def zeros(x: Any) -> Any:
+    def zeros(x: Pointer) -> Vectors:
         return (splat(0, x.dtype, lanes),) * vectors
 
     @inlined
-    def load_row(row: Any, columns: Any) -> Any:
+    def load_row(row: Pointer, columns: Number) -> Vectors:
         counts = [None if columns is None else columns - span for span in spans]
         return tuple(load(row + span, lanes, count) for span, count in zip(spans, counts))
 
     @inlined
-    def store_row(row: Any, values: Any, columns: Any) -> None:
+    def store_row(row: Pointer, values: Vectors, columns: Number) -> None:
         for span, vector in zip(spans, values):
             store(row + span, vector, None if columns is None else columns - span)
 
@@ -117,22 +123,24 @@ def spans_of(vectors: int, lanes: int) -> tuple[Any, Any, Any]:
 
 
 @inlined
-def add_multiple(totals: Any, values: Any, factor: Any) -> Any:
+def add_multiple(totals: Vectors, values: Vectors, factor: Number) -> Vectors:
     return tuple(multiply_add(x, factor, total) for x, total in zip(values, totals))
 
 
 @inlined
-def _is_nan(totals: Any) -> Any:
+def _is_nan(totals: Vectors) -> Vector:
     total = fold(sum(totals[1:], totals[0]), add)
     return total != total
 
 
-def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[..., int]:
+def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Kernel:
     width = vectors * lanes
     zeros, load_row, store_row = spans_of(vectors, lanes)
 
     @compiled
-    def pack_if_finite(panel: Any, b: Any, strides: Any, depth: int, columns: int) -> bool:
+    def pack_if_finite(
+        panel: Pointer, b: Pointer, strides: Arguments, depth: int, columns: int
+    ) -> bool:
         if transposed_b:
             transpose_block(panel, width, b, strides[1], min(columns, width), depth)
         nothing = zeros(b)
@@ -144,7 +152,9 @@ def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[...
         return not _is_nan(nothing)
 
     @compiled
-    def multiply_rows(c: Any, a: Any, sums: Any, sizes: Any, stage: Any, given: Any) -> None:
+    def multiply_rows(
+        c: Pointer, a: Pointer, sums: Pointer, sizes: Arguments, stage: Arguments, given: Arguments
+    ) -> None:
         """Add one word's worth of the depth to the sums. After the last, they go to C."""
         (rows, columns), (is_first, is_last, adds_to_c) = sizes, stage
         (masks, panel, _), a_strides, _, c_stride = given
@@ -166,7 +176,9 @@ def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[...
                 store_row(kept, totals, None)
 
     @compiled
-    def multiply_block(c: Any, a: Any, b: Any, sizes: Any, adds_to_c: bool, given: Any) -> bool:
+    def multiply_block(
+        c: Pointer, a: Pointer, b: Pointer, sizes: Arguments, adds_to_c: bool, given: Arguments
+    ) -> bool:
         rows, n, k = sizes
         (masks, panel, sums), a_strides, b_strides, _ = given
         for done in range(0, k, WORD):
@@ -182,7 +194,7 @@ def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[...
         return True
 
     @compiled
-    def multiply(c: Any, a: Any, b: Any, sizes: Any, given: Any) -> bool:
+    def multiply(c: Pointer, a: Pointer, b: Pointer, sizes: Arguments, given: Arguments) -> bool:
         m, n, k, depth_block = sizes
         _, a_strides, b_strides, c_stride = given
         row_block = -(-m // -(-m // ROW_BLOCK))
@@ -198,7 +210,7 @@ def _sparse_matmul(vectors: int, lanes: int, transposed_b: bool) -> Callable[...
                         return False
         return True
 
-    def kernel(items: int, arguments: Any) -> int:
+    def kernel(items: int, arguments: Arguments) -> int:
         (c, a, b), (m, n, k, depth_block), split, steps, given = arguments[0]
         m = items if split == BY_ROWS else m
         n = items if split == BY_COLUMNS else n

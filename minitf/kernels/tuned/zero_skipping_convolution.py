@@ -11,7 +11,6 @@ unless it would have met an infinity or a NaN, so any of those sends the image t
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +18,20 @@ from .. import tuned
 from ..copy import copy_row, copy_strided, fill_row, lanes_in, transpose_block
 from ..reduce import add
 from ..runtime.calls import Buffer, Call, Operand, constant, scratch, temporary
-from ..runtime.lanes import compiled, fold, inlined, lanes_of, load, lowest_bit, splat, where
+from ..runtime.lanes import (
+    Arguments,
+    Kernel,
+    Pointer,
+    Vector,
+    compiled,
+    fold,
+    inlined,
+    lanes_of,
+    load,
+    lowest_bit,
+    splat,
+    where,
+)
 from ..runtime.machine import after
 from ..windows import Window
 from .zero_skipping import WORD, add_multiple, find_non_zeros, spans_of
@@ -40,24 +52,24 @@ def applies(images: Buffer, filters: Buffer, pixels: int) -> bool:
     return is_whole and is_small and patch >= 128 and max(pixels, *filters.shape) <= MAX_ROWS
 
 
-def _survey() -> Callable[..., None]:
+def _survey() -> Kernel:
     @inlined
-    def nothing(x: Any) -> Any:
+    def nothing(x: Pointer) -> Vector:
         return splat(0, x.dtype, lanes_of(x.dtype))
 
     @inlined
-    def count_non_zeros(total: Any, x: Any) -> Any:
+    def count_non_zeros(total: Vector, x: Pointer) -> Vector:
         return where(load(x, total.lanes) != 0, total + 1, total)
 
     @inlined
-    def spoil_if_not_finite(total: Any, x: Any) -> Any:
+    def spoil_if_not_finite(total: Vector, x: Pointer) -> Vector:
         return where(abs(load(x, total.lanes)) < np.inf, total, np.inf)
 
     @inlined
-    def across_lanes(total: Any) -> Any:
+    def across_lanes(total: Vector) -> Vector:
         return fold(total, add)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         is_dense, gradient, size, most, other, other_size, other_step = arguments[0]
         for item in range(items):
             total = nothing(gradient)
@@ -98,7 +110,9 @@ def _multiplier(vectors: int, lanes: int) -> Callable[..., None]:
     zeros, load_row, store_row = spans_of(vectors, lanes)
 
     @compiled
-    def multiply(target: Any, target_size: int, sparse: Any, source: Any, layout: Any) -> None:
+    def multiply(
+        target: Pointer, target_size: int, sparse: Pointer, source: Pointer, layout: Arguments
+    ) -> None:
         masks, (targets, in_target), (sources, in_source), (rows, length, spans), strides = layout
         fill_row(target, 0, target_size)
         for start in range(0, length, WORDS_AT_ONCE * WORD):
@@ -123,10 +137,10 @@ def _multiplier(vectors: int, lanes: int) -> Callable[..., None]:
     return multiply
 
 
-def _sparse_filter_gradient(vectors: int, lanes: int) -> Callable[..., None]:
+def _sparse_filter_gradient(vectors: int, lanes: int) -> Kernel:
     multiply = _multiplier(vectors, lanes)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         is_dense, out, turned, gradient, images, image_step, layout = arguments[0]
         channels, pixels, spans = layout[3]
         patch = spans * vectors * lanes
@@ -143,10 +157,10 @@ def _sparse_filter_gradient(vectors: int, lanes: int) -> Callable[..., None]:
     return kernel
 
 
-def _sparse_input_gradient(vectors: int, lanes: int) -> Callable[..., None]:
+def _sparse_input_gradient(vectors: int, lanes: int) -> Kernel:
     multiply = _multiplier(vectors, lanes)
 
-    def kernel(items: int, arguments: Any) -> None:
+    def kernel(items: int, arguments: Arguments) -> None:
         is_dense, out, padded, gradient, turned, sizes, layout = arguments[0]
         pixels, channels, _ = layout[3]
         padded_size, padded_line, inside, lines, line = sizes
@@ -169,7 +183,7 @@ def _offsets(sizes: Sequence[int], strides: Sequence[int]) -> Operand:
 
 def _layout(
     padded: Buffer, grid: Sequence[int], filters: Buffer, window: Window, of_filters: bool
-) -> Any:
+) -> Arguments:
     """The kernel's settings, and where each patch starts and where its spans are: in the images,
     for a `grid` of (images, rows, columns), and in the filters with their last axis put first."""
     lanes, (image, row, column, _) = lanes_of(filters.dtype), padded.strides

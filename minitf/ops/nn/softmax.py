@@ -17,7 +17,7 @@ from ...kernels import functions, index, reduce
 from ...kernels import softmax as kernels
 from ...kernels.elementwise import elementwise
 from ...kernels.runtime.calls import Buffer, Call, temporary
-from ...kernels.runtime.lanes import Vector
+from ...kernels.runtime.lanes import Number, Vector
 from ..arithmetic import exp
 from ..elementwise import elementwise_op
 from ..gathering import check_array, check_indices, checked, one_hot
@@ -97,7 +97,7 @@ def _entropy_spec(logits: Spec, labels: Spec) -> Spec:
     return Spec(rules.common_dtype([logits, labels]), sizes and sizes[:-1])
 
 
-def _weighted_surprise(label: Vector, log_probability: Vector) -> Vector:
+def _weighted_surprise(label: Number, log_probability: Number) -> Number:
     return label * -log_probability
 
 
