@@ -51,7 +51,7 @@ UINT32, UINT64 = np.dtype(np.uint32), np.dtype(np.uint64)
 Distribution = Callable[[Sequence[Vector], np.dtype], list[Vector]]  # a block's words to values
 
 
-def philox(low: Number, high: Number, key: Number) -> list[Any]:
+def philox(low: Number, high: Number, key: Number) -> list[Number]:
     """The block of one count, for Python integers and for vectors of uint64 alike.
 
     Only the low 32 bits of a word matter, so the rest are cleared no sooner than they must be.
@@ -130,7 +130,7 @@ def _truncated_sampler(dtype: np.dtype) -> Callable[..., Any]:
         return (splat(0, dtype, lanes),) * per_block, splat(0, UINT32, lanes)
 
     @inlined
-    def accept(kept: Vectors, count: Number, offered: Vectors) -> Any:
+    def accept(kept: Vectors, count: Number, offered: Vectors) -> tuple[Number, ...]:
         for x in offered:
             is_good = abs(x) < 2
             kept = tuple(where(is_good & (count == n), x, old) for n, old in enumerate(kept))

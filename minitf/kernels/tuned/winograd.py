@@ -8,7 +8,8 @@ Evaluated at m + r - 1 points, that product takes one multiplication a point, no
 
 In two dimensions a *tile* of 2 by 2 results of a 3 by 3 filter takes 16 in place of 36. Summed over
 the channels, each point's multiplications are a matrix product, and the transforms cost little.
-With a stride of 2, the even taps and the odd taps are two such filters, whose points are pooled.
+A filter may be cut into pieces whose points are pooled: with a stride of 2, into its even and its
+odd taps; and a long one into short ones, since more points magnify the rounding errors.
 
 With m = 2, a result is made only of the pixels in its own window. So a blank window gives exactly
 zero, and a huge pixel spoils no neighbour. The filters' gradient sums over all windows anyway, and
@@ -55,8 +56,8 @@ from ..runtime.machine import after
 from ..windows import Pair, Patches, Window, pixels_of
 
 POINTS = 0, 1, -1, 0.5, -2, 2, -0.5  # and infinity. Small ones and their reciprocals round least.
-MOST_ACCURATE_POINTS = 36  # with more, the rounding error nears that allowed to a plain sum
-MAX_POINTS = 49  # when those of a stride are pooled
+TILES = (2, 3), (2, 5), (2, 7), (3, 3), (4, 3), (4, 5)  # results, and the most taps in a piece
+MAX_POINTS = 49  # in a tile
 LEAST_WORK = 4_000_000  # multiply-adds; for fewer, the gain does not repay compiling the kernels
 LEAST_GAIN = 1.15
 TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
@@ -65,9 +66,7 @@ MAX_TILE = 24_576  # values, with all input channels: the fewest tiles must fit 
 CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
 
 Grid = list[list[Vector]]
-
-
-Axis = tuple[int, int, int]  # results in a tile, taps and stride
+Axis = tuple[int, int, int, int]  # results in a tile, taps, stride, and the most taps in a piece
 Tile = tuple[Axis, Axis]
 
 
@@ -82,7 +81,14 @@ class Transforms(NamedTuple):
     def points(self) -> int:
         return len(self.pixels[0]) * len(self.pixels[1])
 
+    @property
+    def magnification(self) -> float:
+        """Of rounding errors, for one pixel under random taps."""
+        noise = [(a**2 * (g**2).sum(1) @ b**2).max() for a, g, b in zip(*self)]
+        return math.sqrt(math.prod(noise))
 
+
+@functools.cache
 def _toom_cook(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Aᵀ, G and Bᵀ for a stride of 1, by Lagrange's interpolation."""
     from numpy.polynomial.polynomial import polyfromroots, polyval, polyvander
@@ -101,12 +107,14 @@ def _toom_cook(m: int, r: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     return evaluation(m).T, evaluation(r) / np.c_[scales], pixels
 
 
-def _along_axis(m: int, r: int, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _along_axis(m: int, r: int, stride: int, longest: int) -> tuple[np.ndarray, ...]:
     parts = []
     for first in range(min(stride, r)):
-        taps, pixels = np.eye(r)[first::stride], np.eye((m - 1) * stride + r)[first::stride]
-        a, g, b = _toom_cook(m, len(taps))
-        parts.append((a.T, g @ taps, b @ pixels[: len(b)]))
+        taps = range(first, r, stride)
+        for piece in np.array_split(taps, -(-len(taps) // longest)):
+            a, g, b = _toom_cook(m, len(piece))
+            pixels = np.eye((m - 1) * stride + r)[piece[0] :: stride][: len(b)]
+            parts.append((a.T, g @ np.eye(r)[piece], b @ pixels))
     a, g, b = map(np.vstack, zip(*parts))
     return a.T, g, b
 
@@ -154,6 +162,7 @@ def _mover(matrices: Sequence[np.ndarray]) -> Callable[..., Number]:
 
 
 def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
+    """Transform some tiles into v, multiply at each point into m, and transform that back."""
     transforms, width = _transforms(tile), vectors * lanes
     spread, collect = _mover(transforms.pixels), _mover(transforms.results)
     multiply = tile_multiplier(height, vectors, lanes)
@@ -191,22 +200,22 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
                 for slot in range(held):
                     for c in range(left, min(count, left + width), lanes):
                         to, of = after(out, places[slot] + c), after(m, slot * m_tile + c - left)
-                        if not collect(
-                            to, out_strides, of, (across * width, width), count - c, None
-                        ):
+                        steps = across * width, width
+                        if not collect(to, out_strides, of, steps, count - c, None):
                             spoilt[owners[slot]] = 1
 
     return kernel
 
 
 def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
+    """For a block of channels: m sums the products of the images' tiles v and the gradient's u."""
     transforms, width = _transforms(tile), vectors * lanes
     spread = _mover(transforms.pixels)
-    spread_gradient = _mover([matrix.T for matrix in transforms.results])
+    spread_g = _mover([matrix.T for matrix in transforms.results])
     collect = _mover([matrix.T for matrix in transforms.filters])
     multiply = tile_multiplier(height, vectors, lanes)
     across, points = len(transforms.pixels[1]), transforms.points
-    (_, rows_of_taps, _), (_, columns_of_taps, _) = tile
+    rows_of_taps, columns_of_taps = (axis[1] for axis in tile)
 
     def kernel(groups: int, arguments: Arguments) -> None:
         (out, x, g), gates, corners, strides, sizes, (v, u, m), tables = arguments[0]
@@ -233,10 +242,8 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
                             of = after(g, g_corners[number] + left)
                             first = first_rows[number], first_columns[number]
                             for c in range(0, columns, lanes):
-                                steps, rest_of_row = (across * width, width), columns - c
-                                spread_gradient(
-                                    after(to, c), steps, after(of, c), g_strides, rest_of_row, first
-                                )
+                                steps, n = (across * width, width), columns - c
+                                spread_g(after(to, c), steps, after(of, c), g_strides, n, first)
                         for point in range(points):
                             sums, panel = after(m, point * m_point), after(u, point * width)
                             pixels = after(v, point * v_point)
@@ -256,45 +263,41 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
 
 
 def _best_tile(
-    sides: Sequence[int],
-    slowness: float,
-    images: int,
-    pixels: Walk,
-    filters: Buffer,
-    window: Window,
+    images: int, pixels: Walk, filters: Buffer, window: Window, of_filters: bool
 ) -> Tile | None:
-    """The tile that gains most for so many images at a time, if any gains enough.
-
-    The plain product takes `slowness` times as long as its multiplications alone.
-    """
+    """The tile that gains most for so many images at a time, if any gains enough."""
     lengths, (channels, count) = (pixels.middle_size, pixels.inner_size), filters.shape[-2:]
-    is_small = filters.size * images * math.prod(lengths) < LEAST_WORK
-    if is_small or filters.dtype != np.float32 or "winograd" in tuned.switched_off:
+    places = images * math.prod(lengths)
+    if (
+        filters.size * places < LEAST_WORK
+        or filters.dtype != np.float32
+        or max(window.size) > MAX_POINTS
+    ):
         return None
-    if window.dilations != (1, 1) or max(window.strides) > 2:
+    if window.dilations != (1, 1) or max(window.strides) > 2 or "winograd" in tuned.switched_off:
         return None
     inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
-    best, least = (
-        None,
-        images * math.prod((*lengths, *window.size)) * channels * outputs * slowness / LEAST_GAIN,
-    )
-    for side in sides:
-        down, across = ((side if r > 1 else 1, r, stride) for r, stride in zip(*window[:2]))
-        pooled = [m + -(-r // stride) - 1 for m, r, stride in (down, across)]
-        if max(pooled) > len(POINTS) + 1 or math.prod(pooled) > MOST_ACCURATE_POINTS:
+    # The plain product for the filters runs a fifth below the machine's limit.
+    plain = places * math.prod(window.size) * channels * outputs * (1.2 if of_filters else 1)
+    best, least = None, plain / LEAST_GAIN
+    for side, longest in TILES if of_filters else TILES[:3]:
+        down, across = ((side if r > 1 else 1, r, s, min(r, longest)) for r, s in zip(*window[:2]))
+        if lengths[0] < down[0] or lengths[1] < across[0]:
             continue
-        points = _transforms((down, across)).points
+        transforms = _transforms((down, across))
         tiles = images * -(-lengths[0] // down[0]) * -(-lengths[1] // across[0])
         each = channels * outputs + TRANSFORM_COST * (inputs + outputs)
-        cost = points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
-        fits = lengths[0] >= down[0] and lengths[1] >= across[0] and points * channels <= MAX_TILE
-        if fits and points <= MAX_POINTS and cost < least:
+        cost = transforms.points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
+        if cost >= least or transforms.points > min(MAX_POINTS, MAX_TILE // channels):
+            continue
+        # A plain sum of n terms may err by n roundings, and these errors add up as the root of n.
+        if transforms.magnification <= math.sqrt(places if of_filters else channels):
             best, least = (down, across), cost
     return best
 
 
-tile_for_results = functools.partial(_best_tile, [2], 1)
-tile_for_filters = functools.partial(_best_tile, [2, 3, 4], 1.2)
+tile_for_results = functools.partial(_best_tile, of_filters=False)
+tile_for_filters = functools.partial(_best_tile, of_filters=True)
 
 
 def gain(tile: Tile | None) -> float:
