@@ -31,7 +31,7 @@ class Composite:
         """All of it that is no tensor, and so is built into a trace. Its spec gives the same."""
         return type(self)
 
-    def _spec(self) -> Composite:
+    def _type_spec(self) -> Composite:
         """What a function is traced for. It may leave sizes open that differ from call to call."""
         return self
 

@@ -107,6 +107,9 @@ class TensorLike(Value):
     def __float__(self) -> float:
         return float(self.concrete("float()").item())
 
+    def __round__(self, digits: int | None = None) -> float:
+        return round(self.concrete("round()").item(), digits)
+
     def __complex__(self) -> complex:
         return complex(self.concrete("complex()").item())
 

@@ -162,7 +162,7 @@ class _Method(Function):
 
 
 def _as_traced(leaf: Any) -> Any:
-    return leaf._spec() if isinstance(leaf, nest.Composite) else leaf
+    return leaf._type_spec() if isinstance(leaf, nest.Composite) else leaf
 
 
 def _is_spec(data: object) -> bool:

@@ -121,6 +121,7 @@ def test_slots_that_a_variable_has_outgrown_are_refused(is_sparse):
 def test_references_devices_and_complex_numbers():
     x = tf.constant(1 + 2j)
     assert {x.ref(): 1}[x.ref()] == 1 and x.ref().deref() is x and "Reference" in repr(x.ref())
+    assert round(tf.Variable(0.256), 2) == 0.26
     assert complex(x) == 1 + 2j and x.device.endswith("CPU:0")
 
 
