@@ -54,7 +54,7 @@ def placeholder_with_default(input: Any, shape: Any, name: str | None = None) ->
 
 
 def tables_initializer(name: str = "init_all_tables") -> Operation | None:
-    """minitf has no lookup tables, so there are none to fill."""
+    """An op that does nothing: a lookup table is filled when it is made."""
     return no_op(name)
 
 

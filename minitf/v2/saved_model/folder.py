@@ -78,8 +78,9 @@ def read(folder: Path, kind: str) -> tuple[Json, Decoder, Path]:
             raise UnimplementedError(
                 f"{folder} is a SavedModel that TensorFlow wrote, whose graphs minitf cannot run. "
                 "Build the model from its code, and read its weights with "
-                f'tf.train.Checkpoint(model).restore("{checkpoint_in(folder).as_posix()}"). Or '
-                'save a Keras model from TensorFlow as "model.keras", which load_model reads.'
+                f'tf.train.Checkpoint(model).restore("{checkpoint_in(folder).as_posix()}"); after '
+                "Keras 3's export, with Checkpoint(variables=model.variables). Or save a Keras "
+                'model from TensorFlow as "model.keras", which load_model reads.'
             )
         raise FileNotFoundError(f"There is no saved model at {folder}: {path} does not exist")
     data = path.read_bytes()

@@ -186,7 +186,7 @@ def test_ragged_and_sparse_arguments_and_results(reloaded):
 
 
 def test_a_function_that_makes_its_variables_when_traced(reloaded):
-    class Late(tf.Module):
+    class Lazy(tf.Module):
         w = None
 
         @tf.function(input_signature=[SCALAR])
@@ -194,7 +194,7 @@ def test_a_function_that_makes_its_variables_when_traced(reloaded):
             self.w = tf.Variable(3.0) if self.w is None else self.w
             return x * self.w
 
-    loaded = reloaded(Late())
+    loaded = reloaded(Lazy())
     assert loaded(2.0) == 6 and loaded.w.numpy() == 3
 
 
