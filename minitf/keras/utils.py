@@ -11,6 +11,7 @@ import numpy as np
 from ..ops.random.seeded import set_seed
 from ..v2 import missing
 from ..v2.downloads import get_file
+from .config import clear_session
 from .plotting import plot_model
 from .preprocessing.folders import image_dataset_from_directory, text_dataset_from_directory
 from .preprocessing.pictures import array_to_img, img_to_array, load_img, save_img

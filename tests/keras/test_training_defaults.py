@@ -166,6 +166,10 @@ BINARY = {"thresholds": np.linspace(0, 1, 101).tolist()}
 METRICS = {name: {} for name in keras.metrics._CLASSES if "IoU" not in name} | {
     "Precision": BINARY,
     "Recall": {"top_k": 5},
+    "PrecisionAtRecall": {"recall": 0.5},
+    "RecallAtPrecision": {"precision": 0.5},
+    "SensitivityAtSpecificity": {"specificity": 0.5},
+    "SpecificityAtSensitivity": {"sensitivity": 0.5},
     "BinaryIoU": {},
     "OneHotMeanIoU": {"num_classes": 20},
 }

@@ -11,6 +11,7 @@ from .classes import (
     CategoricalFocalCrossentropy,
     CategoricalHinge,
     CosineSimilarity,
+    Dice,
     Hinge,
     Huber,
     KLDivergence,
@@ -24,6 +25,7 @@ from .classes import (
     Poisson,
     Reduction,
     SparseCategoricalCrossentropy,
+    SparseCategoricalFocalCrossentropy,
     SquaredHinge,
 )
 from .functions import (
@@ -40,6 +42,7 @@ from .functions import (
     categorical_focal_crossentropy,
     categorical_hinge,
     cosine_similarity,
+    dice,
     hinge,
     huber,
     huber_loss,
@@ -58,6 +61,7 @@ from .functions import (
     msle,
     poisson,
     sparse_categorical_crossentropy,
+    sparse_categorical_focal_crossentropy,
     squared_hinge,
 )
 

@@ -292,3 +292,35 @@ class SparseCategoricalCrossentropy(_Crossentropy):
 
     def _labels(self, y_true: Any) -> Any:
         return as_tensor(y_true)  # class numbers need no trip through floats
+
+
+class SparseCategoricalFocalCrossentropy(LossFunctionWrapper):
+    """`sparse_categorical_focal_crossentropy`, reduced over the batch."""
+
+    def __init__(
+        self,
+        alpha: Any = 0.25,
+        gamma: float = 2.0,
+        from_logits: bool = False,
+        ignore_class: int | None = None,
+        axis: int = -1,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(functions.sparse_categorical_focal_crossentropy, reduction, name, dtype)
+        self.options.update(alpha=alpha, gamma=gamma, from_logits=from_logits)
+        self.options.update(ignore_class=ignore_class, axis=axis)
+
+
+class Dice(LossFunctionWrapper):
+    """`dice`, reduced over the batch: a loss for segmentation masks."""
+
+    def __init__(
+        self,
+        reduction: str | None = MEAN,
+        name: str | None = None,
+        axis: Any = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(functions.dice, reduction, name, dtype, axis=axis)

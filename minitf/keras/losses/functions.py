@@ -6,7 +6,7 @@ from typing import Any
 
 import minitf as tf
 
-from ...core.convert import as_tensor
+from ...core.convert import as_tensor, shape_of
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from .. import masking
@@ -250,6 +250,33 @@ def sparse_categorical_crossentropy(
         each = tf.where(counts, each, 0)
         masking.masks.write(each, counts)
     return each
+
+
+def sparse_categorical_focal_crossentropy(
+    y_true: Any,
+    y_pred: Any,
+    alpha: Any = 0.25,
+    gamma: float = 2.0,
+    from_logits: bool = False,
+    ignore_class: int | None = None,
+    axis: int = -1,
+) -> Tensor:
+    """`categorical_focal_crossentropy` for labels that are class numbers."""
+    plain = sparse_categorical_crossentropy(y_true, y_pred, from_logits, ignore_class, axis)
+    alpha = cast_to(alpha, plain.dtype)
+    if alpha.ndim:  # an ignored label may be out of range, and its loss is zero
+        labels = tf.reshape(tf.cast(y_true, tf.int32), shape_of(plain))
+        alpha = tf.gather(alpha, tf.clip_by_value(labels, 0, alpha.shape[0] - 1))
+    each = alpha * (1 - tf.exp(-plain)) ** gamma * plain
+    masking.attach_masks(each, masking.mask_of(plain))
+    return each
+
+
+def dice(y_true: Any, y_pred: Any, axis: Any = None) -> Tensor:
+    """1 less twice the overlap of two masks over the sum of their sizes, along `axis` or in all."""
+    y_true, y_pred = as_floats(y_true, y_pred)
+    sizes = tf.reduce_sum(y_true, axis) + tf.reduce_sum(y_pred, axis)
+    return 1 - 2 * tf.reduce_sum(y_true * y_pred, axis) / (sizes + epsilon())
 
 
 mse = MSE = mean_squared_error

@@ -12,8 +12,13 @@ from .confusion import (
     F1Score,
     FalseNegatives,
     FalsePositives,
+    FBetaScore,
     Precision,
+    PrecisionAtRecall,
     Recall,
+    RecallAtPrecision,
+    SensitivityAtSpecificity,
+    SpecificityAtSensitivity,
     TrueNegatives,
     TruePositives,
 )

@@ -182,6 +182,101 @@ class Recall(_Rate):
     _by_threshold = _Counts._recall
 
 
+class _BestAt(_AtThresholds):
+    """The best of one rate, over the even thresholds at which another reaches `value`."""
+
+    def __init__(
+        self, value: float, num_thresholds: int, class_id: int | None, name: str | None, dtype: Any
+    ) -> None:
+        if not 0 <= value <= 1 or num_thresholds < 1:
+            raise ValueError(f"{type(self).__name__} needs a rate in [0, 1], and some thresholds")
+        super().__init__(
+            np.linspace(0, 1, num_thresholds) if num_thresholds > 1 else 0.5, name, dtype
+        )
+        self._value, self.num_thresholds, self.class_id = value, num_thresholds, class_id
+
+    def _best(self, rate: Tensor, held: Tensor) -> Tensor:
+        is_reached = tf.cast(held, self.dtype) >= self._value
+        return tf.cast(tf.reduce_max(tf.where(is_reached, rate, 0)), self.dtype)
+
+    def _specificity(self) -> Tensor:
+        return _share(self.true_negatives, self.false_positives)
+
+    get_config = Metric.get_config
+
+
+class PrecisionAtRecall(_BestAt):
+    """The best precision at any threshold whose recall is at least `recall`."""
+
+    def __init__(
+        self,
+        recall: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(recall, num_thresholds, class_id, name, dtype)
+        self.recall = recall
+
+    def result(self) -> Tensor:
+        return self._best(self._precision(), self._recall())
+
+
+class RecallAtPrecision(_BestAt):
+    """The best recall at any threshold whose precision is at least `precision`."""
+
+    def __init__(
+        self,
+        precision: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(precision, num_thresholds, class_id, name, dtype)
+        self.precision = precision
+
+    def result(self) -> Tensor:
+        return self._best(self._recall(), self._precision())
+
+
+class SensitivityAtSpecificity(_BestAt):
+    """The best recall at any threshold that rejects the share `specificity` of false labels."""
+
+    def __init__(
+        self,
+        specificity: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(specificity, num_thresholds, class_id, name, dtype)
+        self.specificity = specificity
+
+    def result(self) -> Tensor:
+        return self._best(self._recall(), self._specificity())
+
+
+class SpecificityAtSensitivity(_BestAt):
+    """The largest share of false labels that is rejected while recall is at least `sensitivity`."""
+
+    def __init__(
+        self,
+        sensitivity: float,
+        num_thresholds: int = 200,
+        class_id: int | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(sensitivity, num_thresholds, class_id, name, dtype)
+        self.sensitivity = sensitivity
+
+    def result(self) -> Tensor:
+        return self._best(self._specificity(), self._recall())
+
+
 class AUC(_AtThresholds):
     """The area under the ROC or the precision-recall curve, sampled at even thresholds."""
 
@@ -243,14 +338,18 @@ class AUC(_AtThresholds):
         return divide(areas, hits[1:] + self.false_negatives[1:])
 
 
-class F1Score(_Counts):
-    """For rows of one-hot or multi-hot labels. Without a threshold, the top score is the choice."""
+class FBetaScore(_Counts):
+    """The harmonic mean of precision and recall, in which recall counts `beta` times as much.
 
-    default_name = "f1_score"
+    Labels are one-hot or multi-hot rows. Without a threshold, the top score is the choice.
+    """
+
+    default_name = "fbeta_score"
 
     def __init__(
         self,
         average: str | None = None,
+        beta: float = 1.0,
         threshold: float | None = None,
         name: str | None = None,
         dtype: Any = None,
@@ -258,12 +357,12 @@ class F1Score(_Counts):
         super().__init__(name, dtype)
         if average not in (None, "micro", "macro", "weighted"):
             raise ValueError(f"average is None, 'micro', 'macro' or 'weighted', not {average!r}")
-        self.average, self.threshold = average, threshold
+        self.average, self.beta, self.threshold = average, beta, threshold
 
     def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
         y_true, y_pred, weight = self._lined_up(y_true, y_pred, sample_weight)
         if y_pred.ndim != 2:
-            raise ValueError(f"F1Score needs labels of shape (samples, classes): {y_true.shape}")
+            raise ValueError(f"An F-score needs labels of shape (samples, classes): {y_true.shape}")
         if not self._state:
             self._make_counts(y_pred.spec.shape[1])
         if self.threshold is None:
@@ -275,11 +374,27 @@ class F1Score(_Counts):
     def result(self) -> Tensor:
         if not self._state:
             return tf.zeros([], self.dtype)
-        hits, misses = self.true_positives.value(), self.false_positives + self.false_negatives
+        hits, ratio = self.true_positives.value(), self.beta**2
+        misses = self.false_positives + ratio * self.false_negatives
         if self.average == "micro":
             hits, misses = tf.reduce_sum(hits), tf.reduce_sum(misses)
-        scores = _share(2 * hits, misses)
+        scores = _share((1 + ratio) * hits, misses)
         if self.average == "weighted":
             support = hits + self.false_negatives
             scores = tf.math.divide_no_nan(tf.reduce_sum(scores * support), tf.reduce_sum(support))
         return tf.cast(tf.reduce_mean(scores) if self.average else scores, self.dtype)
+
+
+class F1Score(FBetaScore):
+    """The harmonic mean of precision and recall, for each class or as an `average` over them."""
+
+    default_name = "f1_score"
+
+    def __init__(
+        self,
+        average: str | None = None,
+        threshold: float | None = None,
+        name: str | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(average, 1.0, threshold, name, dtype)

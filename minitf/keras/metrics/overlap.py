@@ -40,7 +40,8 @@ class IoU(Metric):
         self.sparse_y_true, self.sparse_y_pred = sparse_y_true, sparse_y_pred
         self.total_cm = self.add_sum("total_confusion_matrix", (num_classes, num_classes))
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        """Count a batch, and return the confusion matrix so far."""
         y_true, y_pred = (
             tf.cast(as_tensor(y), tf.int32) if is_sparse else tf.argmax(y, self.axis, tf.int32)
             for y, is_sparse in ((y_true, self.sparse_y_true), (y_pred, self.sparse_y_pred))
@@ -56,6 +57,7 @@ class IoU(Metric):
         check_class_numbers(y_pred, size, f"the predictions of the metric {self.name!r}")
         cells = add_by_index(weight, y_true * size + y_pred, size * size)
         accumulate(self.total_cm, tf.reshape(cells, [size, size]))
+        return self.total_cm.read_value()
 
     def result(self) -> Tensor:
         hits = tf.linalg.diag_part(self.total_cm)
@@ -96,8 +98,9 @@ class BinaryIoU(IoU):
         super().__init__(2, target_class_ids, name, dtype)
         self.threshold = threshold
 
-    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> None:
-        super().update_state(y_true, cast_to(y_pred, self.dtype) >= self.threshold, sample_weight)
+    def update_state(self, y_true: Any, y_pred: Any, sample_weight: Any = None) -> Tensor:
+        chosen = cast_to(y_pred, self.dtype) >= self.threshold
+        return super().update_state(y_true, chosen, sample_weight)
 
 
 class OneHotIoU(IoU):

@@ -18,6 +18,8 @@ from ...ops.math.special import cos
 
 edits = 0  # counts changes to the schedules below, which put a traced step out of date
 
+_NAMES = {"PiecewiseConstantDecay": "PiecewiseConstant", "CosineDecayRestarts": "SGDRDecay"}
+
 
 class LearningRateSchedule:
     """The base of schedules. A subclass writes `__call__(step)`, which gives that step's rate."""
@@ -43,7 +45,9 @@ class _BuiltIn(LearningRateSchedule):
         super().__setattr__(name, value)
 
     def get_config(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        config = {field.name: getattr(self, field.name) for field in dataclasses.fields(self)}
+        kind = type(self).__name__
+        return config | {"name": config["name"] or _NAMES.get(kind, kind)}
 
 
 def _floats(rate: Any, *others: Any) -> list[Tensor]:
