@@ -65,9 +65,8 @@ class MetaGraph:
 
 def _stand_in(node: Any) -> Node:
     what = f"the node {node.name!r}"
-    return Node(
-        UNSAVED, (), {"what": what, "results": tuple(x.spec for x in node.outputs)}, node.outputs
-    )
+    results = tuple(x.spec for x in node.outputs)
+    return Node(UNSAVED, (), {"what": what, "results": results}, node.outputs)
 
 
 def _uses_python_function(node: Node) -> bool:
@@ -88,7 +87,6 @@ def describe(
         encoder.graph(subgraph_of([node], ()))
     variables = [x for x in subgraph_of(nodes, ()).inputs if x.spec.dtype is not dtypes.variant]
     numbers = {id(node): number for number, node in enumerate(nodes)}
-
     first_uses = {id(x): numbers[id(node)] for node in reversed(nodes) for x in node.inputs}
 
     def described(variable: Any) -> Json:
@@ -168,6 +166,7 @@ class _Import:
         self._replaced, self._scope, self._taken = replaced, graph.scope, set(graph.by_name)
         self._values: dict[int, Any] = {}
         self._nodes: list[Operation] = []
+        self._variables: dict[str, Variable] = {}  # by their saved names
 
     def run(self) -> dict[str, Variable] | None:
         graph, content = self._graph, self._content
@@ -187,6 +186,8 @@ class _Import:
                 new.spec = old.spec
                 self._values[id(old)] = self._replaced.get(id(old), new)
             self._nodes.append(added)
+        pairs = zip(self._saved.inputs, content["variables"])
+        self._variables = {f"{entry['name']}:0": self._values[id(x)] for x, entry in pairs}
         graph.built_in.update(item(self._nodes, number) for number in content["built_in"])
         for key, entries in content["collections"].items():
             for entry in entries:
@@ -243,7 +244,8 @@ class _Import:
         return self._graph.nodes[-1]
 
     def _element(self, name: str) -> Any:
-        return self._graph.as_graph_element(self._scope + name)
+        variable = self._variables.get(name)
+        return self._graph.as_graph_element(self._scope + name) if variable is None else variable
 
     def _collect(self, key: str, entry: Json) -> None:
         value = (

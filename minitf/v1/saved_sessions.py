@@ -105,7 +105,7 @@ class Builder:
         values = {name: holder(x, sess).now().copy() for name, x in variables.items()}
         self._saved = content, arrays, lambda prefix: format.write(prefix, values)
 
-    def save(self, as_text: bool = False) -> bytes:
+    def save(self) -> bytes:
         """Write the folder, and return the path of its graph file."""
         if not self._saved:
             raise AssertionError("There is nothing to save: call add_meta_graph_and_variables")

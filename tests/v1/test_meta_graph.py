@@ -83,6 +83,13 @@ def test_a_keras_model_in_the_graph(tmp_path):
     np.testing.assert_array_equal(found, expected)
 
 
+def test_a_variable_whose_name_another_node_has_is_still_restored(tmp_path):
+    tf.Variable(3, name="w")
+    prefix = saved(tmp_path)
+    tf.constant(0, name="w")
+    assert restored(prefix).run(tf.global_variables()) == [3]
+
+
 def test_a_meta_file_goes_with_its_checkpoint(tmp_path):
     tf.Variable(1)
     saver, session = tf.train.Saver(max_to_keep=1), started_session()
