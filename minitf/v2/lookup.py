@@ -9,6 +9,7 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
+from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.graph import Operation
 from ..core.tensor import Tensor
@@ -20,8 +21,8 @@ from ..ops.joining import concat, size_along
 from ..ops.logic import cast, equal, select
 from ..ops.shape import named
 from ..ops.size_arithmetic import of_rank, require
-from ..ops.text.hashing import to_hash_bucket_fast
-from ..ops.text.strings import as_bytes, as_string, parse_number
+from ..ops.text.hashing import BUCKETS
+from ..ops.text.strings import as_bytes, parse_number
 from ..ops.text.vocabulary import place_in
 from . import missing as _missing
 
@@ -184,12 +185,11 @@ class StaticVocabularyTable(StaticHashTable):
         if initializer.value_dtype is not dtypes.int64:
             raise TypeError(f"A vocabulary's ids are tf.int64, not {initializer.value_dtype!r}")
         super().__init__(initializer, -1, name)
-        self._buckets, self._words = num_oov_buckets, self._size
+        self._buckets, self._words = int(num_oov_buckets), self._size
         self._size += num_oov_buckets
         self.key_dtype = dtypes.as_dtype(lookup_key_dtype or self.key_dtype)
 
     def _find(self, keys: Tensor) -> Tensor:
         ids = super()._find(cast(keys, self._keys.dtype))
-        words = keys if keys.dtype is dtypes.string else as_string(keys)
-        extra = to_hash_bucket_fast(words, self._buckets) if self._buckets > 1 else 0
+        extra = apply(BUCKETS, keys, count=self._buckets, key=()) if self._buckets > 1 else 0
         return select(equal(ids, -1), self._words + extra, ids)

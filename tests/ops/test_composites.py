@@ -2,6 +2,8 @@
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import minitf as tf
 
@@ -67,6 +69,23 @@ def test_a_function_of_a_ragged_tensor_gives_eager_results(name):
 def test_a_function_of_a_sparse_tensor_gives_eager_results(name):
     values = [tf.ragged.constant(rows).to_sparse() for rows in ROWS]
     check_one_trace_serves(ON_SPARSE[name], tf.SparseTensorSpec([None, None]), values)
+
+
+ends = st.none() | st.integers(-6, 6)
+slices = st.builds(slice, ends, ends, st.sampled_from([None, 1, 2, -1, -3]))
+
+
+@given(st.lists(st.lists(st.integers(0, 9), max_size=5), max_size=4), slices, slices)
+def test_slices_are_pythons(rows, outer, inner):
+    x = tf.ragged.constant(rows, tf.int32, ragged_rank=1)
+    assert x[outer, inner].to_list() == [row[inner] for row in rows[outer]]
+
+
+def test_a_function_checks_the_rows_that_it_squeezes():
+    squeeze = tf.function(lambda x: tf.squeeze(x, [1]))
+    assert plain(squeeze(tf.ragged.constant([[1], [2]]))) == [1, 2]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="cannot be squeezed"):
+        squeeze(tf.ragged.constant([[1, 2], []]))
 
 
 def test_another_number_of_values_is_no_reason_to_trace_again():

@@ -13,6 +13,7 @@ from ...core.convert import alike, as_tensor, is_tensor, static, static_now
 from ...core.tensor import Tensor
 from .. import creation, gathering, joining, shape
 from ..array.composites import POSITIONS, length_of, numpy_op, take
+from ..debugging.assertions import assert_equal
 from ..logic import cast
 from ..size_arithmetic import along, axis_of, integer_list, rank_of, require
 from .partition import (
@@ -73,13 +74,9 @@ def _within_rows(x: RaggedTensor, parts: Sequence[Any]) -> Any:
         return shape.expand_dims(_within_rows(x, rest), 1)
     if not isinstance(first, slice):
         if length is None:
-            raise ValueError(
-                "Cannot index into an inner ragged dimension: some rows may be shorter"
-            )
-        picked = gathering.gather(
-            x.values, x.row_starts() + creation.range(x.uniform_row_length)[first]
-        )
-        return picked[(slice(None), *rest)]
+            raise ValueError("Cannot index into an inner ragged dimension: a row may be shorter")
+        place = creation.range(x.uniform_row_length)[first]
+        return take(x.values, x.row_starts() + place)[(slice(None), *rest)]
     if not _is_whole(first):
         ends, step = [first.start, first.stop], 1 if first.step is None else first.step
         has = tuple(end is not None for end in ends)
@@ -143,13 +140,11 @@ def squeeze(x: RaggedTensor, axes: Any) -> Any:
         elif axis > x.ragged_rank:
             x = nested(shape.squeeze(x.flat_values, axis - x.ragged_rank), x._partitions)
         elif axis == 0:
-            x = nested(
-                require(x.flat_values, x._partitions[0]._rows, 1, "{} rows are not {}"),
-                x._partitions[1:],
-            )
+            flat = require(x.flat_values, x._partitions[0]._rows, 1, "{} rows cannot be squeezed")
+            x = nested(flat, x._partitions[1:])
         else:
-            rows = x._partitions[axis - 1]
-            same_splits(rows.splits, RowPartition._uniform(rows._rows, 1).splits)
+            lengths = x._partitions[axis - 1].row_lengths()
+            assert_equal(lengths, 1, f"Axis {axis} cannot be squeezed.")
             x = nested(x.flat_values, x._partitions[: axis - 1] + x._partitions[axis:])
     return x
 
@@ -213,10 +208,7 @@ def stack(values: Any, axis: int = 0, name: str | None = None) -> Any:
         lengths = [cast(joining.size_along(x, 0), dtypes.int64) for x in parts]
         return RaggedTensor.from_row_lengths(joining.concat(parts, 0), lengths, validate=False)
     depth = max(getattr(x, "ragged_rank", 0) for x in parts) or rank - 1
-    parts = [
-        _forgetting_lengths(partitioned(shape.expand_dims(partitioned(x, depth), axis), 1))
-        for x in parts
-    ]
+    parts = [_forgetting_lengths(expand_dims(partitioned(x, depth), axis)) for x in parts]
     return concat(*parts, axis=axis)
 
 

@@ -117,7 +117,7 @@ def siphash(text: bytes, key: tuple[int, ...]) -> int:
     return a ^ b ^ c ^ d
 
 
-class _Hashes(dict[bytes, int]):
+class _Hashes(dict[bytes | int, int]):
     """The hash of any string, with those of some words remembered."""
 
     def __init__(self, key: tuple[int, ...]) -> None:
@@ -152,12 +152,18 @@ def _buckets(texts: np.ndarray, count: int, key: tuple[int, ...]) -> np.ndarray:
 BUCKETS = Op("StringToHashBucket", _buckets_spec, _buckets, is_elementwise=True)
 
 
+def _of_strings(input: Any, count: int, key: tuple[int, ...], name: str | None) -> Tensor:
+    texts = as_tensor(input)
+    check_strings(texts.spec)
+    return apply(BUCKETS, texts, count=int(count), key=key, name=name)
+
+
 def to_hash_bucket_fast(input: Any, num_buckets: int, name: str | None = None) -> Tensor:
     """For each string, a number below `num_buckets` that is the same on every machine."""
-    return apply(BUCKETS, as_tensor(input), count=int(num_buckets), key=(), name=name)
+    return _of_strings(input, num_buckets, (), name)
 
 
 def to_hash_bucket_strong(input: Any, num_buckets: int, key: Any, name: Any = None) -> Tensor:
     """As `to_hash_bucket_fast`, but unpredictable to anyone without the key, two integers."""
     first, second = map(int, key)
-    return apply(BUCKETS, as_tensor(input), count=int(num_buckets), key=(first, second), name=name)
+    return _of_strings(input, num_buckets, (first, second), name)
