@@ -45,7 +45,7 @@ def _crop(draw: Draw) -> Change:
         if any(type(new) is type(old) is int and new > old for new, old in sizes):
             raise ShapeError(f"random_crop: {x.spec} is too small for a crop of {wanted}")
         draws = draw([len(wanted)], maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
-        starts = unstack(draws % maximum(shape(x) - wanted + 1, 1), len(wanted))
+        starts: list[Any] = unstack(draws % maximum(shape(x) - wanted + 1, 1), len(wanted))
         for axis, (new, old) in enumerate(sizes):
             starts[axis] = 0 if type(new) is int and new == old else starts[axis]
         return rearranging.slice(x, starts, wanted, name)

@@ -51,7 +51,7 @@ def _where(condition: RaggedTensor) -> Tensor:
     return gather(listed.indices, apply(WHERE, listed.values)[:, 0])
 
 
-def _softmax(op: Op, x: RaggedTensor) -> RaggedTensor:
+def _softmax(op: Op, x: RaggedTensor) -> Any:
     if x.flat_values.ndim > 1:
         return arithmetic.elementwise(op, x)
     return exp(arithmetic.log_softmax(x)) if op is SOFTMAX else arithmetic.log_softmax(x)

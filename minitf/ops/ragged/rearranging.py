@@ -216,7 +216,7 @@ def _forgetting_lengths(x: RaggedTensor) -> RaggedTensor:
     return nested(x.flat_values, [RowPartition(splits) for splits in x.nested_row_splits])
 
 
-def split(x: RaggedTensor, sizes: Any, count: int, axis: int) -> tuple[RaggedTensor, ...]:
+def split(x: RaggedTensor, sizes: Any, count: int, axis: int) -> tuple[Any, ...]:
     axis = axis_of(x, axis, "split")
     parts = joining.split(
         creation.range(joining.size_along(x, axis)), count if sizes == "equal" else sizes, num=count
@@ -224,7 +224,7 @@ def split(x: RaggedTensor, sizes: Any, count: int, axis: int) -> tuple[RaggedTen
     return tuple(gathering.gather(x, part, axis=axis) for part in parts)
 
 
-def tile(x: RaggedTensor, multiples: Any) -> RaggedTensor:
+def tile(x: Any, multiples: Any) -> RaggedTensor:
     times = static_now(multiples, "the multiples of a ragged tile")
     for axis, count in enumerate(integer_list(times, "Tile: multiples", x.ndim)):
         x = joining.concat([x] * count, axis) if count else x[along(axis, slice(0))]

@@ -51,7 +51,7 @@ def _union_specs(a: Spec, b: Spec, *sizes: Spec) -> tuple[Spec, ...]:
 
 @numpy_op("SparseUnion", _union_specs)
 def _union(a: np.ndarray, b: np.ndarray, *sizes: np.ndarray) -> tuple[np.ndarray, ...]:
-    if not np.array_equal(*sizes):
+    if not np.array_equal(sizes[0], sizes[1]):
         raise ShapeError("the tensors must have one shape, not {} and {}".format(*sizes))
     indices, numbers = _number(np.concatenate([a, b]))
     return indices, numbers[: len(a)], numbers[len(a) :]

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -60,7 +60,11 @@ def edit_distance(
     return named(_distances(*parts, normalize=bool(normalize)), name)
 
 
-_SET_OPS = {"union": set.union, "intersection": set.intersection, "difference": set.difference}
+_SET_OPS: dict[str, Callable[..., set[Any]]] = {
+    "union": set.union,
+    "intersection": set.intersection,
+    "difference": set.difference,
+}
 
 
 def _sets_specs(*parts: Spec, how: str) -> tuple[Spec, ...]:

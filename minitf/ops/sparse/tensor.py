@@ -86,7 +86,7 @@ class SparseTensor(CompositeTensor):
         return x if isinstance(x, SparseTensor) else cls(*x)
 
     @property
-    def spec(self) -> Outline:
+    def spec(self) -> Any:
         """Its dtype, and all that is known of its shape."""
         sizes = self.dense_shape.array
         return Outline(self.values.dtype, self._declared if sizes is None else (*sizes.tolist(),))
