@@ -18,7 +18,7 @@ from ..core.graph import PLACEHOLDER, Graph, Operation, ancestors
 from ..core.tensor import Tensor
 from ..core.trace import replay
 from ..ops.nn.for_layers import LAYER_CALL
-from . import masking
+from . import config, masking
 
 
 class Sketch(Graph):
@@ -48,6 +48,19 @@ def is_symbolic(value: Any) -> bool:
 
 def stand_in(spec: Spec) -> Tensor:
     return SKETCH.add(PLACEHOLDER, (), {"spec": spec}, None)
+
+
+class _OfSymbolicTensors(type):
+    def __instancecheck__(cls, value: Any) -> bool:
+        return is_symbolic(value)
+
+
+class KerasTensor(metaclass=_OfSymbolicTensors):
+    """A tensor that has a shape and a dtype but no value, as those from `keras.Input` have."""
+
+    def __new__(cls, shape: Any, dtype: Any = "float32", name: str | None = None) -> Any:
+        spec = Spec(config.dtype_of(dtype), tuple(shape))
+        return SKETCH.add(PLACEHOLDER, (), {"spec": spec}, name)
 
 
 class Call:

@@ -94,6 +94,23 @@ def test_a_keras_2_stack_that_was_built_by_its_first_batch(tmp_path):
     assert load_model(path)(np.ones((1, 2))).numpy().tolist() == [[6]]
 
 
+def test_what_a_late_keras_2_compiled_with(tmp_path):
+    path = stack_file(tmp_path / "m.h5", [None, 1], [("Dense", {"units": 1}, [[[2]], [1]])])
+    settings = {"learning_rate": 0.5, "jit_compile": False, "is_legacy_optimizer": False}
+    optimizer = {"class_name": "Custom>Adam", "config": settings}
+    loss = {"class_name": "MeanSquaredError", "config": {"fn": "mean_squared_error"}}
+    metric = {
+        "class_name": "MeanMetricWrapper",
+        "config": {"name": "m", "fn": "mean_absolute_error"},
+    }
+    with h5py.File(path, "a") as root:
+        training = {"loss": loss, "metrics": [[metric]], "optimizer_config": optimizer}
+        root.attrs["training_config"] = json.dumps(training)
+    model = load_model(path)
+    assert float(model.optimizer.learning_rate) == 0.5
+    assert model.evaluate(np.ones((1, 1)), np.zeros((1, 1)), verbose=0) == [9, 3]
+
+
 def test_a_keras_2_namesake_is_known_by_its_config(tmp_path):
     path = stack_file(tmp_path / "m.h5", [None, 2], [("LayerNormalization", {}, [[1, 1], [0, 0]])])
     with pytest.raises(ValueError, match="program's own"):

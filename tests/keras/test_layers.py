@@ -278,6 +278,12 @@ def test_distributions_that_keras_draws_otherwise_have_their_means():
     close(type(seeds).from_config(seeds.get_config()).next(), np.int64([0, 0]))
 
 
+def test_a_keras_tensor_is_any_symbolic_one():
+    y = L.Dense(2)(keras.symbolic.KerasTensor((None, 3)))
+    assert y.shape == (None, 2) and isinstance(y, keras.symbolic.KerasTensor)
+    assert not isinstance(tf.ones(2), keras.symbolic.KerasTensor)
+
+
 def test_help_shows_a_layers_real_arguments():
     names = list(inspect.signature(L.Dense).parameters)
     assert names[:4] == ["units", "activation", "use_bias", "kernel_initializer"]

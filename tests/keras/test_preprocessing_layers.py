@@ -36,11 +36,17 @@ def test_one_long_token_does_not_widen_the_others():
 
 
 @pytest.mark.parametrize(
-    "content", [b"a\nb\xc3\xa9", b"\xef\xbb\xbfa\r\nb\xc3\xa9\r\n", "a\rbé\r".encode("utf-16")]
+    "content", [b"a\nb\xc3\xa9", b"\xef\xbb\xbfa\r\nb\xc3\xa9\r\n", "a\rbé\r".encode()]
 )
 def test_a_vocabulary_file_from_any_system(content, tmp_path):
     (path := tmp_path / "words.txt").write_bytes(content)
     assert L.StringLookup(vocabulary=str(path)).get_vocabulary() == ["[UNK]", "a", "bé"]
+
+
+def test_a_carriage_return_may_be_a_token(tmp_path):
+    for ending in b"\n", b"\r\n":
+        (path := tmp_path / "letters.txt").write_bytes(ending.join([b"a", b"\r", b"b", b"c"]))
+        assert L.StringLookup(vocabulary=path).get_vocabulary(False) == ["a", "\r", "b", "c"]
 
 
 def test_a_vocabulary_file_is_utf_8_and_no_config_names_one(tmp_path):

@@ -230,7 +230,7 @@ class MultiHeadAttention(Attending, WithKernel):
         allowed = _allowed(query, key, [paired(x) for x in masks if x is not None], use_causal_mask)
         # A query that may see no key gets equal shares of all, from scores of zero. Keras gives it
         # none instead where it has dropout, or returns the scores.
-        query = _if_any_key(allowed, query / math.sqrt(self.key_dim))
+        query *= _if_any_key(allowed, tf.constant(self.key_dim**-0.5, query.dtype))
         shares = _shares(tf.matmul(query, key, transpose_b=True), allowed)
         heads = tf.matmul(self._thinned(shares, training), value)
         if self.dropout or return_attention_scores:

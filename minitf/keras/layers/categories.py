@@ -7,9 +7,11 @@ import numpy as np
 
 import minitf as tf
 
+from ...core.apply import apply
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from ...ops.text.crossing import crossed
+from ...ops.text.hashing import BUCKETS
 from .. import config
 from ..calling import eagerly
 from .adapting import batches_of, is_ragged, is_sparse, on_values
@@ -91,12 +93,8 @@ class CategoryEncoding(Encoding):
 def hashed(x: Tensor, count: int, salt: Any) -> Tensor:
     """A bin below `count` for each string or whole number."""
     x = tf.cast(x, tf.int64) if x.dtype.is_floating else x
-    texts = x if x.dtype is tf.string else tf.as_string(x)
-    if salt is None:
-        return tf.strings.to_hash_bucket_fast(texts, count)
-    return tf.strings.to_hash_bucket_strong(
-        texts, count, [salt] * 2 if np.ndim(salt) == 0 else salt
-    )
+    key = () if salt is None else (salt, salt) if np.ndim(salt) == 0 else salt
+    return apply(BUCKETS, x, count=count, key=tuple(map(int, key)))
 
 
 class Hashing(Encoding):
@@ -112,6 +110,8 @@ class Hashing(Encoding):
     def setup(self) -> None:
         super().setup()
         self.require_positive("num_bins")
+        if self.output_mode == "int" and self._record.dtype.is_floating:
+            self._record.dtype = tf.int64
 
     def _bins(self, x: Tensor) -> Tensor:
         masks = self.mask_value is not None and self.num_bins > 1
@@ -119,9 +119,7 @@ class Hashing(Encoding):
         return tf.where(tf.equal(x, self.mask_value), 0, bins + 1) if masks else bins
 
     def call(self, inputs: Any) -> Any:
-        is_number = self.output_mode == "int" and tf.as_dtype(self.dtype).is_floating
-        dtype = tf.int64 if is_number else self.dtype
-        return self._encoded(on_values(self._bins, inputs), self.num_bins, dtype)
+        return self._encoded(on_values(self._bins, inputs), self.num_bins, self.dtype)
 
 
 class HashedCrossing(Encoding):
@@ -211,6 +209,9 @@ class Discretization(Encoding):
             raise ValueError(f"Layer {self.name!r} has no boundaries: call its adapt method")
         dtype = tf.int32 if self.output_mode == "int" else self.dtype
         return self._encoded(on_values(self._bins, inputs), len(self.bin_boundaries) + 1, dtype)
+
+    def get_config(self) -> dict[str, Any]:
+        return {k: v for k, v in super().get_config().items() if k != "trainable"}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -1,6 +1,7 @@
 """Layers that number tokens by their places in a vocabulary."""
 
 import os
+import re
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -23,15 +24,12 @@ from .categories import Encoding, hashed
 def lines_of(content: bytes, where: Any) -> list[str]:
     """The tokens in a vocabulary file, from whichever system."""
     try:
-        text = content.decode(
-            "utf-16" if content[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"
-        )
+        text = content.decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise ValueError(f"The vocabulary in {where} is not UTF-8 text: {error}") from None
-    # A token of a character-level model may itself be a carriage return.
-    is_crlf = text.count("\r\n") == text.count("\n")
-    ending = "\r" if "\n" not in text else "\r\n" if is_crlf else "\n"
-    lines = text.split(ending)
+    lines = re.split(r"\r?\n", text) if "\n" in text else text.split("\r")
+    if text.count("\n") > 2 * text.count("\r\n"):  # then a lone return is a character's token
+        lines = [line or raw for line, raw in zip(lines, text.split("\n"))]
     while lines and not lines[-1]:
         lines.pop()
     return lines
@@ -191,7 +189,7 @@ class StringLookup(Lookup):
         return hashed(tokens, self.num_oov_indices, self.salt)
 
     def _numbers(self, tokens: Tensor) -> Tensor:
-        table, first = self._required_table(), len(self._reserved)
+        table, buckets = self._required_table(), self.num_oov_indices
         if table.dtype is tf.int64 and tokens.dtype is not tf.string:
             tokens = tf.cast(tokens, tf.int64)
         if tokens.dtype is not table.dtype:
@@ -199,15 +197,17 @@ class StringLookup(Lookup):
                 f"Layer {self.name!r} takes {table.dtype.name}, not {tokens.dtype.name}"
             )
         drops_mask = self.mask_token is not None and self.output_mode != "int"
-        is_strict = self.num_oov_indices == 0
         is_mask = tf.equal(tokens, self.mask_token) if drops_mask else None
-        if drops_mask and is_strict:
-            tokens = tf.where(is_mask, table[0], tokens)
-        numbers = place_in(table, tokens, is_strict)
-        if not is_strict:
-            is_known = (numbers >= first) | ((numbers >= 0) & (numbers < self._first_unknown))
-            bucket = self._bucket(tokens) if self.num_oov_indices > 1 else 0
-            numbers = tf.where(is_known, numbers, bucket + self._first_unknown)
+        if buckets > 1:  # the unknown token itself is at the last of its places
+            numbers = place_in(table, tokens, last := len(self._reserved) - 1)
+            numbers = tf.where(
+                tf.equal(numbers, last), self._bucket(tokens) + self._first_unknown, numbers
+            )
+        elif buckets:
+            numbers = place_in(table, tokens, self._first_unknown)
+        else:
+            known = tf.where(is_mask, table[0], tokens) if drops_mask else tokens
+            numbers = place_in(table, known, None)
         return tf.where(is_mask, -1, numbers) if drops_mask else numbers
 
     def _tokens(self, numbers: Tensor) -> Tensor:

@@ -254,8 +254,7 @@ def load_model(
             root.attrs.get("training_config", "{}")
         )
         if compile and training:
-            training.setdefault("optimizer", training.pop("optimizer_config", None))
-            model.compile_from_config(plain_values(training))
+            model.compile_from_config(configs.compile_arguments(training, contents.version))
         values = _saved_values(root, model, by_name=False, skip_mismatch=False)
         state = layouts.optimizer_in_tree(root)[1] or layouts.optimizer_in_list(root)
         if state and (optimizer := saved_optimizer(model)):

@@ -6,7 +6,7 @@ from typing import Any
 
 from ..layers.builtin import Builtin, arguments_of
 from ..layers.core import InputLayer
-from ..serialization import LAYERS, OWN
+from ..serialization import LAYERS, OWN, plain_values
 from . import keras2
 
 _COMMON = {"name", "trainable", "dtype", "batch_input_shape"}
@@ -28,6 +28,15 @@ def _is_namesake(entry: dict[str, Any]) -> bool:
     if "module" in entry or not issubclass(kind, Builtin) or kind is InputLayer:
         return False
     return entry["config"].keys() <= _COMMON and bool(set(arguments_of(kind)) - {"data_format"})
+
+
+def compile_arguments(training: dict[str, Any], version: str) -> dict[str, Any]:
+    """What the model was compiled with."""
+    training.setdefault("optimizer", training.pop("optimizer_config", None))
+    for entry in list(_entries(training)) if version < "3" else ():
+        if isinstance(entry["config"], dict):
+            keras2.upgrade_compiled(entry)
+    return plain_values(training)
 
 
 def parsed(text: str | bytes, version: str = "3") -> dict[str, Any]:

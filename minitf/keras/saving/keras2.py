@@ -5,7 +5,8 @@ from typing import Any
 
 import minitf as tf
 
-from ..serialization import plain_values, snake_case
+from .. import metrics
+from ..serialization import custom_object, plain_values, snake_case
 
 # Arguments that a layer inherited from Conv and never used, or that change no prediction.
 _UNUSED = {
@@ -41,6 +42,19 @@ def upgrade(entry: dict[str, Any]) -> None:
         if layer["class_name"] == "AddLoss":
             config["layers"].remove(layer)
             config.setdefault("losses", []).extend(node[0] for node in layer["inbound_nodes"])
+
+
+def upgrade_compiled(entry: dict[str, Any]) -> None:
+    """Change an optimizer, loss or metric as TensorFlow 2.4 to 2.15 wrote it."""
+    kind, config = entry["class_name"], entry["config"]
+    if "is_legacy_optimizer" in config and not custom_object(kind):
+        entry["class_name"] = kind.removeprefix("Custom>")
+        for key in "is_legacy_optimizer", "jit_compile":
+            config.pop(key, None)
+    if isinstance(config.get("fn"), str) and not custom_object(kind):
+        function = config.pop("fn")  # which any class but the wrapper implies
+        if kind == "MeanMetricWrapper":
+            config["fn"] = metrics.get(function)
 
 
 # The functions that a file may name, besides those of tf.math, tf.nn and tf.linalg.

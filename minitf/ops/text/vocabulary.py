@@ -32,27 +32,28 @@ def _places_in(vocabulary: np.ndarray) -> dict[Any, int]:
     return _places[key]
 
 
-def _place_spec(vocabulary: Spec, tokens: Spec, is_required: bool) -> Spec:
+def _place_spec(vocabulary: Spec, tokens: Spec, unknown: int | None) -> Spec:
     rules.with_rank(vocabulary, 1, "a vocabulary")
     rules.common_dtype([vocabulary, tokens])
     return Spec(int64, tokens.shape)
 
 
-def _place(vocabulary: np.ndarray, tokens: np.ndarray, is_required: bool) -> np.ndarray:
-    found = map(_places_in(vocabulary).get, tokens.ravel().tolist(), itertools.repeat(-1))
+def _place(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int | None) -> np.ndarray:
+    defaults = itertools.repeat(-1 if unknown is None else unknown)
+    found = map(_places_in(vocabulary).get, tokens.ravel().tolist(), defaults)
     places = np.fromiter(found, np.int64, tokens.size).reshape(tokens.shape)
-    if is_required and (places < 0).any():
-        unknown = tokens[places < 0][:5].tolist()
-        raise InvalidArgumentError(f"num_oov_indices is 0, but the vocabulary lacks {unknown}")
+    if unknown is None and (places < 0).any():
+        lacking = tokens[places < 0][:5].tolist()
+        raise InvalidArgumentError(f"num_oov_indices is 0, but the vocabulary lacks {lacking}")
     return places
 
 
 PLACE = Op("VocabularyPlace", _place_spec, _place)
 
 
-def place_in(vocabulary: Tensor, tokens: Tensor, is_required: bool = False) -> Tensor:
-    """Each token's place in the vocabulary, or -1."""
-    return apply(PLACE, vocabulary, tokens, is_required=is_required)
+def place_in(vocabulary: Tensor, tokens: Tensor, unknown: int | None) -> Tensor:
+    """Each token's place in the vocabulary, or `unknown`. If that is None, all must be in it."""
+    return apply(PLACE, vocabulary, tokens, unknown=unknown)
 
 
 class Tokenizing(NamedTuple):
