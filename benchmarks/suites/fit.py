@@ -40,7 +40,9 @@ def seconds_per_batch(run: Callable[..., object], batch: list[np.ndarray], quick
         arrays = [np.concatenate([array] * batches) for array in batch]
         return min(seconds_once(partial(run, *arrays)) for _ in range(turns))
 
-    first, batches = best_of(2, 1), 1
+    if (first := best_of(1, 1)) > 1:
+        return first  # so slow that the start is lost in it
+    first, batches = min(first, best_of(1, 1)), 1
     while (more := best_of(1, 1 + batches) - first) < (0.1 if quick else 0.25):
         batches *= 2 if more > 0.05 else 4
     return min(more, best_of(1 if quick else 3, 1 + batches) - first) / batches

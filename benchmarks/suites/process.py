@@ -40,6 +40,7 @@ def save_digits(path: Path) -> None:
 
 def run_once(command: list[str], cache: Path) -> Result:
     environment = {**os.environ, "MPLBACKEND": "Agg", "MINITF_CACHE_DIR": str(cache)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed library has its bytecode
     with tempfile.TemporaryFile("w+") as output, tempfile.TemporaryFile("w+") as errors:
         start = time.perf_counter()
         with subprocess.Popen(command, env=environment, stdout=output, stderr=errors) as child:

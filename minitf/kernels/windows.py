@@ -18,7 +18,8 @@ from .runtime.lanes import Arguments, Kernel, Pointer, compiled
 from .runtime.machine import after
 
 Pair = tuple[int, int]
-MAX_BANDS = 16
+MAX_BANDS = 16  # of an image
+LEAST_BAND = 6  # rows
 
 
 class Window(NamedTuple):
@@ -34,7 +35,7 @@ class Patches(NamedTuple):
     """The matrix of patches, as it lies in the padded images."""
 
     images: Buffer
-    items: int  # images, or bands of one
+    items: int  # images, or bands of them
     corner: Buffer  # where the first patch begins
     down: Walk  # from pixel to pixel
     across: Walk  # within a patch
@@ -80,20 +81,23 @@ def patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
 
 
 def in_bands(pixels: Walk, patches: Patches) -> tuple[Walk, Patches]:
-    """A lone image as several, each a band of its rows, so that threads can share it."""
-    height = pixels.middle_size
-    count = max(
-        n for n in range(1, MAX_BANDS + 1) if n == 1 or (height % n == 0 and height >= 6 * n)
-    )
-    if patches.items > 1 or count == 1:
+    """A few images as more, each a band of rows, for threads to share and to stay in the cache.
+
+    The bands must be evenly spaced, so several images qualify only with no rows between them.
+    """
+    height, walks = pixels.middle_size, (pixels, patches.down)
+    is_even = patches.items == 1 or all(w.outer_stride == height * w.middle_stride for w in walks)
+    counts = [n for n in range(2, min(height // LEAST_BAND, MAX_BANDS) + 1) if height % n == 0]
+    if patches.items >= MAX_BANDS or not is_even or not counts:
         return pixels, patches
+    count = counts[-1]
     pixels, down = (
         walk._replace(
             outer_stride=height // count * walk.middle_stride, middle_size=height // count
         )
-        for walk in (pixels, patches.down)
+        for walk in walks
     )
-    return pixels, patches._replace(items=count, down=down)
+    return pixels, patches._replace(items=patches.items * count, down=down)
 
 
 class Phase(NamedTuple):

@@ -158,8 +158,9 @@ def check_convolution(x, filters, strides, dilations, padding, **options):
 
 @pytest.mark.parametrize(("size", "strides", "dilations", "padding"), WINDOWS)
 def test_convolution_and_pooling(size, strides, dilations, padding):
-    for height in (24, 26):  # one image, in bands
-        check_convolution(noise(1, height, 5, 3), noise(*size, 3, 4), strides, dilations, padding)
+    for batch, height in (1, 24), (1, 26), (2, 24):  # in bands
+        x = noise(batch, height, 5, 3)
+        check_convolution(x, noise(*size, 3, 4), strides, dilations, padding)
     for number, (channels, count) in enumerate(zip(EDGES, EDGES[3:] + EDGES[:3])):
         x = noise(1 + number % 3, 5 + number % 2, 4 + number, channels)
         check_convolution(x, noise(*size, channels, count), strides, dilations, padding)

@@ -360,8 +360,10 @@ def convolve(
     width, v_point = vectors * lanes, channels + -channels % lanes
     # A vector to spare keeps tiles from competing for the same places in the cache.
     v_tile, m_tile = points * v_point + lanes, points * width + lanes
-    most = min(max(WORKING_BYTES // (4 * (v_tile + m_tile)) // height, 2), 8) * height
     transformed, calls = _transformed_filters(filters, tile, width)
+    # Filters that overflow the cache anyway must serve as many tiles as there is room for.
+    budget = WORKING_BYTES * (3 if transformed.storage.nbytes > WORKING_BYTES else 1)
+    most = min(max(budget // (4 * (v_tile + m_tile)) // height, 2), 8) * height
     spoilt, (tiling, _) = temporary(np.uint8, [images]), _tiling(1, pixels, tile)
     tiles = tiling.shape[1]
     room = [scratch(out.dtype, most * size) for size in (v_tile, m_tile)]
