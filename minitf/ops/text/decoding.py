@@ -13,7 +13,6 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from ..image.codecs import pillow  # noqa: F401
 from .strings import check_strings, parse_number
 
 # Bytes that are not UTF-8 pass through the csv module unchanged, and a byte order mark is dropped.

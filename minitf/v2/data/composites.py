@@ -37,9 +37,9 @@ def _ragged_batch(rows: Sequence[Components], spec: Any) -> Components:
 
 def _sparse_rows(indices: np.ndarray, values: np.ndarray, shape: np.ndarray) -> list[Components]:
     order = np.argsort(indices[:, 0], kind="stable")
-    ends = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1))
-    picks = (order[start:stop] for start, stop in itertools.pairwise(ends))
-    return [[indices[pick, 1:].copy(), values[pick], shape[1:].copy()] for pick in picks]
+    ends = np.searchsorted(indices[order, 0], np.arange(shape[0] + 1)).tolist()
+    indices, values, shape = np.ascontiguousarray(indices[order, 1:]), values[order], shape[1:]
+    return [[indices[a:b], values[a:b], shape] for a, b in itertools.pairwise(ends)]
 
 
 def _ragged_rows(values: np.ndarray, *levels: np.ndarray) -> list[Components]:

@@ -14,8 +14,10 @@ from ...base.errors import InvalidArgumentError
 from ...base.shapes import TensorSpec
 from ...core.convert import as_tensor, is_tensor
 from ...core.tensor import Tensor
-from ...ops import arithmetic, logic
-from ...ops.random.stateless import stateless_categorical
+from ...ops.logic import cast
+from ...ops.math.cumulative import cumsum
+from ...ops.random.stateless import stateless_uniform
+from ...ops.reductions import reduce_sum
 from . import stages, structure
 from .chunks import Chunks, elements_of, single
 from .recipe import Recipe
@@ -24,6 +26,13 @@ from .sizes import INFINITE, UNKNOWN
 from .transformations import Transformations
 
 PRIOR_COUNT = 10  # of each class, before any is seen, when resampling estimates their shares
+
+
+def _pick(weights: Any, seed: Tensor) -> Tensor:
+    """Where a uniform number falls among the running totals of the weights."""
+    totals = cumsum(cast(weights, dtypes.float64))
+    chance = stateless_uniform([], seed, dtype=dtypes.float64)
+    return reduce_sum(cast(totals <= chance * totals[-1], dtypes.int64))
 
 
 class Mixing(Transformations):
@@ -95,27 +104,18 @@ class Mixing(Transformations):
             raise ValueError("sample_from_datasets needs at least one dataset")
         words: Any = cls.random(seed, rerandomize_each_iteration)
         seeds = words.batch(2, drop_remainder=True)
-
-        def pick(logits: Tensor, seed: Tensor) -> Tensor:
-            return stateless_categorical(logits[None], 1, seed)[0, 0]
-
         if isinstance(weights, Transformations):
-            choices = cls.zip(weights.map(arithmetic.log), seeds).map(pick)
+            choices = cls.zip(weights, seeds).map(_pick)
             return cls.choose_from_datasets(datasets, choices, stop_on_empty_dataset)
-        logits = as_tensor([1.0] * len(datasets))
-        if weights is not None:
-            if len(weights) != len(datasets):
-                raise ValueError(f"There are {len(weights)} weights for {len(datasets)} datasets")
-            if not is_tensor(weights):  # one that is never picked would never be seen to end
-                used = [pair for pair in zip(datasets, weights) if pair[1] > 0]
-                datasets, weights = zip(*(used or [(datasets[0], 1.0)]))
-            weights = as_tensor(weights)
-            logits = arithmetic.log(
-                weights if weights.dtype.is_floating else logic.cast(weights, "float32")
-            )
+        weights = [1.0] * len(datasets) if weights is None else weights
+        if len(weights) != len(datasets):
+            raise ValueError(f"There are {len(weights)} weights for {len(datasets)} datasets")
+        if not is_tensor(weights):  # one that is never picked would never be seen to end
+            used = [pair for pair in zip(datasets, weights) if pair[1] > 0]
+            datasets, weights = zip(*(used or [(datasets[0], 1.0)]))
         if len(datasets) == 1:
             return datasets[0]
-        choices = seeds.map(lambda seed: pick(logits, seed))
+        choices = seeds.map(functools.partial(_pick, weights))
         return cls.choose_from_datasets(datasets, choices, stop_on_empty_dataset)
 
     def rejection_resample(

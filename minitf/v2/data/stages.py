@@ -46,10 +46,11 @@ def counting(start: int, step: int, count: int, dtype: np.dtype) -> Chunks:
         yield Chunk(source, np.arange(first, min(first + COUNTED_AT_ONCE, count)))
 
 
-def repeat(start: Callable[[], Chunks], count: int) -> Chunks:
-    for _ in itertools.count() if count < 0 else range(count):
+def repeat(chunks: Chunks, start: Callable[[], Chunks], count: int) -> Chunks:
+    """`chunks` is the first pass. As in TensorFlow, it has drawn its seeds before it is read."""
+    for number in itertools.count() if count < 0 else range(count):
         is_empty = True
-        for chunk in filter(None, start()):
+        for chunk in filter(None, start() if number else chunks):
             is_empty = False
             yield chunk
         if is_empty:

@@ -34,7 +34,7 @@ class Transformations(Sources):
         """`count` passes, one after another, or passes without end."""
 
         def stage(run: Run, count: int) -> Chunks:
-            return stages.repeat(lambda: self._start(run), count)
+            return stages.repeat(self._start(run), lambda: self._start(run), count)
 
         return self._then(
             "Repeat", stage, Number(-1 if count is None else count, "count"), size=sizes.repeated

@@ -87,7 +87,7 @@ class Restoration:
             seen |= new
         return {value for index in found if (value := self._objects[index].value) is not None}
 
-    def _refuse_if_misread(self, root: Trackable) -> None:
+    def _refuse_if_misread(self, root: Any) -> None:
         """A layer must not keep fresh weights while TensorFlow's values for it go unused."""
         pairs = [(part, index) for part, index, _ in self._side_by_side(root, 0)]
         matched = {id(x): self._objects[i].value for x, i in pairs if isinstance(x, Variable)}
@@ -98,7 +98,7 @@ class Restoration:
                     f"{key} in {self.prefix} is state that only TensorFlow can read. To restore "
                     "the rest, leave that object out of the Checkpoint."
                 )
-            layer = getattr(part, "root", None) or part
+            layer = root.root if part is root and root.root is not None else part
             weights = layer.weights if hasattr(layer, "add_loss") else ()
             if missing := [getattr(x, "path", x.name) for x in weights if id(x) not in matched]:
                 left = self._values_under(index, "optimizer") - {*matched.values(), COUNTER + VALUE}
@@ -174,13 +174,10 @@ class Restoration:
     def _pass_over_settings(self, part: Any, children: dict[str, int]) -> None:
         """Keras 2 saves `beta_1` and its kin, which here are numbers. Equal ones are not missed."""
         for name, number in children.items() if "iter" in children else ():
-            key, setting = self._objects[number].value, getattr(part, name, "") or 0.0
-            is_number = isinstance(setting, int | float) and hasattr(part, name)
-            if (
-                is_number
-                and key in self._arrays
-                and np.allclose(self._arrays[key], setting, atol=0)
-            ):
+            key, setting = self._objects[number].value, getattr(part, name, "absent")
+            if key not in self._arrays or not isinstance(setting, int | float | None):
+                continue
+            if np.allclose(self._arrays[key], setting or 0, atol=0):
                 self.unused.discard(key)
 
     def _saved_children(self, part: Any, index: int) -> dict[str, int]:
