@@ -49,8 +49,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error("--passes must be at least 1")
     if arguments.peers and (arguments.library or arguments.seed is not None):
         parser.error("--peers takes the libraries and the seed from the saved results")
-    if arguments.add and arguments.peers:
-        parser.error("--add is for results that were timed side by side, so not with --peers")
+    if arguments.peers and (arguments.add or arguments.pages):
+        parser.error("--add and --pages are for times taken side by side, so not with --peers")
     for library in arguments.library or []:
         if not libraries.installed(library):
             parser.error(f"{library} is not installed")

@@ -1,4 +1,4 @@
-"""The short page that docs/performance keeps for each suite.
+"""The short page that docs/performance keeps for each suite, and its row in the headline table.
 
 A few rows are shown in full. Many are summed up by family, with the losses after them.
 """
@@ -15,7 +15,14 @@ CHARTED = "steps"  # the README shows its chart
 
 
 def family_of(row: Row) -> str:
-    return re.split("[:,]", row.ours.case)[0]
+    case = row.ours.case
+    return case.split(":" if ":" in case else ",")[0]
+
+
+def summary(rows: list[Row]) -> list[str]:
+    ratios = [row.ratio for row in rows]
+    spread = [f"{pick(ratios):.2f}×" for pick in (min, statistics.median, max)]
+    return [str(len(ratios)), str(sum(ratio < 1 for ratio in ratios)), *spread]
 
 
 def by_family(rows: list[Row]) -> str:
@@ -23,14 +30,8 @@ def by_family(rows: list[Row]) -> str:
     families: dict[str, list[Row]] = {}
     for row in rows:
         families.setdefault(family_of(row), []).append(row)
-
-    def cells(family: str, members: list[Row]) -> list[str]:
-        ratios = [row.ratio for row in members]
-        summary = [f"{pick(ratios):.2f}×" for pick in (min, statistics.median, max)]
-        return [family, str(len(ratios)), str(sum(ratio < 1 for ratio in ratios)), *summary]
-
     header = ["Family", "Cases", "Slower", "Lowest", "Median", "Highest"]
-    return report.table(header, (cells(*family) for family in families.items()))
+    return report.table(header, ([name, *summary(members)] for name, members in families.items()))
 
 
 def page(run: Run) -> str:
@@ -46,9 +47,16 @@ def page(run: Run) -> str:
     return "\n\n".join(parts + report.problem_section(run)) + "\n"
 
 
+def with_headline(text: str, run: Run) -> str:
+    """The main page, with new figures in the row that links to this suite's page."""
+    figures = " | ".join(summary([row for row in report.rows(run) if row.rival]))
+    link_and_rival = rf"^(\|[^|]*/{run.suite}\.md\) \|[^|]*\|).*$"
+    return re.sub(link_and_rival, rf"\1 {figures} |", text, flags=re.MULTILINE)
+
+
 def write(run: Run, folder: Path) -> None:
-    if run.saved_peers:
-        raise ValueError("A page takes only times that were measured side by side")
     (folder / f"{run.suite}.md").write_text(page(run), encoding="utf-8")
+    if (main := folder.with_suffix(".md")).exists():
+        main.write_text(with_headline(main.read_text(encoding="utf-8"), run), encoding="utf-8")
     if run.suite == CHARTED:
         report.write_chart(run, folder)

@@ -139,7 +139,16 @@ def test_a_family_is_added_without_mixing_two_runs_of_a_case(run):
     assert [(m.case, m.seconds) for m in later.measurements] == [("model", 9.0), ("other", 1.0)]
 
 
-def test_a_page_sums_many_rows_up_by_family_and_lists_the_losses(run, tmp_path):
+def test_a_page_renews_its_own_row_of_the_headline_table(run, tmp_path):
+    rows = "| [Steps](speed/steps.md) | JAX |{}\n| [Ops](speed/ops.md) | NumPy | 1 |\n"
+    (tmp_path / "speed").mkdir()
+    (tmp_path / "speed.md").write_text(rows.format(" old |"), encoding="utf-8")
+    pages.write(run, tmp_path / "speed")
+    renewed = rows.format(" 2 | 1 | 0.50× | 2.25× | 4.00× |")
+    assert (tmp_path / "speed.md").read_text(encoding="utf-8") == renewed
+
+
+def test_a_page_sums_many_rows_up_by_family_and_lists_the_losses(run):
     assert "| model | eager | 20 µs | PyTorch eager | 80 µs | 4.00× |" in pages.page(run)
     for size in range(1, 30):
         for library, seconds in ("minitf", 2.0), ("JAX", float(size)):
@@ -147,8 +156,6 @@ def test_a_page_sums_many_rows_up_by_family_and_lists_the_losses(run, tmp_path):
     text = pages.page(run)
     assert "| add | 29 | 1 | 0.50× | 7.50× | 14.50× |" in text
     assert "| add, 1 |" in text and "| add, 2 |" not in text
-    with pytest.raises(ValueError, match="side by side"):
-        pages.write(run.peers_only(), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -8,10 +8,12 @@ its arguments. Each family's module holds the kernel, and a function that descri
     cumulative, sorting       running sums; the order of a row's values
     copy, index               slices and transposes; gather and scatter
     matmul, products          a matrix product by tiles, and how it is cut up among threads
-    windows                   where a sliding window's values lie, for the next line
-    convolution, depthwise, pooling
+    windows                   where the values under a sliding window lie
+    convolution, depthwise    filters over all channels, or over each alone; and their gradients
+    pooling                   the maximum or the mean of each window
     resampling                resizing and warping images
     random, gates             Philox's numbers; the arithmetic of recurrent cells
+    jumps, lists              branches and loops in a table; the elements of a TensorArray
     runtime/                  what every family stands on: vectors (lanes), calls, their table,
                               threads, the entry from Python, and the compiler with its disk cache
     tuned/                    faster ways for special cases, each of which can be switched off

@@ -19,6 +19,8 @@ from .tuned import few_channels, winograd
 from .tuned import zero_skipping_convolution as sparse
 from .windows import Window, in_bands, in_groups, patches_of, phases_of, pixels_of, without_padding
 
+PARTIAL_COST = 64  # of writing a partial sum and adding it in, as so many pixels' work
+
 
 def _convolve(
     out: Buffer,
@@ -67,6 +69,12 @@ def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Ca
     return _convolve(out, pixels_of(out), x, filters, window)
 
 
+def _images_in_a_group(batch: int, pixels: int) -> int:
+    """Many groups share out evenly among threads, but each has a partial sum to write."""
+    sizes = [size for size in range(1, batch + 1) if batch % size == 0]
+    return min(sizes, key=lambda size: (1 + size / batch) * (1 + PARTIAL_COST / (size * pixels)))
+
+
 def filter_gradient(
     out: Buffer, x: Buffer, gradient: Buffer, window: Window, is_pooled: bool = False
 ) -> list[Call]:
@@ -74,16 +82,14 @@ def filter_gradient(
     if gradient.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
     batch, height, width, _ = gradient.shape
-    patches, stride = patches_of(x, pixels_of(gradient), window), window.strides[1]
+    pixels, stride = pixels_of(gradient), window.strides[1]
+    patches = patches_of(x, pixels, window)
     count = few_channels.how_many(batch * height * width, width, out, window)
     wide = few_channels.room_for(out, count, stride) if count > 1 else out
     down, columns = in_groups(patches.down, count), wide.shape[3]
-    # A group is deep enough that writing its partial sum is a small part of its work.
-    least = max(batch // 32, min(1024 // (height * width), batch // 2), 1)
-    images = next(size for size in range(least, batch + 1) if batch % size == 0)
+    images = _images_in_a_group(batch, height * width)
     groups, depth = batch // images, images * height * width // count
     partial, calls, wanted = temporary(out.dtype, (groups, *wide.shape)), [*patches.calls], None
-    pixels = pixels_of(gradient)
     tile = winograd.tile_for_filters(images, pixels, partial, window) if count == 1 else None
     if sparse.applies(patches.images, out, depth):
         tile = None if is_pooled else tile

@@ -54,27 +54,19 @@ def by_taps(
         return None
     together = how_many(places, pixels.inner_size, filters, window)
     otherwise = rows * (columns + together - 1) * channels / together  # multiply-adds a pixel
-    if (
-        window.strides != (1, 1)
-        or 1.5 * (channels * -(-taps * count // lanes) + 3 * taps) > otherwise
-    ):
+    width = taps * count
+    if window.strides != (1, 1) or 1.5 * (channels * -(-width // lanes) + 3 * taps) > otherwise:
         return None
-    turned, width = temporary(x.dtype, (channels, taps, count)), taps * count
-    calls = copy_strided(
-        turned, filters, turned.shape, turned.strides, (count, channels * count, 1)
-    )
+    turned = temporary(x.dtype, (channels, taps, count))
+    strides = count, channels * count, 1
+    calls = copy_strided(turned, filters, turned.shape, turned.strides, strides)
     shares = temporary(x.dtype, (*x.shape[:3], width))
-    walks, cut = (
-        (straight(width), straight(channels), straight(1)),
-        Cut(BY_ROWS, places, (width, channels, 0)),
-    )
+    walks = straight(width), straight(channels), straight(1)
+    cut = Cut(BY_ROWS, places, (width, channels, 0))
     calls.append(product((shares, x, turned), (1, width, channels), walks, cut, (width, 1)))
     patches, ones = patches_of(shares, pixels, window), constant(np.ones(width, x.dtype))
-    offsets = (
-        pixels.offsets(),
-        patches.down.offsets(),
-        patches.taps(window) + np.arange(taps) * count,
-    )
+    own_shares = patches.taps(window) + np.arange(taps) * count
+    offsets = pixels.offsets(), patches.down.offsets(), own_shares
     operands = out.write(pixels[0]), patches.corner.read(patches.down[0]), ones.read()
     return [*calls, *patches.calls, sum_of_products(x.shape[0], operands, offsets, count)]
 
