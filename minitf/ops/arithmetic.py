@@ -16,7 +16,7 @@ from ..compiler.errors import Complaint
 from ..compiler.ir import Spec, Value
 from ..core import rules
 from ..core.apply import apply
-from ..core.convert import alike, as_tensor
+from ..core.convert import Convertible, alike, as_tensor
 from ..core.rules import FLOATS, NUMBERS, REALS
 from ..core.tensor import Tensor
 from ..kernels import functions, index
@@ -130,7 +130,7 @@ squared_difference = binary(
 )
 
 
-def divide(x: Any, y: Any, name: str | None = None) -> Tensor:
+def divide(x: Convertible, y: Convertible, name: str | None = None) -> Tensor:
     """x / y, value by value. Integers become floats wide enough to hold them."""
     x, y = pair(x, y)
     if x.spec.dtype.is_integer and x.dtype is y.dtype:
@@ -268,7 +268,7 @@ _power: Binary = binary(
 )
 
 
-def pow(x: Any, y: Any, name: str | None = None) -> Tensor:
+def pow(x: Convertible, y: Convertible, name: str | None = None) -> Tensor:
     """x to the power y, value by value.
 
     >>> tf.pow(2, [3, 4]).numpy().tolist()
@@ -302,7 +302,10 @@ minimum = binary(
 
 
 def clip_by_value(
-    t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
+    t: Convertible,
+    clip_value_min: Convertible,
+    clip_value_max: Convertible,
+    name: str | None = None,
 ) -> Tensor:
     """Each value, moved to the nearer limit if it lies outside them."""
     return maximum(minimum(t, clip_value_max), clip_value_min, name)

@@ -7,20 +7,24 @@ from typing import Any
 import numpy as np
 
 from ..base import dtypes
+from ..base.dtypes import DTypeLike
 from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
 from ..base.literals import to_array
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply
 from ..core.context import context
-from ..core.convert import as_tensor, is_tensor, static, static_now
+from ..core.convert import Convertible, as_tensor, is_tensor, static, static_now
 from ..core.primitives import BROADCAST_TO, CONST, shape_of
 from ..core.tensor import Tensor, wrap
 from .logic import cast
 
 
 def constant(
-    value: Any, dtype: Any = None, shape: Any = None, name: str | None = "Const"
+    value: Any,
+    dtype: DTypeLike | None = None,
+    shape: Any = None,
+    name: str | None = "Const",
 ) -> Tensor:
     """A tensor of these values. Python's floats become float32, and its integers int32. With a
     `shape`, the values are laid out in it, or a single one fills it.
@@ -55,14 +59,14 @@ def _fit(array: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return array.reshape(shape)
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+def fill(dims: Convertible, value: Convertible, name: str | None = None) -> Tensor:
     """A tensor of shape `dims` with the scalar `value` everywhere."""
     value = as_tensor(value)
     rules.with_rank(value.spec, 0, "the value to fill with")
     return apply(BROADCAST_TO, value, shape=static(dims), name=name or "Fill")
 
 
-def _filled(shape: Any, number: int, dtype: Any, name: str) -> Tensor:
+def _filled(shape: Any, number: int, dtype: DTypeLike, name: str) -> Tensor:
     dtype = dtypes.as_dtype(dtype or dtypes.float32)
     if shape is None or (isinstance(shape, list | tuple) and any(n is None for n in shape)):
         raise ShapeError(f"{name} needs every size, not {shape}; tf.shape(x) has those of a run")
@@ -71,7 +75,7 @@ def _filled(shape: Any, number: int, dtype: Any, name: str) -> Tensor:
     )
 
 
-def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def zeros(shape: Any, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A tensor of zeros.
 
     >>> tf.zeros([1, 2]).numpy().tolist()
@@ -80,7 +84,7 @@ def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> T
     return _filled(shape, 0, dtype, name or "zeros")
 
 
-def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def ones(shape: Any, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A tensor of ones.
 
     >>> tf.ones([2], tf.int32).numpy().tolist()
@@ -89,13 +93,17 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Te
     return _filled(shape, 1, dtype, name or "ones")
 
 
-def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def zeros_like(
+    input: Convertible, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     """Zeros in the shape of `input`, and by default in its dtype."""
     input = as_tensor(input)
     return zeros(shape_of(input), dtype or input.dtype, name or "zeros_like")
 
 
-def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def ones_like(
+    input: Convertible, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     """Ones in the shape of `input`, and by default in its dtype.
 
     >>> tf.ones_like([[4, 5]]).numpy().tolist()
@@ -127,7 +135,11 @@ RANGE = Op("Range", _range_spec, _range)
 
 
 def range(
-    start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str | None = "range"
+    start: Any,
+    limit: Any = None,
+    delta: Any = 1,
+    dtype: DTypeLike | None = None,
+    name: str | None = "range",
 ) -> Tensor:
     """The numbers from `start` up to but without `limit`. A single argument is the limit.
 

@@ -11,7 +11,7 @@ from ..base.help import documented
 from ..compiler.ir import Node, Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply
-from ..core.convert import alike, as_tensor
+from ..core.convert import Convertible, alike, as_tensor
 from ..core.primitives import BROADCAST_TO, unbroadcast
 from ..core.tensor import Tensor
 from ..kernels.elementwise import Formula, elementwise
@@ -74,13 +74,13 @@ def elementwise_op(
 class Unary(Protocol):
     op: Op
 
-    def __call__(self, x: Any, name: str | None = None) -> Tensor: ...
+    def __call__(self, x: Convertible, name: str | None = None) -> Tensor: ...
 
 
 class Binary(Protocol):
     op: Op
 
-    def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+    def __call__(self, x: Convertible, y: Convertible, name: str | None = None) -> Tensor: ...
 
 
 def _public(function: Any, op: Op, called: str | None, doc: str | None) -> Any:
@@ -104,13 +104,13 @@ def unary(
     """
     op = elementwise_op(name, formula, python, [derivative] if derivative else (), **options)
 
-    def function(x: Any, name: str | None = None) -> Tensor:
+    def function(x: Convertible, name: str | None = None) -> Tensor:
         return apply(op, as_tensor(x), name=name)
 
     return _public(function, op, called, doc)
 
 
-def pair(x: Any, y: Any) -> Sequence[Tensor]:
+def pair(x: Convertible, y: Convertible) -> Sequence[Tensor]:
     """`alike` for two operands, quick when one is a tensor already."""
     if type(x) is Tensor:
         return x, y if type(y) is Tensor else as_tensor(y, x.spec.dtype)
@@ -134,7 +134,7 @@ def binary(
     options.setdefault("kinds", rules.NUMBERS)
     op = elementwise_op(name, formula, python, derivatives, **options)
 
-    def function(x: Any, y: Any, name: str | None = None) -> Tensor:
+    def function(x: Convertible, y: Convertible, name: str | None = None) -> Tensor:
         return apply(op, *pair(x, y), name=name)
 
     return _public(function, op, called, doc)

@@ -2,17 +2,16 @@
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ..base import dtypes
-from ..base.dtypes import DType
+from ..base.dtypes import DType, DTypeLike
 from ..base.errors import DTypeError
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor
+from ..core.convert import Convertible, as_tensor
 from ..core.rules import ANYTHING, BOOLS, REALS
 from ..core.tensor import Tensor
 from ..kernels.elementwise import Formula, elementwise
@@ -136,7 +135,9 @@ SELECT = elementwise_op(
 )
 
 
-def select(condition: Any, x: Any, y: Any, name: str | None = None) -> Tensor:
+def select(
+    condition: Convertible, x: Convertible, y: Convertible, name: str | None = None
+) -> Tensor:
     """`tf.where` with three arguments."""
     return apply(SELECT, as_tensor(condition), *pair(x, y), name=name)
 
@@ -169,7 +170,7 @@ CAST = Op(
 )
 
 
-def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
+def cast(x: Convertible, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """The values in another dtype. A float loses its fraction on becoming an integer.
 
     >>> tf.cast([1.8, -1.8], tf.int32).numpy().tolist()

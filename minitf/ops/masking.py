@@ -11,7 +11,7 @@ from ..base import dtypes, shapes
 from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
-from ..core.convert import as_tensor
+from ..core.convert import Convertible, as_tensor
 from ..core.tensor import Tensor
 from .gathering import gather
 from .size_arithmetic import axis_of, merge_axes, rank_of
@@ -32,7 +32,9 @@ def _kept_spec(x: Spec, mask: Spec, axis: int) -> Spec:
 MASK_POSITIONS = Op("MaskPositions", _kept_spec, lambda x, mask, axis: np.flatnonzero(mask))
 
 
-def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_mask") -> Tensor:
+def boolean_mask(
+    tensor: Convertible, mask: Convertible, axis: Any = None, name: str = "boolean_mask"
+) -> Tensor:
     """The entries of `tensor` where `mask` is true. The axes that the mask covers, from `axis` on,
     become one."""
     x, mask = as_tensor(tensor), as_tensor(mask)

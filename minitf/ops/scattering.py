@@ -15,7 +15,7 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, static
+from ..core.convert import Convertible, as_tensor, static
 from ..core.primitives import shape_of
 from ..core.tensor import Tensor
 from ..core.variable import Variable, replace_array
@@ -51,13 +51,13 @@ IN_RANGE = Op(
 )
 
 
-def as_indices(indices: Any) -> Tensor:
+def as_indices(indices: Convertible) -> Tensor:
     indices = as_tensor(indices)
     # An empty list has no dtype to speak of.
     return cast(indices, dtypes.int32) if indices.spec.size == 0 else indices
 
 
-def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Tensor, int]:
+def row_numbers(x: Any, coordinates: Convertible, user: str, first: int = 0) -> tuple[Tensor, int]:
     """The rows that coordinates into the axes of `x` from `first` on name, and how many axes."""
     coordinates = as_indices(coordinates)
     check_indices(coordinates.spec)
@@ -77,7 +77,9 @@ def row_numbers(x: Any, coordinates: Any, user: str, first: int = 0) -> tuple[Te
     return rows, depth
 
 
-def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
+def gather_nd(
+    params: Convertible, indices: Convertible, batch_dims: int = 0, name: str | None = None
+) -> Tensor:
     """The values or slices of `params` at coordinates, which lie along the last axis of `indices`.
     The first `batch_dims` axes of the two go together."""
     x = as_tensor(params)

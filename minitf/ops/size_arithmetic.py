@@ -13,7 +13,7 @@ from ..base.errors import DTypeError, ShapeError
 from ..compiler.ir import Spec
 from ..core import rules
 from ..core.apply import apply
-from ..core.convert import as_tensor, is_tensor, static, static_now
+from ..core.convert import Convertible, as_tensor, is_tensor, static, static_now
 from ..core.tensor import Tensor
 from .joining import concat, size_along, split, unstack
 from .logic import cast
@@ -32,7 +32,7 @@ def _ensured(x: Spec, shape: Any) -> Spec:
 ENSURE_SHAPE = view_op("EnsureShape", _ensured, lambda g, y, x, shape: g, moves_values=False)
 
 
-def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+def ensure_shape(x: Convertible, shape: Any, name: str | None = None) -> Tensor:
     """`x`, checked to have this shape, which is known from here on. None matches any size."""
     return apply(ENSURE_SHAPE, as_tensor(x), shape=shapes.as_shape(shape), name=name)
 
@@ -68,7 +68,7 @@ def rank_of(x: Tensor, user: str) -> int:
     return x.ndim
 
 
-def of_rank(x: Any, rank: int, what: str) -> Tensor:
+def of_rank(x: Convertible, rank: int, what: str) -> Tensor:
     """`x`, checked now or in a run to have this rank, which is known from here on."""
     x = as_tensor(x)
     sizes = rules.with_rank(x.spec, rank, what)
@@ -143,7 +143,7 @@ def merge_axes(x: Tensor, axis: int, count: int) -> Tensor:
     return reshape(x, sizes)
 
 
-def get_static_value(tensor: Any, partial: bool = False) -> Any:
+def get_static_value(tensor: Convertible, partial: bool = False) -> Any:
     """The tensor's value if it is known without running a graph, else None."""
     if not isinstance(tensor, Tensor):
         return None if is_tensor(tensor) else tensor

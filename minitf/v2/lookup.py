@@ -130,7 +130,7 @@ class StaticHashTable:
         self._keys = initializer._keys
         self._values = initializer._values
         self._answers = concat([self.default_value[None], self._values], 0)
-        positions = place_in(self._keys, self._keys)
+        positions = place_in(self._keys, self._keys, unknown=-1)
         self._distinct = unique(positions).y
         self._size = cast(size_along(self._distinct, 0), dtypes.int64)
         if positions.array is not None and self._values.array is not None:
@@ -146,7 +146,7 @@ class StaticHashTable:
         return no_op()
 
     def _find(self, keys: Tensor) -> Tensor:
-        return gather(self._answers, place_in(self._keys, keys) + 1)
+        return gather(self._answers, place_in(self._keys, keys, unknown=-1) + 1)
 
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The value for each key. The keys may be a dense, ragged or sparse tensor."""
