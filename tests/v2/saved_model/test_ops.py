@@ -24,7 +24,13 @@ from .test_objects import Halver
 PINNED = Path(__file__).with_name("ops.txt")
 # These hold Python objects, or are the compiler's own.
 NEVER_SAVED = {"BroadcastReduction", "Dataset", "EagerCustomGradient", "EagerPyFunc", "LayerCall"}
-NEVER_SAVED |= {"RoutineGrad", "WriteSummary"}
+NEVER_SAVED |= {
+    "EagerPyFuncGrad",
+    "PartitionedCall",
+    "SliceLength",
+    "TensorListAdd",
+    "WriteSummary",
+}
 
 
 @functools.cache
