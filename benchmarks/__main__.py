@@ -98,7 +98,7 @@ def main() -> int:
             print(f"{suite}: no case to time", file=sys.stderr)
             continue
         report.write(run, arguments.out)
-        if arguments.pages:
+        if arguments.pages and any(row.rival for row in report.rows(run)):
             pages.write(run, arguments.pages)
         print(report.markdown(run, every_time=not report.rows(run)))
         failed |= bool(report.problems(run))

@@ -24,12 +24,18 @@ from .runtime.lanes import (
 from .runtime.machine import after
 
 LOOPS = 4
+FEW = 4  # values, such as a pixel's colours: a whole vector at each would cross cache lines
 
 
 @inlined
 def move(target: Pointer, source: Pointer, count: Number) -> None:
     """One vector's worth of values, or the first `count` of them."""
     store(target, load(source, lanes_of(source.dtype), count), count)
+
+
+@inlined
+def _move_few(target: Pointer, source: Pointer, count: Number) -> None:
+    store(target, load(source, FEW, count), count)
 
 
 @inlined
@@ -105,9 +111,16 @@ def _copy() -> Kernel:
             items, columns = 1, items
         for item in range(items):
             for plane in range(planes):
+                first_out = after(target, item * to[0] + plane * to[1])
+                first_x = after(source, item * of[0] + plane * of[1])
+                if to[3] == 1 and of[3] == 1 and columns <= FEW:
+                    for row in range(rows):
+                        _move_few(
+                            after(first_out, row * to[2]), after(first_x, row * of[2]), columns
+                        )
+                    continue
                 for row in range(rows):
-                    out = after(target, item * to[0] + plane * to[1] + row * to[2])
-                    x = after(source, item * of[0] + plane * of[1] + row * of[2])
+                    out, x = after(first_out, row * to[2]), after(first_x, row * of[2])
                     if to[3] == 1 and of[3] == 1:
                         copy_row(out, x, columns)
                     elif to[3] == 1 and of[3] == 0:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from .copy import fill_row, lanes_in
+from .copy import FEW, fill_row
 from .runtime.calls import Buffer, Call, constant
 from .runtime.lanes import (
     INT32,
@@ -32,15 +32,18 @@ from .runtime.machine import after
 Tap = tuple[Vector, Vector]  # which pixel, and its share
 
 
-def _blend(known_taps: int) -> Kernel:
+def _blend(known_taps: int, lanes: int, is_narrow: bool) -> Kernel:
+    lanes = FEW if is_narrow else lanes
+
     @inlined
     def nothing_yet(out: Pointer) -> Vector:
-        return splat(0, out.dtype, lanes_of(out.dtype))
+        return splat(0, out.dtype, lanes)
 
     @inlined
     def include(total: Vector, x: Pointer, weight: Vector, count: Number) -> Vector:
         """A row whose weight is zero only pads the table, so even a NaN in it does not count."""
         values = load(x, total.lanes, count).astype(total.dtype)
+        weight = splat(weight, weight.dtype, lanes)
         return where(weight != 0, multiply_add(values, weight, total), total)
 
     @inlined
@@ -48,28 +51,36 @@ def _blend(known_taps: int) -> Kernel:
         store(out, total, count)
 
     def kernel(items: int, arguments: Arguments) -> None:
-        out, x, starts, weights, (old, new, width, taps) = arguments[0]
+        out, x, starts, weights, (new, width, taps), (x_step, table_step) = arguments[0]
         taps = known_taps or taps
         for _ in range(items):
             for row in range(new):
-                for at in range(0, width, lanes_in(out)):
+                for at in range(0, 1 if is_narrow else width, lanes):
                     total = nothing_yet(out)
-                    for tap in range(row * taps, row * taps + taps):
-                        total = include(total, after(x, starts[tap] + at), weights[tap], width - at)
+                    for tap in range(taps):
+                        source, weight = (
+                            after(x, starts[row * taps + tap]),
+                            weights[row * taps + tap],
+                        )
+                        total = include(total, after(source, at), weight, width - at)
                     finish(after(out, row * width + at), total, width - at)
-            out, x = after(out, new * width), after(x, old * width)
+            out, x = after(out, new * width), after(x, x_step)
+            starts, weights = after(starts, table_step), after(weights, table_step)
 
     return kernel
 
 
 def blend(out: Buffer, x: Buffer, axis: int, sources: np.ndarray, weights: np.ndarray) -> Call:
     """Along the axis, out[i] = Σ weights[i, tap] * x[sources[i, tap]]."""
-    (new, taps), old, width = sources.shape, x.shape[axis], x.strides[axis]
-    items = math.prod(x.shape[:axis])
-    tables = constant(sources * width, np.int64).read(), constant(weights, out.dtype).read()
-    arguments = out.write(new * width), x.read(old * width), *tables, (old, new, width, taps)
-    cost = items * new * -(-width // lanes_of(out.dtype)) * (1 + taps / 2)
-    return Call((_blend, taps if taps == 2 else 0), items, arguments, cost)
+    (new, taps), width, items = sources.shape, x.strides[axis], math.prod(x.shape[:axis])
+    steps = x.shape[axis] * width, 0
+    if items == 1:  # then the new rows are the items, for threads to share
+        items, new, steps = new, 1, (0, taps)
+    tables = constant(sources * width, np.int64), constant(weights, out.dtype)
+    operands = out.write(new * width), x.read(steps[0]), *[t.read(steps[1]) for t in tables]
+    cost = items * new * -(-width // lanes_of(out.dtype)) * (0.5 + taps / 4)
+    kernel = _blend, taps if taps == 2 else 0, lanes_of(out.dtype), width <= FEW
+    return Call(kernel, items, (*operands, (new, width, taps), steps), cost)
 
 
 def _modulo(x: Vector, period: Vector) -> Vector:
@@ -97,7 +108,8 @@ def _taps(place: Vector, size: Vector, fill_mode: str, interpolation: str) -> li
     return taps
 
 
-def _warp(fill_mode: str, interpolation: str, transposed: bool, lanes: int) -> Kernel:
+def _warp(fill_mode: str, interpolation: str, transposed: bool, lanes: int, span: int) -> Kernel:
+    """`lanes` pixels find their places at once, and each then moves `span` channels at once."""
     corners = range(0, (1 if interpolation == "nearest" else 4) * lanes, lanes)
 
     @inlined
@@ -123,13 +135,13 @@ def _warp(fill_mode: str, interpolation: str, transposed: bool, lanes: int) -> K
     def move(
         warped: Pointer, plain: Pointer, room: Number, lane: Number, channels: Number, count: Number
     ) -> None:
-        total = load(warped, lanes, count) if transposed else splat(0, plain.dtype, lanes)
+        total = load(warped, span, count) if transposed else splat(0, plain.dtype, span)
         for corner in corners:
             pixel, share = plain + channels * room[0][lane + corner], room[1][lane + corner]
             if transposed:
-                store(pixel, multiply_add(total, share, load(pixel, lanes, count)), count)
+                store(pixel, multiply_add(total, share, load(pixel, span, count)), count)
             else:
-                total = multiply_add(load(pixel, lanes, count), share, total)
+                total = multiply_add(load(pixel, span, count), share, total)
         if not transposed:
             store(warped, total, count)
 
@@ -142,7 +154,7 @@ def _warp(fill_mode: str, interpolation: str, transposed: bool, lanes: int) -> K
             for row in range(height):
                 for left in range(0, width, lanes):
                     list_taps(room, after(matrices, 6 * image), row, left, (height, width))
-                    for at in range(0, channels, lanes):
+                    for at in range(0, channels, span):
                         for lane in range(min(lanes, width - left)):
                             pixel = after(warped, (row * width + left + lane) * channels + at)
                             move(pixel, after(plain, at), room, lane, channels, channels - at)
@@ -157,6 +169,7 @@ def warp(
     """Each image's 2 by 3 matrix takes (y, x, 1) to the place to read, both from the centre."""
     size = x.strides[0]
     operands = (x.read(size), out.write(size)) if transposed else (out.write(size), x.read(size))
-    kernel = _warp, fill_mode, interpolation, transposed, lanes_of(x.dtype)
+    lanes = lanes_of(x.dtype)
+    kernel = _warp, fill_mode, interpolation, transposed, lanes, FEW if x.shape[3] <= FEW else lanes
     arguments = *operands, matrices.read(6), x.shape[1:]
     return [Call(kernel, x.shape[0], arguments, 2 * math.prod(x.shape[:3]) + x.size / 8)]

@@ -126,6 +126,13 @@ def test_narrow_dtypes_and_random_numbers_of_every_length():
             assert np.isfinite(draw([length])).all()
 
 
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+def test_mirroring_pixels_of_a_few_channels(dtype):
+    for channels in range(2, 6):
+        x = abs(noise(2, 3, 5, channels) * 50).astype(dtype)
+        np.testing.assert_array_equal(tf.reverse(x, [2]), x[:, :, ::-1])
+
+
 def test_long_reductions():
     for shape, axis in [((8192 * 2 + 5,), 0), ((1031, 3), 0), ((2, 4099, 2), 1)]:
         check(
@@ -335,6 +342,7 @@ def test_resizing(channels):
             taken = np.moveaxis(exact, axis, -1)[..., sources.astype(int)]
             exact = np.moveaxis((taken * weights).sum(-1), -1, axis)
         np.testing.assert_allclose(tf.image.resize(x, size, method), exact, atol=1e-4)
+        np.testing.assert_allclose(tf.image.resize(x[1], size, method), exact[1], atol=1e-4)
         resize = functools.partial(tf.image.resize, size=size, method=method)
         assert_gradient_is_the_transpose(resize, noise(*x.shape))
 
