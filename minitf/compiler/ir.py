@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -103,6 +104,7 @@ class Value(Holder):
 
     @property
     def is_constant(self) -> bool:
+        """Whether it has its array, and keeps it."""
         return self.array is not None and not self.is_variable
 
 
@@ -154,7 +156,6 @@ class Op:
 
     def __post_init__(self) -> None:
         self.effect = self.effect or self.writes > 0
-        self.is_read = self.is_read or self.name == "ReadVariable"
         if OPS.setdefault(self.name, self) is not self:
             raise ValueError(f"There is an op called {self.name!r} already. Choose another name.")
 
@@ -178,8 +179,11 @@ class ControlOp(Op):
     # From (a segment, a node) to its results' buffers, after adding its calls and jumps.
     emit: Callable[..., Sequence[Any]]
     # From a node to the Python function that runs it where shapes do not hold still.
-    interpreter: Callable[[Node], Callable[..., tuple[np.ndarray, ...]]]
+    interpreter: Callable[[Node], Callable[..., Sequence[np.ndarray]]]
     effect: bool = True  # for all that can be told from outside; see Node.has_effect
+
+
+_is_known = operator.attrgetter("spec.known")
 
 
 class Node:
@@ -208,12 +212,16 @@ class Node:
     @property
     def operands(self) -> Sequence[Any]:
         """The inputs and the dynamic attributes."""
-        return [*self.inputs, *(attr for attr in self.attrs.values() if isinstance(attr, Value))]
+        operands = self.inputs
+        for attr in self.attrs.values():
+            if isinstance(attr, Value):
+                operands = [*operands, attr]
+        return operands
 
     @property
     def is_static(self) -> bool:
         """Whether all that decides its kernels is known: every shape, and every attribute."""
-        return all(x.spec.known for x in self.inputs) and len(self.operands) == len(self.inputs)
+        return all(map(_is_known, self.inputs)) and self.operands is self.inputs
 
     @property
     def subgraphs(self) -> Sequence[Subgraph]:
@@ -263,7 +271,8 @@ class Subgraph(NamedTuple):
     outputs: Sequence[Value]
 
     # As an attribute it is a key, and is equal only to itself.
-    __hash__ = object.__hash__
+    def __hash__(self) -> int:
+        return id(self)
 
     def __eq__(self, other: object) -> bool:
         return self is other

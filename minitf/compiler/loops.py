@@ -277,7 +277,7 @@ def _stretches(node: Node) -> Callable[[Sequence[Operand]], Sequence[np.ndarray]
     @functools.lru_cache(64)
     def made_for(numbers: tuple[Any, ...]) -> Callable[..., Sequence[np.ndarray]]:
         constants = [Value(x.spec, np.array(n, x.spec.dtype.numpy)) for x, n in zip(sizes, numbers)]
-        rewriter = passes.Rewriter(lambda node, rewriter: None)
+        rewriter = passes.Rewriter()
         open_body = body._replace(inputs=[*body.inputs, *sizes])
         outputs = rewriter.copy(open_body, [*body.inputs, *constants])
         attrs = {

@@ -5,7 +5,7 @@ that never leaves its step is smaller still: one block of it, in each thread's o
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import ResourceExhaustedError
 from ..kernels.runtime import interpreter, recycled, threads
-from ..kernels.runtime.calls import Call, Storage
+from ..kernels.runtime.calls import Storage
 from ..kernels.runtime.table import Step
 from . import settings
 from .fusion import is_sliced
@@ -36,6 +36,7 @@ def pack(moments: Sequence[dict[Storage, int]]) -> tuple[dict[Storage, int], int
 
     After its last use, a storage's place goes to the next one of the same size.
     """
+    reuses = "reuse_buffers" not in settings.disabled
     last_use = {storage: time for time, sizes in enumerate(moments) for storage in sizes}
     offsets: dict[Storage, int] = {}
     free: defaultdict[int, list[int]] = defaultdict(list)
@@ -49,7 +50,7 @@ def pack(moments: Sequence[dict[Storage, int]]) -> tuple[dict[Storage, int], int
             else:
                 offsets[storage], total = total, total + padded(size)
         for storage, size in sizes.items():
-            if last_use[storage] == time and "reuse_buffers" not in settings.disabled:
+            if last_use[storage] == time and reuses:
                 free[size].append(offsets[storage])
     return offsets, total
 
@@ -60,28 +61,33 @@ def assign(
     """Offsets in each thread's scratch, offsets in the arena, and the bytes of arena needed."""
     only_step: dict[Storage, Step | None] = {}
     in_scratch: dict[Storage, int] = {}
+    moments: list[dict[Storage, int]] = []
     for step in steps:
+        moments.append(sizes := {})
         for call in step.calls:
             used = 0
             for operand in call.operands:
                 storage = operand.buffer.storage
                 if storage.per_thread:
-                    in_scratch[storage], used = used, used + padded(storage.nbytes)
-                    assert used <= KERNEL_SCRATCH_BYTES
-                elif storage not in placed and storage.array is None:
+                    in_scratch[storage] = used
+                    used += padded(storage.nbytes)
+                elif storage.array is None and storage not in placed:
                     alone = only_step.get(storage, step) is step and is_sliced(call, operand)
                     only_step[storage] = step if alone else None
+                    sizes[storage] = storage.nbytes
+            assert used <= KERNEL_SCRATCH_BYTES
 
-    def temporaries(calls: Sequence[Call]) -> Iterator[Storage]:
-        storages = (x.buffer.storage for call in calls for x in call.operands)
-        return (s for s in storages if s in only_step and s not in in_scratch)
-
-    for step in (step for step in steps if step.block < step.items):
-        local = [[s for s in temporaries([call]) if only_step[s]] for call in step.calls]
-        offsets, size = pack([{s: s.nbytes // step.items * step.block for s in x} for x in local])
-        if KERNEL_SCRATCH_BYTES + size <= threads.SCRATCH_BYTES:
-            in_scratch.update({s: KERNEL_SCRATCH_BYTES + offset for s, offset in offsets.items()})
-    moments = [{s: s.nbytes for s in temporaries(step.calls)} for step in steps]
+    for step, sizes in zip(steps, moments):
+        if step.block < step.items:
+            blocks = {
+                s: size // step.items * step.block for s, size in sizes.items() if only_step[s]
+            }
+            touched = [[x.buffer.storage for x in call.operands] for call in step.calls]
+            offsets, size = pack([{s: blocks[s] for s in some if s in blocks} for some in touched])
+            if KERNEL_SCRATCH_BYTES + size <= threads.SCRATCH_BYTES:
+                for storage, offset in offsets.items():
+                    in_scratch[storage] = KERNEL_SCRATCH_BYTES + offset
+                    del sizes[storage]
     _keep_through_loops(steps, moments)
     return in_scratch, *pack(moments)
 

@@ -6,8 +6,9 @@ nodes whose shapes depend on values wait in a program of their own, to be planne
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ import numpy as np
 from ..kernels.runtime.cache import without_collections
 from . import lists, passes, settings
 from .ir import VARIANT, ControlOp, Node, Spec, Subgraph, Value
+from .lowerings import Lowering, Lowerings
 from .node import actual_spec, python_step
 from .plan_cache import Plans
 from .segment import Segment, count_uses
@@ -32,6 +34,7 @@ class Program:
         self.inputs = subgraph.inputs
         self.outputs = subgraph.outputs
         self.plans = Plans()
+        self._lowerings: dict[Hashable, Lowering] = {}
 
     def __call__(self, *operands: Operand) -> Sequence[np.ndarray]:
         """The outputs' arrays. The latest plan checks its own operands, so it is tried first."""
@@ -52,17 +55,27 @@ class Program:
         if not value.is_variable:
             spec = actual_spec(value, operand)
             return lists.spec_of(getattr(operand, "array", operand)) if spec is VARIANT else spec
-        if operand.array is None and any(
-            x is value for node in self.subgraph.nodes if node.subgraphs for x in node.inputs
-        ):
+        if operand.array is None and id(value) in self._used_in_branches:
             # A branch may test for this. Without its shape, only the branch that runs needs it.
             return Spec(value.spec.dtype, None)
         return value.spec  # as declared: a variable that may be resized can be so in mid-run
 
+    @functools.cached_property
+    def _used_in_branches(self) -> set[int]:
+        nodes = (node for node in self.subgraph.nodes if isinstance(node.op, ControlOp))
+        return {id(x) for node in nodes for x in node.inputs}
+
+    @functools.cached_property
+    def _pruned(self) -> Subgraph:
+        return passes.prune(self.subgraph)
+
     @without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Segment:
-        subgraph = passes.optimise(self.subgraph, specs)
-        parts = list(split(subgraph))
+        subgraph = passes.optimise(self._pruned, specs)
+        # What does not depend on the inputs' sizes is lowered as it was for the plan before.
+        lowerings = Lowerings(self._lowerings if self.plans else {})
+        parts = list(split(subgraph, lowerings))
+        self._lowerings = lowerings.used if not all(x.spec.known for x in self.inputs) else {}
         plan: Plan | Segment
         if parts and isinstance(parts[0], Segment) and parts[0].outputs is subgraph.outputs:
             plan = parts[0].compile()
@@ -73,13 +86,15 @@ class Program:
 
 
 def _folded_bytes(subgraph: Subgraph) -> int:
-    used = (*subgraph.outputs, *(x for node in subgraph.nodes for x in node.inputs))
-    folded = {id(x): x.array.nbytes for x in used if type(x) is Value and x.is_constant}
+    used = [*subgraph.outputs, *[x for node in subgraph.nodes for x in node.inputs]]
+    folded = {id(x): x.array.nbytes for x in used if x.array is not None and type(x) is Value}
     inner = (graph for node in subgraph.nodes if node.op.effect for graph in node.subgraphs)
     return sum(folded.values()) + sum(map(_folded_bytes, inner))
 
 
-def split(subgraph: Subgraph) -> Iterator[Segment | Node | Program]:
+def split(
+    subgraph: Subgraph, lowerings: Lowerings | None = None
+) -> Iterator[Segment | Node | Program]:
     """Cut a specialised graph into native segments, Python steps and waiting programs."""
     if settings.watcher:
         yield from subgraph.nodes
@@ -92,7 +107,7 @@ def split(subgraph: Subgraph) -> Iterator[Segment | Node | Program]:
     # Most graphs are one segment, which takes all the inputs and can be entered directly.
     known = all(x.spec.known and x.spec.dtype is not VARIANT.dtype for x in subgraph.inputs)
     if known and all(x.spec.is_native and type(x.spec) is Spec for x in subgraph.outputs):
-        segment = Segment(subgraph.inputs, uses)
+        segment = Segment(subgraph.inputs, uses, lowerings)
         if all(node.op.may_be_native for node in nodes) and all(map(segment.add, nodes)):
             segment.hand_back(subgraph.outputs)
             yield segment
@@ -107,7 +122,7 @@ def split(subgraph: Subgraph) -> Iterator[Segment | Node | Program]:
 
     start = 0
     while start < len(nodes):
-        segment = Segment((), uses)
+        segment = Segment((), uses, lowerings)
         end = start
         while end < len(nodes) and segment.add(nodes[end]):
             end += 1

@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
-from ..kernels import jumps
 from ..kernels.lists import assign
 from ..kernels.runtime import entry, threads
-from ..kernels.runtime.calls import Buffer, Call, Label, Storage, constant, temporary
+from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
 from .errors import Complaint, uninitialised  # noqa: F401
 from .ir import ControlOp, ListSpec, Node, Subgraph, Value
 from .lists import new_buffer
+from .lowerings import Lowerings, lower
 from .memory import private_array  # noqa: F401
 from .running import PROGRESS_BYTES, Argument, Driver, run_surely
 
@@ -34,7 +34,13 @@ class Segment:
     run: Callable[..., Sequence[np.ndarray]]
     nbytes: int
 
-    def __init__(self, inputs: Sequence[Value] = (), uses: Counter[int] | None = None) -> None:
+    def __init__(
+        self,
+        inputs: Sequence[Value] = (),
+        uses: Counter[int] | None = None,
+        lowerings: Lowerings | None = None,
+    ) -> None:
+        self._lower = lowerings.lower if lowerings else lower
         self.inputs: list[Value] = []  # what it needs from outside
         self.outputs: Sequence[Value] = ()  # what it hands back
         self.results: list[Buffer] = []  # the buffers of those
@@ -50,16 +56,19 @@ class Segment:
         self.depth = 0  # of branches and loops
         self.loops = 0
         for value in inputs:
-            self.buffer(value, is_input=True)
+            self._add_input(value)
 
-    def buffer(self, value: Value, is_input: bool = False) -> Buffer:
-        if is_input or id(value) not in self.buffers:
-            if value.is_constant and not is_input:
-                return constant(value.array)
-            self.inputs.append(value)
-            self.buffers[id(value)] = buffer = new_buffer(value.spec)
-            self.bases[buffer.storage] = len(self.inputs)
-        return self.buffers[id(value)]
+    def buffer(self, value: Value) -> Buffer:
+        buffer = self.buffers.get(id(value))
+        if buffer is None and value.is_constant:
+            return constant(value.array)
+        return buffer or self._add_input(value)
+
+    def _add_input(self, value: Value) -> Buffer:
+        self.inputs.append(value)
+        self.buffers[id(value)] = buffer = new_buffer(value.spec)
+        self.bases[buffer.storage] = len(self.inputs)
+        return buffer
 
     def add(self, node: Node) -> bool:
         """Lower the node, if it has kernels for its operands."""
@@ -67,14 +76,16 @@ class Segment:
             return self._add_control(node)
         op = node.op
         operands = node.operands
-        if op.lower is None or (len(operands) > len(node.inputs) and not op.lowers_dynamic):
+        if op.lower is None or (operands is not node.inputs and not op.lowers_dynamic):
             return False
-        if not all(x.spec.is_native for x in (*operands, *node.outputs)):
-            return False
-        lists = [x for x in (*operands, *node.outputs) if type(x.spec) is ListSpec]
-        if lists and any(self._is_outside(x) for x in operands if type(x.spec) is ListSpec):
+        has_lists = False
+        for x in (*operands, *node.outputs):
+            if not x.spec.is_native:
+                return False
+            has_lists = has_lists or type(x.spec) is ListSpec
+        if has_lists and any(self._is_outside(x) for x in operands if type(x.spec) is ListSpec):
             return False  # Python changes a row of its own list in less time than it takes to copy
-        inputs = [self.buffer(value) for value in node.inputs]
+        inputs = list(map(self.buffer, node.inputs))
         outputs = [new_buffer(value.spec) for value in node.outputs]
         attrs = node.attrs
         if op.lowers_dynamic:
@@ -84,8 +95,8 @@ class Segment:
             outputs[0] = inputs[0]
         elif op.in_place:
             before = assign(outputs[0], inputs[0])
-        is_empty = not lists and all(buffer.size == 0 for buffer in outputs or inputs[:1])
-        lowered = [] if is_empty else op.lower(*outputs, *inputs, **attrs)
+        is_empty = not (has_lists or any(x.spec.size for x in node.outputs or node.inputs[:1]))
+        lowered = [] if is_empty else self._lower(op, [*outputs, *inputs], attrs)
         if lowered is None:
             return False
         for index, value in enumerate(node.inputs):
@@ -188,7 +199,7 @@ class Segment:
         steps: list[Step] = []
         start = 0
         for end, call in enumerate(self.calls):
-            if isinstance(call, Label | jumps.Jump):
+            if type(call) is not Call:
                 steps += fusion.fuse(self.calls[start:end], self.variables)
                 steps += fusion.one_by_one([call])
                 start = end + 1
@@ -246,9 +257,6 @@ class Segment:
         nbytes = 2048 + 2 * table.__self__.nbytes  # type: ignore[attr-defined]
         self.__dict__ = {"enter": self.enter, "run": self.run, "nbytes": nbytes}
         return self
-
-
-Native = Segment
 
 
 def count_uses(graph: Subgraph) -> Counter[int]:

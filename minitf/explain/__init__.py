@@ -13,6 +13,7 @@ from ..compiler.plan import Program
 from ..core.function import Function
 from ..core.session import Session
 from ..core.tape import GradientTape, tensors_in
+from ..core.taped_call import CALL
 from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
 from ..v2.function import function as traced
@@ -53,9 +54,10 @@ class Explanation:
         stages = passes.stages(self._program.subgraph, self._program.specs_of(self._operands))
         return {name: self._view(f"after {name}", subgraph) for name, subgraph in stages}
 
-    @property
+    @cached_property
     def _compiled(self) -> Subgraph:
-        return next(reversed(self.passes.values())).subgraph
+        pruned = passes.prune(self._program.subgraph)
+        return passes.optimise(pruned, self._program.specs_of(self._operands))
 
     @cached_property
     def plan(self) -> PlanView:
@@ -120,7 +122,13 @@ def _of_tape(tape: GradientTape, target: Any = None, sources: Any = None) -> Exp
         values = dict(zip(map(id, data), parameters))
         with GradientTape() as recorder:
             recorder.watch([values.get(id(x), x) for x in sources])
-            results = replay(nodes, values, targets)
+            for node in nodes:
+                if node.op is CALL:  # a traced function, which the tape holds as one entry
+                    results = node.attrs["call"].replay([values.get(id(x), x) for x in node.inputs])
+                    values.update(zip(map(id, node.outputs), results))
+                else:
+                    replay([node], values, ())
+        results = [values.get(id(x), x) for x in targets]
         return nest.flatten(
             [results, recorder.gradient(results, [values.get(id(x), x) for x in sources])]
         )

@@ -20,6 +20,7 @@ from .runtime.machine import after
 
 LENGTH, CAPACITY, WANTED = range(3)  # the header's words: rows, then bytes and bytes
 HEADER_BYTES = 64
+WHOLE_LIST_COST = 50_000  # nanoseconds: a high guess, so that a loop pauses often enough
 
 
 def growing(dtype: np.dtype, row: Sequence[int]) -> Buffer:
@@ -74,7 +75,7 @@ def lengthen(rows: Buffer, indices: Buffer, beyond: int = 1, with_zeros: bool = 
     as_bytes = Buffer(np.dtype(np.uint8), (), rows.storage, HEADER_BYTES)
     operands = length_of(rows).write(), as_bytes.write(), indices.read()
     sizes = indices.size, beyond, width_of(rows) * rows.dtype.itemsize, int(with_zeros)
-    call = Call((_lengthen,), 1, (*operands, *sizes), 10)
+    call = Call((_lengthen,), 1, (*operands, *sizes), 10 if beyond else WHOLE_LIST_COST)
     call.target = call  # once there is room, it tries again
     call.toll = PAUSE
     return [call]
@@ -102,7 +103,7 @@ def _merge(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
 def merge(combine: Callable[[Any, Any], Any], target: Buffer, source: Buffer) -> list[Call]:
     """Combine each row of `source` into the same row of `target`, which is as long or longer."""
     arguments = target.write(), source.read(), length_of(source).read(), width_of(source)
-    return [Call((_merge, combine), 1, arguments, 100 + width_of(source))]
+    return [Call((_merge, combine), 1, arguments, WHOLE_LIST_COST)]
 
 
 def assign(target: Buffer, source: Buffer) -> list[Call]:

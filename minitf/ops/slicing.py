@@ -256,10 +256,6 @@ def write_slice(whole: Buffer, value: Buffer, hole: Sequence[int | None], **inde
     return calls + copy_strided(corner, value, hole, strides, broadcast_strides(value, hole))
 
 
-def window(whole: Buffer, **index: Any) -> Any:
-    return _window(whole, (), **index)[:2]
-
-
 def _embedded(part: Spec, shape: Any, **index: Any) -> Spec:
     whole = Spec(part.dtype, rules.as_sizes(shape))
     hole = _sliced(whole, **index)

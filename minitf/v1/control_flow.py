@@ -28,6 +28,7 @@ def cond(
     strict: bool = False,
     name: str | None = None,
 ) -> Any:
+    """As `tf.cond`. Unless `strict`, a list of one result stands for that result."""
     if not (callable(true_fn) and callable(false_fn)):
         raise TypeError("cond needs a true_fn and a false_fn that can be called")
     return tf.cond(
@@ -44,6 +45,7 @@ def smart_cond(pred: Any, true_fn: Any = None, false_fn: Any = None, name: Any =
 
 
 def with_dependencies(dependencies: Any, output_tensor: Any, name: str | None = None) -> Tensor:
+    """`output_tensor`, once the dependencies have run."""
     with tf.control_dependencies(dependencies):
         return tf.identity(output_tensor, name)
 
@@ -55,8 +57,7 @@ def case(
     strict: bool = False,
     name: str = "case",
 ) -> Any:
-    if isinstance(pred_fn_pairs, dict):
-        pred_fn_pairs = list(pred_fn_pairs.items())
+    """As `tf.case`: the result of the function beside the first true condition."""
     return tf.case(pred_fn_pairs, default, exclusive, strict, name)
 
 
@@ -72,6 +73,7 @@ def while_loop(
     maximum_iterations: Any = None,
     return_same_structure: bool = False,
 ) -> Any:
+    """As `tf.while_loop`. A lone loop variable is returned without its list, unless asked."""
     options = shape_invariants, parallel_iterations, back_prop, swap_memory, maximum_iterations
     return _unwrapped(tf.while_loop(cond, body, loop_vars, *options, name), return_same_structure)
 
@@ -83,6 +85,7 @@ def py_func(
     stateful: bool = True,
     name: str | None = None,
 ) -> Any:
+    """A node that calls `func` on NumPy arrays. `Tout` has the dtypes of its results."""
     return tf.numpy_function(func, inp, Tout, name=name)
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import minitf as tf
 import minitf.v1 as v1
-from minitf.compiler import passes, plan, settings
+from minitf.compiler import ir, lowerings, passes, plan, plan_cache, settings
 from minitf.kernels.runtime import cache, threads
 
 
@@ -70,9 +70,9 @@ def test_no_compile_depends_on_the_model():
 def test_an_eager_op_is_planned_once():
     x = tf.ones([3, 5, 7])
     x * x
-    before = settings.Plans.made
+    before = plan_cache.Plans.made
     x * x
-    assert settings.Plans.made == before
+    assert plan_cache.Plans.made == before
 
 
 @pytest.mark.parametrize("name", settings.OPTIONAL)
@@ -152,3 +152,61 @@ def test_a_first_value_may_come_through_a_python_step():
         v = v1.Variable(v1.sort(v1.random_uniform([3], 1, 2) + 1))
         session.run(v.initializer)
         assert (session.run(v) >= 2).all()
+
+
+def _layers(x, weights):
+    with tf.GradientTape() as tape:
+        for w in weights:
+            x = tf.tanh(x @ w + 1)
+        loss = tf.reduce_mean(x * x)
+    for w, gradient in zip(weights, tape.gradient(loss, weights)):
+        w.assign_sub(gradient)
+    return loss
+
+
+def _training_step():
+    rng = np.random.default_rng(0)
+    weights = [tf.Variable(rng.normal(size=(8, 8)).astype(np.float32)) for _ in range(4)]
+    return tf.function(lambda x: _layers(x, weights), [tf.TensorSpec([None, 8])]), weights
+
+
+def test_one_copy_of_the_graph_gives_what_the_passes_give_one_by_one():
+    trace, data = _training_step()[0].trace_for(tf.ones([5, 8]))
+    graph, specs = trace.program.subgraph, trace.program.specs_of([*trace.captures, *data])
+    *_, (_, slowly) = passes.stages(graph, specs)
+    quickly = passes.optimise(passes.prune(graph), specs)
+    assert [node.op for node in quickly.nodes] == [node.op for node in slowly.nodes]
+
+
+def test_equal_nodes_are_lowered_once_and_give_the_same_bits(monkeypatch):
+    def train():
+        step, weights = _training_step()
+        step(tf.ones([3, 8]))
+        lowered.clear()
+        step(tf.ones([5, 8]))
+        return [w.numpy().tobytes() for w in weights]
+
+    lowered, lower = [], lowerings.lower
+    monkeypatch.setattr(
+        lowerings, "lower", lambda op, *rest: lowered.append(op) or lower(op, *rest)
+    )
+    shared = train()
+    assert lowered.count(ir.OPS["Tanh"]) == 1
+    assert ir.OPS["AssignSub"] not in lowered
+    monkeypatch.setattr(lowerings.Lowerings, "lower", staticmethod(lower))
+    assert train() == shared
+
+
+def test_a_cycle_over_more_shapes_than_are_kept_still_finds_most_of_them(monkeypatch):
+    double = tf.function(lambda x: x * 2, [tf.TensorSpec([None])])
+    batches = [tf.constant(np.ones(size, np.float32)) for size in range(1, 101)]
+    plan_cache.forget_plans()
+    for x in batches:
+        double(x)
+    monkeypatch.setattr(plan_cache, "MAX_PLAN_BYTES", plan_cache.Plans.total_bytes * 9 // 10)
+    plan_cache.forget_plans()
+    for _ in range(3):
+        before = plan_cache.Plans.made
+        for x in batches:
+            double(x)
+    assert plan_cache.Plans.made - before < 50

@@ -23,7 +23,7 @@ def parts_of(function, *arguments):
     trace, data = function.trace_for(*arguments)
     program = trace.program
     specs = program.specs_of([*trace.captures, *data])
-    return list(plan.split(passes.optimise(program.subgraph, specs)))
+    return list(plan.split(passes.optimise(passes.prune(program.subgraph), specs)))
 
 
 def is_one_table(function, *arguments):

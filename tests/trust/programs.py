@@ -309,8 +309,6 @@ class Program:
             assert same(finals, [v.value.array.astype(v.initial.dtype) for v in self.variables])
             return False
 
-    check_door = check_mode
-
     def check_planned_walk(self):
         """A tape that is walked again and again gets a plan. Returns whether this one did."""
         y = next((x for x in reversed(self.registers) if x.dtype.kind == "f"), None)

@@ -7,11 +7,17 @@ to the next, so the runner can hand any range of items to any thread by moving t
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+
+# The types of a call's arguments, nested as they are: a dtype's name for a pointer, or None.
+Layout = tuple[Any, ...]
+
+_new: Any = tuple.__new__  # a named tuple in a third of the time that its own constructor takes
 
 
 class Storage:
@@ -43,12 +49,12 @@ class Buffer(NamedTuple):
     @property
     def strides(self) -> tuple[int, ...]:
         """How many values apart the neighbours along each axis are."""
-        return tuple(math.prod(self.shape[axis + 1 :]) for axis in range(len(self.shape)))
+        return _strides(self.shape)
 
     def view(self, shape: Sequence[int], start: int = 0) -> Buffer:
         """The same memory from value number `start` on, in another shape."""
         offset = self.offset + start * self.dtype.itemsize
-        return Buffer(self.dtype, tuple(shape), self.storage, offset, self.shifts)
+        return _new(Buffer, (self.dtype, tuple(shape), self.storage, offset, self.shifts))
 
     def shifted(self, count: Buffer, stride: int) -> Buffer:
         """The same, moved on by `stride` values as many times as `count` says when it is used."""
@@ -67,10 +73,15 @@ class Buffer(NamedTuple):
 
     def read(self, step: int = 0) -> Operand:
         """As an input that moves on by `step` values an item; 0 shares it among the items."""
-        return Operand(self, step * self.dtype.itemsize, False)
+        return _new(Operand, (self, step * self.dtype.itemsize, False))
 
     def write(self, step: int = 0) -> Operand:
-        return Operand(self, step * self.dtype.itemsize, True)
+        return _new(Operand, (self, step * self.dtype.itemsize, True))
+
+
+@functools.lru_cache(256)
+def _strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class Operand(NamedTuple):
@@ -81,7 +92,7 @@ class Operand(NamedTuple):
 
 def temporary(dtype: Any, shape: Sequence[int]) -> Buffer:
     dtype = np.dtype(dtype)
-    return Buffer(dtype, tuple(shape), Storage(math.prod(shape) * dtype.itemsize))
+    return _new(Buffer, (dtype, tuple(shape), Storage(math.prod(shape) * dtype.itemsize), 0, ()))
 
 
 def constant(value: Any, dtype: Any = None) -> Buffer:
@@ -118,17 +129,63 @@ class Call:
         self.factory = kernel[0]
         self.settings = kernel[1:]
         self.items = items
-        self.arguments = arguments
-        self.operands = [word for word in flatten(arguments) if type(word) is Operand]
+        # The arguments laid flat. Where `pointers` says, a word is to be that operand's address.
+        self.words: list[int] = []
+        self.pointers: list[int] = []
+        self.operands: list[Operand] = []
+        self.layout = self._flatten(arguments)
+        self.traffic = _bytes_an_item(self.operands) * items  # that its items go through
         self.operands += [count.read() for x in self.operands for count, _ in x.buffer.shifts]
         self.cost = cost  # a rough guess of the whole call's time, in nanoseconds
         self.grain = grain  # the kernel is inefficient on fewer items at a time
         self.error = error  # a checking kernel raises by calling this with the bad value
 
+    def _flatten(self, arguments: tuple[Any, ...]) -> Layout:
+        layout: list[Any] = []
+        words = self.words
+        for argument in arguments:
+            if type(argument) is tuple:
+                layout.append(self._flatten(argument))
+            elif type(argument) is Operand:
+                layout.append(_code_of(argument.buffer.dtype))
+                self.pointers.append(len(words))
+                self.operands.append(argument)
+                words.append(argument.buffer.offset)
+            else:
+                layout.append(None)
+                words.append(argument)
+        return tuple(layout)
+
+    @property
+    def arguments(self) -> tuple[Any, ...]:
+        """As they were given."""
+        operands = dict(zip(self.pointers, self.operands))
+        flat = (operands.get(position, word) for position, word in enumerate(self.words))
+
+        def nested(layout: Any) -> Any:
+            return tuple(map(nested, layout)) if type(layout) is tuple else next(flat)
+
+        return nested(self.layout)
+
+    def moved(self, storages: dict[Storage, Storage]) -> Call:
+        """The same call on other storages. It gets temporaries of its own, noted in `storages`."""
+        call = object.__new__(Call)
+        call.__dict__ = self.__dict__.copy()
+        call.operands = operands = self.operands.copy()
+        for position, ((dtype, shape, old, offset, _), step, written) in enumerate(operands):
+            if old.array is None and not old.per_thread:
+                storage = storages.get(old) or storages.setdefault(old, Storage(old.nbytes))
+                buffer = _new(Buffer, (dtype, shape, storage, offset, ()))
+                operands[position] = _new(Operand, (buffer, step, written))
+        if self.fallbacks:
+            call.fallbacks = [fallback.moved(storages) for fallback in self.fallbacks]
+        return call
+
     def or_else(self, fallbacks: Sequence[Call]) -> Call:
         """This kernel may decline a block of items, by returning 0. Then these calls do it."""
         self.fallbacks = fallbacks
         self.operands += [operand for call in fallbacks for operand in call.operands]
+        self.traffic = _bytes_an_item(self.operands) * self.items
         self.grain = max(call.grain for call in fallbacks)
         self.cost += sum(call.cost for call in fallbacks)
         return self
@@ -147,12 +204,13 @@ class Label(Call):
         super().__init__((Label,), 1, (), 0)
 
 
-def flatten(arguments: tuple[Any, ...]) -> Iterator[Any]:
-    for argument in arguments:
-        if type(argument) is tuple:
-            yield from flatten(argument)
-        else:
-            yield argument
+def _bytes_an_item(operands: Sequence[Operand]) -> int:
+    return sum({x.buffer.storage: abs(x.step) for x in operands}.values())
+
+
+@functools.cache
+def _code_of(dtype: np.dtype) -> str:
+    return dtype.str
 
 
 def layout(argument: Any) -> Any:

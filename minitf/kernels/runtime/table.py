@@ -15,7 +15,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from . import cache
-from .calls import Call, Label, Operand, Storage, flatten, layout
+from .calls import Call, Label, Storage
 from .lanes import INT64, compiled, inlined, load, on_stack, store
 from .machine import after, call_kernel, words_at
 
@@ -44,7 +44,7 @@ def encode(
 ) -> tuple[list[int], dict[int, Call]]:
     """The steps' words, and the jumps by their positions. `sharer` gives the kernel that runs a
     step of several blocks."""
-    cache.prepare(call for step in steps for call in step.calls if type(call) is not Label)
+    cache.prepare(call for step in steps for call in step.calls)
     words: list[int] = []
     positions: dict[Call, int] = {}
     for step in steps:
@@ -52,35 +52,36 @@ def encode(
         positions[first] = len(words)
         if type(first) is not Label:
             calls = [each for call in step.calls for each in (call, *call.fallbacks)]
-            body = [word for call in calls for word in _encode_call(call, step.items, places)]
+            start = len(words)
             words += len(calls), step.items, step.block
             words += sharer(step.parallel) if step.block < step.items else 0, step.parallel
-            words += first.error is not None, first.toll, 0, STEP_HEADER + len(body)
-            words += body
+            words += first.error is not None, first.toll, 0, 0
+            for call in calls:
+                _encode_call(words, call, step.items, places)
+            words[start + LENGTH] = len(words) - start
     jumps = {position: call for call, position in positions.items() if call.target}
     for position, call in jumps.items():
         words[position + TARGET] = positions[call.target or call]
     return words, jumps
 
 
-def _encode_call(call: Call, items: int, places: Mapping[Storage, Place]) -> Sequence[int]:
+def _encode_call(words: list[int], call: Call, items: int, places: Mapping[Storage, Place]) -> None:
+    assert len(call.words) <= MAX_WORDS
     scale = call.items // items
-    words: list[int] = []
-    pointers: list[int] = []
+    kernel = cache.address(call.factory, call.settings, call.layout)
+    words += kernel, scale, len(call.words), len(call.pointers), 0, len(call.fallbacks)
+    start = len(words)
+    words += call.words
     shifts: list[int] = []
-    for argument in flatten(call.arguments):
-        if type(argument) is Operand:
-            base, offset, per_thread = places[argument.buffer.storage]
-            pointers += len(words), base, 0 if per_thread else argument.step * scale, per_thread
-            for count, stride in argument.buffer.shifts:
-                place = places[count.storage]
-                shifts += len(words), place.base, place.offset + count.offset, stride
-            argument = offset + argument.buffer.offset
-        words.append(argument)
-    assert len(words) <= MAX_WORDS
-    kernel = cache.address(call.factory, call.settings, layout(call.arguments))
-    counts = len(words), len(pointers) // 4, len(shifts) // 4, len(call.fallbacks)
-    return [kernel, scale, *counts, *words, *pointers, *shifts]
+    for word, (buffer, step, _) in zip(call.pointers, call.operands):
+        base, offset, per_thread = places[buffer.storage]
+        words[start + word] += offset
+        words += word, base, 0 if per_thread else step * scale, per_thread
+        for count, stride in buffer.shifts:
+            place = places[count.storage]
+            shifts += word, place.base, place.offset + count.offset, stride
+    words[start - CALL_HEADER + SHIFTS] = len(shifts) // 4
+    words += shifts
 
 
 @inlined

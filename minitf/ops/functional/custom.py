@@ -5,13 +5,11 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ...base import dtypes, nest
-from ...base.errors import InvalidArgumentError, OutOfRangeError
-from ...base.shapes import TensorSpec
-from ...compiler.ir import Node, Op, Spec, Subgraph
+from ...base import nest
+from ...compiler.ir import Node, Op, Subgraph
 from ...core.apply import apply, graph_of
 from ...core.context import context
-from ...core.convert import as_tensor, convert_to_tensor, is_tensor
+from ...core.convert import as_tensor, is_tensor
 from ...core.primitives import filled_like
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
@@ -21,8 +19,8 @@ from ...kernels.runtime.calls import Buffer
 from .. import subgraphs
 from ..autograph import converted
 from ..control import traced_or_eager
-from ..routines import Routine, call, routine_op
 from ..shape import stop_gradient
+from .python_functions import PythonFunction, add_node
 
 
 def _lower_results(*buffers: Buffer, count: int, **gradient: object) -> Any:
@@ -119,7 +117,7 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
 
             trace = Trace(dense, [x.spec for x in results])
             free = subgraphs.free_values(trace)
-            attrs = {
+            attrs: dict[str, Any] = {
                 "count": len(results),
                 "gradient": subgraphs.closed(trace, free),
                 "given": tuple(x is not None for x in trace.returned),
@@ -131,34 +129,6 @@ def custom_gradient(f: Callable[..., Any] | None = None) -> Any:
     return decorated
 
 
-class PythonFunction(Routine):
-    def __init__(self, function: Callable[..., Any], inputs: list[Tensor], kinds: Any) -> None:
-        self._function, self._is_listed = function, isinstance(kinds, list | tuple)
-        kinds = [x.dtype if isinstance(x, TensorSpec) else x for x in nest.flatten(kinds)]
-        super().__init__(inputs, [Spec(dtypes.as_dtype(kind), None) for kind in kinds])
-
-    def replay(self, *operands: Any) -> Sequence[Tensor]:
-        try:
-            returned = self._function(*operands)
-        except StopIteration:
-            raise OutOfRangeError(
-                "A Python function that ran as an op has no more values"
-            ) from None
-        count = len(self.specs)
-        is_many = isinstance(returned, list | tuple) and (
-            count != 1 or len(returned) == 1 and self._is_listed
-        )
-        results = list(returned) if is_many else [returned]
-        if count and len(results) != count:
-            raise InvalidArgumentError(
-                f"The function gave {len(results)} values, but Tout has {count}"
-            )
-        return [convert_to_tensor(x, spec.dtype) for x, spec in zip(results, self.specs)]
-
-
-_PY_FUNCTION = routine_op("EagerPyFunc")
-
-
 def py_function(
     func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None
 ) -> Any:
@@ -167,9 +137,10 @@ def py_function(
         raise TypeError("py_function needs Tout, the dtypes of the results; [] if there are none")
     if func is None or inp is None:
         return _decorating(py_function, func, Tout, name)
-    routine = PythonFunction(func, list(map(as_tensor, inp)), Tout)
-    graph = context.graph or graph_of(routine.inputs)
-    results = call(_PY_FUNCTION, routine, name=name) if graph else routine.replay(*routine.inputs)
+    function = PythonFunction(func, Tout)
+    inputs = list(map(as_tensor, inp))
+    graph = context.graph or graph_of(inputs)
+    results = add_node(function, inputs, name) if graph else function(*inputs)
     if not results:
         return graph.nodes[-1] if graph else []
     return results if isinstance(Tout, list | tuple) else results[0]
