@@ -168,3 +168,14 @@ def test_a_table_in_a_session():
         table, words = v1.lookup.StaticVocabularyTable(contents, 1), v1.placeholder(tf.string)
         session.run([table.initializer, v1.tables_initializer()])
         assert session.run(table.lookup(words), {words: ["b", "z"]}).tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("keys", [[5, 0, -1], [5, -7, 2**40]])
+def test_integer_keys_near_and_far_are_found(keys):
+    initializer = tf.lookup.KeyValueTensorInitializer(np.int64(keys), np.int64([10, 20, 30]))
+    table, absent = tf.lookup.StaticHashTable(initializer, -9), [1, 6, -2, 2**63 - 1, -(2**63)]
+    assert (
+        table.lookup(tf.constant(keys + absent, tf.int64)).numpy().tolist()
+        == [10, 20, 30] + [-9] * 5
+    )
+    assert table.lookup(tf.constant(5, tf.int64)) == 10
