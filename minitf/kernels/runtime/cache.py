@@ -6,13 +6,10 @@ stale or unwritable cache can cause is a recompile.
 """
 
 import contextlib
-import dis
 import functools
 import gc
 import hashlib
-import inspect
 import os
-import re
 import signal
 import sys
 import tempfile
@@ -21,13 +18,11 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-import llvmlite
-
-from .calls import Call, Label, layout
+from .calls import Call, layout
 from .host import cpu, usable_cores
+from .naming import name_of
 
 CHECKSUM_BYTES = 32
 KERNELS_A_PROCESS = 6  # about as many are compiled in the time that one takes to start
@@ -84,7 +79,7 @@ def without_collections() -> Iterator[None]:
 @without_collections()
 def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> int:
     """Where the machine code of `factory(*settings)` is, for arguments of this layout."""
-    name = _name(factory, settings, layout)
+    name = name_of(factory, settings, layout)
     with _lock:
         from llvmlite import binding
 
@@ -98,13 +93,13 @@ def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any)
 
 def prepare(calls: Iterable[Call]) -> None:
     """If many of these calls' kernels are missing, compile them on all cores."""
-    every = (each for call in calls if type(call) is not Label for each in (call, *call.fallbacks))
+    every = (each for call in calls for each in (call, *call.fallbacks))
     new = [call for call in every if (call.factory, call.settings) not in _prepared]
     if len(new) < 2 * KERNELS_A_PROCESS:
         return
     _prepared.update((call.factory, call.settings) for call in new)
     kernels = dict.fromkeys((call.factory, call.settings, layout(call.arguments)) for call in new)
-    missing = [kernel for kernel in kernels if not os.path.exists(folder() / _name(*kernel))]
+    missing = [kernel for kernel in kernels if not os.path.exists(folder() / name_of(*kernel))]
     if len(missing) >= 2 * KERNELS_A_PROCESS and not hasattr(sys, "frozen"):
         from .compilers import share
 
@@ -147,12 +142,6 @@ def _announce() -> None:
 
 
 @functools.cache
-def _name(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any) -> str:
-    recipe = repr((_environment(), _describe(factory), _describe(settings), layout))
-    return f"{factory.__name__.strip('_')}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
-
-
-@functools.cache
 def _engine() -> tuple[Any, Any]:
     from llvmlite import binding
 
@@ -161,61 +150,6 @@ def _engine() -> tuple[Any, Any]:
     target = binding.Target.from_triple(binding.get_process_triple())
     machine = target.create_target_machine(cpu().name, cpu().features, opt=3, jit=True)
     return binding.create_mcjit_compiler(binding.parse_assembly(""), machine), machine
-
-
-@functools.cache
-def _environment() -> str:
-    return repr((_digest(__name__), cpu(), sys.platform, sys.version, llvmlite.__version__))
-
-
-@functools.cache
-def _sources() -> list[tuple[bytes, bytes, set[bytes]]]:
-    """Each module of this package: its name, its text, and the words in its relative imports."""
-    found = []
-    for path in sorted(Path(__file__).parents[1].rglob("*.py")):
-        text = path.read_bytes()
-        imports = b" ".join(re.findall(rb"from \.[^\n(]*(?:\([^)]*)?", text))
-        found.append((path.stem.encode(), text, set(re.findall(rb"\w+", imports))))
-    return found
-
-
-@functools.cache
-def _digest(module: str) -> str:
-    """Of a module of this package, and of all those that it imports, directly or not."""
-    names: set[bytes] = set()
-    reached = {module.rpartition(".")[2].encode()}
-    while reached != names:
-        names = reached
-        reached = names.union(*(imported for name, _, imported in _sources() if name in names))
-    texts = (text for name, text, _ in _sources() if name in names)
-    return hashlib.sha256(b"".join(texts)).hexdigest()
-
-
-def _describe(setting: Any) -> Any:
-    """What decides the code that a setting gives, in a form that is the same in every process."""
-    if isinstance(setting, tuple):
-        return [_describe(part) for part in setting]
-    if isinstance(setting, CodeType):
-        return setting.co_code, setting.co_names, _describe(setting.co_consts)
-    if isinstance(setting, ModuleType):
-        is_ours = setting.__name__.startswith("minitf.kernels.")
-        return setting.__name__, is_ours and _digest(setting.__name__)
-    setting = inspect.unwrap(setting) if callable(setting) else setting
-    if not isinstance(setting, FunctionType):
-        return repr(setting)
-    code = setting.__code__
-    captured = tuple(cell.cell_contents for cell in setting.__closure__ or ())
-    if str(setting.__module__).startswith("minitf.kernels."):
-        return _digest(setting.__module__), setting.__qualname__, _describe((code, captured))
-    used = tuple(setting.__globals__.get(name) for name in _global_names(code))
-    return _describe((code, captured, used, setting.__defaults__))
-
-
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from (line.argval for line in dis.get_instructions(code) if "LOAD_GLOBAL" in line.opname)
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):  # a function or a comprehension inside
-            yield from _global_names(constant)
 
 
 def _checksum(name: str, code: bytes) -> bytes:

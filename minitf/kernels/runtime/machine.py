@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable
-from typing import Any
 
 from llvmlite import ir
 
@@ -13,37 +12,37 @@ from .lanes import INT32, INT64, Number, Pointer, Vector, inlined, llvm_type, sp
 FLUSH_DENORMALS = 0x8040 if IS_X86 else 1 << 24  # its bits in x86's MXCSR, and in Arm's FPCR
 
 
-def _word(x: Number) -> ir.Value:
+def _word(x: Number | Pointer) -> ir.Value:
     if isinstance(x, Pointer):
         return lanes.builder.ptrtoint(x.value, llvm_type(INT64))
     return splat(x, INT64).value
 
 
 @inlined
-def words_at(address: Number) -> Any:
+def words_at(address: Number) -> Pointer:
     """The memory at an address, as 64-bit words."""
     return Pointer(lanes.builder.inttoptr(_word(address), llvm_type(INT64).as_pointer()), INT64)
 
 
 @inlined
-def address_of(pointer: Any) -> Number:
+def address_of(pointer: Pointer) -> Number:
     return Vector(_word(pointer), INT64)
 
 
 @inlined
-def after(pointer: Any, count: Number) -> Any:
+def after(pointer: Pointer, count: Number) -> Pointer:
     """The pointer, moved on by `count` values."""
     return pointer + count
 
 
 @inlined
-def call_kernel(address: Number, count: Number, arguments: Any) -> Number:
+def call_kernel(address: Number, count: Number, arguments: Pointer) -> Number:
     signature = ir.FunctionType(llvm_type(INT64), [llvm_type(INT64)] * 2)
     function = lanes.builder.inttoptr(_word(address), signature.as_pointer())
     return Vector(lanes.builder.call(function, [_word(count), _word(arguments)]), INT64)
 
 
-def c_function(name: str) -> Callable[..., Any]:
+def c_function(name: str) -> Callable[..., Number]:
     """A function of this process whose arguments and result are pointers or integers."""
 
     @inlined
@@ -57,19 +56,19 @@ yield_core = c_function("SwitchToThread" if os.name == "nt" else "sched_yield")
 
 
 @inlined
-def atomic_read(words: Any, index: Number) -> Number:
+def atomic_read(words: Pointer, index: Number) -> Number:
     return Vector(lanes.builder.load_atomic((words + index).value, "seq_cst", 8), INT64)
 
 
 @inlined
-def atomic_add(words: Any, index: Number, amount: Number) -> Number:
+def atomic_add(words: Pointer, index: Number, amount: Number) -> Number:
     """Add, and return what was there before."""
     address = (words + index).value
     return Vector(lanes.builder.atomic_rmw("add", address, _word(amount), "seq_cst"), INT64)
 
 
 @inlined
-def atomic_swap(words: Any, index: Number, value: Number) -> Number:
+def atomic_swap(words: Pointer, index: Number, value: Number) -> Number:
     address = (words + index).value
     return Vector(lanes.builder.atomic_rmw("xchg", address, _word(value), "seq_cst"), INT64)
 
@@ -106,7 +105,7 @@ def set_float_mode(bits: Number) -> None:
 
 
 @inlined
-def prefetch(pointer: Any, index: Number) -> None:
+def prefetch(pointer: Pointer, index: Number) -> None:
     """Start bringing a value into the second-level cache. Any address is harmless."""
     address = lanes.builder.bitcast((pointer + index).value, ir.IntType(8).as_pointer())
     for_reading, level, of_data = map(llvm_type(INT32), (0, 2, 1))

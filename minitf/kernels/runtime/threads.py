@@ -11,13 +11,12 @@ import ctypes
 import os
 import signal
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
 from . import cache, machine
 from .host import usable_cores
-from .lanes import compiled
+from .lanes import Pointer, compiled
 from .machine import address_of, after, atomic_add, atomic_read, atomic_swap, words_at
 from .table import BLOCK, ITEMS, run_block
 
@@ -45,7 +44,7 @@ def _wait_a_moment(turn: int) -> None:
 
 
 @compiled
-def _take_blocks(pool: Any, thread: int) -> None:
+def _take_blocks(pool: Pointer, thread: int) -> None:
     """Run blocks until no share has any left, starting with this thread's own."""
     shares = pool[SHARES]
     for turn in range(shares):
@@ -62,12 +61,15 @@ def _take_blocks(pool: Any, thread: int) -> None:
 
 
 def _share_out() -> Callable[..., None]:
-    def kernel(threads: int, arguments: Any) -> None:
+    def kernel(threads: int, arguments: Pointer) -> None:
         pool, step, bases = arguments[0]
         blocks = (step[ITEMS] + step[BLOCK] - 1) // step[BLOCK]
         shares = max(min(threads, pool[THREADS], blocks), 1)
-        pool[STEP], pool[BASES] = address_of(step), address_of(bases)
-        pool[BLOCKS], pool[SHARES], pool[DONE] = blocks, shares, 0
+        pool[STEP] = address_of(step)
+        pool[BASES] = address_of(bases)
+        pool[BLOCKS] = blocks
+        pool[SHARES] = shares
+        pool[DONE] = 0
         for share in range(shares - 1, -1, -1):
             seat = after(pool, SEATS + share * SEAT_WORDS)
             atomic_swap(seat, LEFT, (share + 1) * blocks // shares - share * blocks // shares)
@@ -170,9 +172,10 @@ def _hire() -> None:
     start = ctypes.PYFUNCTYPE(word, word, word)(("PyThread_start_new_thread", ctypes.pythonapi))
     while _workers + 1 < threads:
         work = cache.address(_worker, (), 1)
-        _workers = number = _workers + 1
-        seat = SEATS + number * SEAT_WORDS
-        _state[seat + NUMBER], _state[seat + LOCK] = number, new_lock()
+        _workers += 1
+        seat = SEATS + _workers * SEAT_WORDS
+        _state[seat + NUMBER] = _workers
+        _state[seat + LOCK] = new_lock()
         take_lock(_state[seat + LOCK], 1)
         with _signals_blocked():
             start(work, STATE + 8 * seat)  # should this fail, the others take the thread's share
