@@ -14,7 +14,7 @@ _WINDOWS = {"hann": tf.signal.hann_window, "hamming": tf.signal.hamming_window}
 def _joined(pair: Any) -> Tensor:
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise ValueError(f"x must be a pair of real and imaginary parts, not {pair!r:.60}")
-    return tf.complex(*map(as_floats, pair))
+    return tf.complex(as_floats(pair[0]), as_floats(pair[1]))
 
 
 def _parted(x: Tensor) -> tuple[Tensor, Tensor]:
