@@ -31,6 +31,8 @@ def relu(
     if slope or threshold:
         x = as_tensor(x)
         y = tf.where(x > threshold, x, slope * (x - threshold) if slope else 0)
+    elif max_value == 6:
+        return relu6(x)  # in one pass
     else:
         y = tf.nn.relu(x)
     return y if max_value is None else tf.minimum(y, max_value)

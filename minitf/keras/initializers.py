@@ -26,6 +26,8 @@ class _Seeded(_shared.Random):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if isinstance(self.seed, dict):
+            self.seed = random.SeedGenerator.from_config(self.seed["config"])
         self._take_seed()
 
     def _take_seed(self) -> None:

@@ -284,6 +284,18 @@ def test_a_keras_tensor_is_any_symbolic_one():
     assert not isinstance(tf.ones(2), keras.symbolic.KerasTensor)
 
 
+def test_attention_may_be_made_causal_when_it_is_made():
+    close(L.Attention(causal=True)([X, X]), L.Attention()([X, X], use_causal_mask=True))
+    close(L.Attention(causal=True)([X, X])[:, 0], X[:, 0])
+
+
+def test_seed_generators_in_layers_and_configs():
+    drawn = keras.random.dropout(X, 0.5, seed=L.Dropout(0.1, seed=3).seed_generator)
+    close(drawn, L.Dropout(0.5, seed=3)(X, training=True))
+    made = keras.initializers.HeNormal(keras.random.SeedGenerator(3))
+    close(keras.initializers.get(keras.initializers.serialize(made))((2,)), made((2,)))
+
+
 def test_help_shows_a_layers_real_arguments():
     names = list(inspect.signature(L.Dense).parameters)
     assert names[:4] == ["units", "activation", "use_bias", "kernel_initializer"]

@@ -119,6 +119,8 @@ def write(folder, tf, keras):
             for suffix in ("keras", "h5") if is_keras_3 else ("h5",):
                 model.save(str(folder / f"{number}.{suffix}"))
         except Exception as error:
+            for path in folder.glob(f"{number}.*"):
+                path.unlink()
             print("left out:", use, type(error).__name__)
 
 

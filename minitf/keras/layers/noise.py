@@ -43,6 +43,11 @@ class Random(Builtin):
         self.generator = SeedGenerator(seed)
 
     @property
+    def seed_generator(self) -> SeedGenerator:
+        """For a subclass to pass to `keras.random`."""
+        return self.generator
+
+    @property
     def stream(self) -> Stream:
         """Where its random ops get their states."""
         return stream_of(self.generator)
