@@ -20,14 +20,22 @@ from ...core.apply import apply
 from ...core.tensor import Tensor
 
 _PUNCTUATION = string.punctuation.encode()
-_places: dict[int, dict[Any, int]] = {}
+MAX_TABLE = 1 << 22  # integers up to this are looked up by position, not by hash
+
+_places: dict[int, Any] = {}
 
 
-def _places_in(vocabulary: np.ndarray) -> dict[Any, int]:
-    """It is made once for each vocabulary, which as a tensor's array never changes."""
+def _places_in(vocabulary: np.ndarray) -> Any:
+    """A dict, or an array that ends in -1. It is made once, as a tensor's array never changes."""
     key = id(vocabulary)
     if key not in _places:
-        _places[key] = {token: place for place, token in enumerate(vocabulary.tolist())}
+        is_integer = vocabulary.dtype.kind == "i" and vocabulary.size
+        if is_integer and -1 <= vocabulary.min() <= vocabulary.max() < MAX_TABLE:
+            table = np.full(int(vocabulary.max()) + 3, -1)  # from -1, Keras's unknown token
+            table[vocabulary.astype(np.int64) + 1] = np.arange(vocabulary.size)
+            _places[key] = table
+        else:
+            _places[key] = {token: place for place, token in enumerate(vocabulary.tolist())}
         weakref.finalize(vocabulary, _places.pop, key, None)
     return _places[key]
 
@@ -39,9 +47,14 @@ def _place_spec(vocabulary: Spec, tokens: Spec, unknown: int | None) -> Spec:
 
 
 def _place(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int | None) -> np.ndarray:
-    defaults = itertools.repeat(-1 if unknown is None else unknown)
-    found = map(_places_in(vocabulary).get, tokens.ravel().tolist(), defaults)
-    places = np.fromiter(found, np.int64, tokens.size).reshape(tokens.shape)
+    known, default = _places_in(vocabulary), -1 if unknown is None else unknown
+    if isinstance(known, np.ndarray):
+        positions = np.add(tokens, 1, dtype=np.int64).view(np.uint64)  # a negative one is vast
+        places = known[np.minimum(positions, np.uint64(len(known) - 1)).view(np.int64)]
+        places = np.where(places < 0, default, places)
+    else:
+        found = map(known.get, tokens.ravel().tolist(), itertools.repeat(default))
+        places = np.fromiter(found, np.int64, tokens.size).reshape(tokens.shape)
     if unknown is None and (places < 0).any():
         lacking = tokens[places < 0][:5].tolist()
         raise InvalidArgumentError(f"num_oov_indices is 0, but the vocabulary lacks {lacking}")
