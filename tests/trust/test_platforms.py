@@ -106,6 +106,7 @@ def test_messages_can_be_written_in_any_code_page():
     for path in [*ROOT.glob("minitf/**/*.py"), *ROOT.glob("examples/*.py")]:
         nodes = list(ast.walk(ast.parse(path.read_bytes())))
         docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        docstrings |= {x.value for x in nodes if isinstance(x, ast.keyword) and x.arg == "doc"}
         texts = [x for x in nodes if isinstance(x, ast.Constant) and isinstance(x.value, str)]
         found += [
             f"{path.name}:{x.lineno}"
