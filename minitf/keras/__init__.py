@@ -28,6 +28,7 @@ from .losses import Loss
 from .metrics import Metric
 from .models import Model, Sequential
 from .optimizers import Optimizer
+from .symbolic import KerasTensor
 from .variable import Variable
 
 if TYPE_CHECKING:

@@ -345,6 +345,7 @@ def test_a_copy_trains_its_own_weights():
 def test_compile_survives_its_config():
     model, other = regressor(), regressor()
     loss, scores = keras.losses.Huber(0.5), ["mae", keras.metrics.AUC(9), keras.losses.mse]
+    scores += [keras.metrics.MeanMetricWrapper(keras.losses.huber, delta=0.1)]
     model.compile(keras.optimizers.Adam(0.1), loss, metrics=scores)
     other.compile_from_config(model.get_compile_config())
     assert other.fit(X, Y, 5, **QUIET).history == model.fit(X, Y, 5, **QUIET).history
@@ -526,3 +527,20 @@ def test_an_only_compiled_metric_answers_in_the_list_as_in_keras_2():
     model = regressor(metrics=[keras.metrics.AUC(curve="PR")])
     model.evaluate(X, Y, verbose=0)
     assert model.metrics[-1].curve == "PR"
+
+
+@pytest.mark.parametrize(("steps", "passes"), [(None, [0, 2, 4]), (3, [0, 1, 2])])
+def test_epochs_use_the_same_passes_of_a_seeded_shuffle_as_in_keras(steps, passes):
+    def shuffled():
+        return tf.data.Dataset.range(9).shuffle(9, seed=1).batch(3)
+
+    class Spy(keras.Model):
+        def train_step(self, data):
+            seen.extend(data.numpy())
+            return {}
+
+    seen, spy, reference = [], Spy(), shuffled()
+    orders = [np.concatenate(list(reference)) for _ in range(5)]
+    spy.compile(run_eagerly=True)
+    spy.fit(shuffled(), epochs=3, steps_per_epoch=steps, verbose=0)
+    assert seen == [x for number in passes for x in orders[number]]

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import weakref
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -229,4 +229,11 @@ class MeanMetricWrapper(Mean):
         super().update_state(as_tensor(converted(self.fn)(y_true, y_pred, **self.options)), weight)
 
     def get_config(self) -> dict[str, Any]:
-        return super().get_config() | self.options
+        takes_fn = type(self).__init__ is MeanMetricWrapper.__init__
+        return super().get_config() | self.options | ({"fn": self.fn} if takes_fn else {})
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        if isinstance(config.get("fn"), dict):  # as a file has it
+            config = config | {"fn": tf.keras.metrics.get(config["fn"])}
+        return cls(**config)

@@ -204,8 +204,8 @@ class Feed:
         if not hasattr(self, "layout"):
             raise ValueError("The data has no batches. Is it a generator that was used up before?")
 
-    def end_epoch(self) -> None:
-        """For sources that want to be told."""
+    def end_epoch(self, count: int) -> None:
+        """Told that an epoch has ended, after so many batches."""
 
     def restart(self) -> None:
         self._rest = iter(())
@@ -245,16 +245,14 @@ class ArrayFeed(Feed):
 class StreamFeed(Feed):
     """Anything that gives ready batches when it is iterated over."""
 
+    _specs: Sequence[Any] = ()  # of the ragged and sparse parts of a batch, if they are declared
+
     def __init__(self, source: Any, expected: Expected, class_weight: Any) -> None:
         self._source, self._expected, self._class_weight = source, expected, class_weight
-        if hasattr(source, "cardinality"):
-            self._expected = expected._replace(keeps_floats=True)  # a dataset's dtypes are chosen
-            count = int(source.cardinality())
-            self.steps, self.is_endless = count if count >= 0 else None, count == -1
-        elif hasattr(source, "__len__"):
-            self.steps = len(source)
-        self._specs = _composites(getattr(source, "element_spec", None))
-        self._is_plain = False  # whether the elements are flat tuples of tensors
+        self.steps = self._length()
+
+    def _length(self) -> int | None:
+        return len(self._source) if hasattr(self._source, "__len__") else None
 
     def _elements(self) -> Iterable[Any]:
         return self._source
@@ -263,18 +261,46 @@ class StreamFeed(Feed):
         return map(self._as_batch, self._elements())
 
     def _as_batch(self, element: Any) -> Batch:
-        if self._is_plain:  # a dataset's elements are all alike, and a plan checks their shapes
-            first = element[0].array.shape[:1]
-            if first and all(x.array.shape[:1] == first for x in element):
-                return element
         data = checked_arrays(element, self._expected, self._class_weight)
-        if hasattr(self._source, "cardinality") and self._class_weight is None:
-            is_tuple = type(element) is tuple and len(element) > 1
-            self._is_plain = is_tuple and all(type(x) is Tensor for x in element)
         layout = Layout(data, self._specs)
         if layout.key != vars(self).setdefault("layout", layout).key:
             raise ValueError("The batches of `x` must all be nested in the same way")
         return flat(data)
+
+
+class DatasetFeed(StreamFeed):
+    """A `tf.data.Dataset`, whose elements are all alike and have the dtypes that were chosen."""
+
+    _is_plain = False  # whether the elements are flat tuples of tensors, which need no converting
+    _taken = 0  # batches, in all epochs
+
+    def __init__(self, source: Any, expected: Expected, class_weight: Any) -> None:
+        self._size = int(source.cardinality())
+        super().__init__(source, expected._replace(keeps_floats=True), class_weight)
+        self._specs, self.is_endless = _composites(source.element_spec), self._size == -1
+
+    def _length(self) -> int | None:
+        return self._size if self._size >= 0 else None
+
+    def _as_batch(self, element: Any) -> Batch:
+        if self._is_plain:  # a plan checks the rest of their shapes
+            first = element[0].array.shape[:1]
+            if first and all(x.array.shape[:1] == first for x in element):
+                return element
+        is_tuple = type(element) is tuple and len(element) > 1 and self._class_weight is None
+        self._is_plain = is_tuple and all(type(x) is Tensor for x in element)
+        return super()._as_batch(element)
+
+    def end_epoch(self, count: int) -> None:
+        # Keras begins a pass as soon as one ends, even if it then drops it. A seeded shuffle
+        # counts the passes, so this decides the order of every later epoch.
+        self._taken += count
+        if self._size > 0 and self._taken % self._size == 0:
+            self._rest = self._one_pass()
+
+    def restart(self) -> None:
+        super().restart()
+        self._taken = 0
 
 
 class SequenceFeed(StreamFeed):
@@ -290,7 +316,7 @@ class SequenceFeed(StreamFeed):
         order = self._shuffler.permutation(count).tolist() if self._shuffler else range(count)
         return map(self._source.__getitem__, order)
 
-    def end_epoch(self) -> None:
+    def end_epoch(self, count: int) -> None:
         self._source.on_epoch_end()
 
 
@@ -330,12 +356,12 @@ def feed_of(
         rows = tf.data.Dataset.from_tensor_slices(_as_tuples(data))
         rows = rows.shuffle(len(rows)) if shuffle else rows
         size = positive(DEFAULT_BATCH_SIZE if batch_size is None else batch_size, "batch_size")
-        return StreamFeed(rows.batch(size), expected, None)
+        return DatasetFeed(rows.batch(size), expected, None)
     if y is not None or weight is not None:
         raise ValueError(f"With a {type(x).__name__} as `x`, `y` and weights come in its batches")
     if hasattr(x, "on_epoch_end"):
         return SequenceFeed(x, expected, class_weight, shuffle)
-    return StreamFeed(x, expected, class_weight)
+    return (DatasetFeed if hasattr(x, "cardinality") else StreamFeed)(x, expected, class_weight)
 
 
 def split_off(data: Any, expected: Expected, fraction: float) -> tuple[Any, Any]:

@@ -80,8 +80,8 @@ def run_epoch(
     finally:
         progress.count = count
         progress.close()
+    feed.end_epoch(count)
     if limit is None:
         feed.steps = feed.steps or count
         feed.restart()
-    feed.end_epoch()
     return results
