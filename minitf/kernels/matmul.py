@@ -14,6 +14,7 @@ A is never copied. Its value (i, p) is read at `row_offsets[i] + depth_offsets[p
 matrix, or the overlapping patches of an image, only need other offsets.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ LINE = 16  # float32 values in a cache line
 ROW_BLOCK = 528  # a multiple of every tile's height
 PANEL_BYTES = 128 << 10  # 32 to 256 KB were within 5% of each other on 1,000-wide layers
 MAX_DEPTH_BLOCK = 1024
+LONG_DEPTH = 128  # repays fetching the tile's place in C while the products are added up
 FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
 SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
 BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)
@@ -148,11 +150,18 @@ def tile_multiplier(height: int, vectors: int, lanes: int) -> Callable[..., None
             for span, total in zip(spans, totals):
                 store(row + span, total, columns - span)
 
+    @inlined
+    def fetch_tile(c_rows: Pointers) -> None:
+        for row, span in itertools.product(c_rows, [*spans, vectors * lanes - 1]):
+            prefetch(row, span)
+
     @compiled
     def multiply_tile(top: int, ahead: Pointer, job: Arguments, tables: Arguments) -> None:
         c, a, panel, stride, columns, depth, is_first = job
         c_offsets, a_offsets, a_depths, b_lines = tables
         a_rows, tile = rows_from(a, a_offsets, top), empty_tile(c)
+        if depth >= LONG_DEPTH:
+            fetch_tile(rows_from(c, c_offsets, top))
         for p in range(depth):  # all the time goes here
             tile = add_products(tile, a_rows, a_depths[p], after(panel, p * stride))
             if vectors > 1:  # if A is transposed, this is for a later tile
