@@ -145,7 +145,7 @@ def assert_near(
     rounding = 10 * float(np.finfo(x.dtype.numpy).eps)
     rtol, atol = (rounding if given is None else given for given in (rtol, atol))
     is_near = abs(x - y) <= atol + rtol * abs(y)
-    return Assert(is_near, _facts(message, "x ≈ y", x=x, y=y), summarize, name)
+    return Assert(is_near, _facts(message, "x ~= y", x=x, y=y), summarize, name)
 
 
 def _on_rank(holds: Callable[[Any, Any], Any], words: str) -> Callable[..., Any]:

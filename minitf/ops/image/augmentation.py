@@ -96,14 +96,14 @@ random_crop, stateless_random_crop = _both(
 )
 random_brightness, stateless_random_brightness = _both(
     "random_brightness",
-    "Add one random amount, within ±max_delta, to every value.",
+    "Add one random amount, of up to max_delta either way, to every value.",
     _offset,
     colors.adjust_brightness,
     math.inf,
 )
 random_hue, stateless_random_hue = _both(
     "random_hue",
-    "Turn the hues by one random amount, within ±max_delta.",
+    "Turn the hues by one random amount, of up to max_delta either way.",
     _offset,
     colors.adjust_hue,
     0.5,
