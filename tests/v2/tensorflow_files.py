@@ -59,7 +59,10 @@ def models(tf):
     stack = [first, layers.Dropout(0.5), layers.BatchNormalization(), layers.Dense(2)]
     return {
         "sequential": (keras.Sequential(stack), X),
-        "functional": (keras.Model(ids, layers.concatenate([layers.Dense(1)(both * 2), both])), IDS),
+        "functional": (
+            keras.Model(ids, layers.concatenate([layers.Dense(1)(both * 2), both])),
+            IDS,
+        ),
         "stacked": (keras.Sequential([keras.Input((3, 1)), stacked]), X[..., None]),
         "depthwise": (keras.Sequential(depthwise), X[:, None, None]),
         "own": (Own(), X),

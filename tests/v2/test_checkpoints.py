@@ -98,8 +98,7 @@ def test_a_waiting_restore_gives_way_to_a_later_one_and_is_not_copied(tmp_path):
     model = Lazy()
     for path in paths:
         Checkpoint(model).read(path)
-    twin = copy.deepcopy(model)
-    assert float(twin()) == 19
+    assert float(copy.deepcopy(model)()) == 19
     model()
     assert [x.numpy().tobytes() for x in model.variables] == expected
 
@@ -160,6 +159,39 @@ def test_the_stored_version_1_file_still_opens():
     assert model.w.numpy().tolist() == [0.25, -0.5]
     assert optimizer.get_slot(model.w, "momentum").numpy().tolist() == [-0.75, 1.5]
     assert [x.numpy().tolist() for x in extras] == [[b"\0\xff", b""], [True, False], [[2**40, -1]]]
+
+
+def test_a_reader_shows_a_folders_newest_checkpoint(tmp_path):
+    v1.train.Saver({"w": tf.Variable([1, 2])}).save(None, tmp_path / "c", write_meta_graph=False)
+    reader = tf.train.load_checkpoint(tmp_path)
+    assert (reader.has_tensor("w"), reader.has_tensor("b")) == (True, False)
+    assert reader.get_variable_to_dtype_map() == {"w": tf.int32}
+    assert reader.debug_string() == b"w (int32) [2]\n"
+
+
+def test_a_manager_initializes_on_the_first_run_and_restores_on_the_next(tmp_path):
+    def start():
+        w = tf.Variable(0.0)
+        manager = CheckpointManager(Checkpoint(w=w), tmp_path, 1, init_fn=lambda: w.assign(1.0))
+        return manager.restore_or_initialize(), w.assign_add(1.0).numpy(), manager.save()
+
+    first = start()
+    assert first[:2] == (None, 2) and start()[:2] == (first[2], 3)
+
+
+def test_a_match_of_only_the_counter_is_trivial(tmp_path):
+    path = Checkpoint(w=tf.Variable(1.0)).save(tmp_path / "c")
+    Checkpoint(w=tf.Variable(0.0)).restore(path).assert_nontrivial_match()
+    with pytest.raises(AssertionError, match="No variable"):
+        Checkpoint().restore(path).expect_partial().assert_nontrivial_match()
+
+
+def test_a_session_initializes_what_it_cannot_restore(tmp_path):
+    path = Checkpoint(a=tf.Variable(7.0)).write(tmp_path / "c")
+    with v1.Graph().as_default(), v1.Session() as session:
+        a, b = v1.Variable(1.0), v1.Variable(2.0)
+        Checkpoint(a=a, b=b).read(path).initialize_or_restore(session)
+        assert session.run([a, b]) == [7, 2]
 
 
 def renamed(tmp_path):

@@ -180,6 +180,12 @@ def test_a_list_of_datasets_can_be_sliced():
     assert listed(datasets.interleave(lambda x: x, 2)) == [0, 5, 1, 6, 7]
 
 
+def test_options_change_no_element():
+    options = tf.data.Options()
+    options.deterministic, options.threading.private_threadpool_size = False, 2
+    assert listed(Dataset.range(3).with_options(options)) == [0, 1, 2]
+
+
 def wide(count):
     """Rows of a kilobyte, each of which is made only when it is read."""
     return Dataset.range(count).map(lambda n: n + np.zeros(128, np.int64))

@@ -1,6 +1,7 @@
 """Datasets and iterators in traced functions and in checkpoints."""
 
 import itertools
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -134,6 +135,13 @@ def test_later_epochs_are_shuffled_as_they_would_have_been(tmp_path):
     taken(first, 12)
     Checkpoint(iterator=second).read(Checkpoint(iterator=first).write(tmp_path / "c"))
     assert taken(second, 40) == taken(first, 40)
+
+
+def test_the_stored_version_1_position_still_resumes():
+    """It was saved after one whole pass of the dataset, and then 7 elements of this iterator."""
+    iterator = iter(Dataset.range(5).shuffle(5).repeat())
+    Checkpoint(iterator=iterator).read(Path(__file__).parent / "samples" / "iterator_version_1")
+    assert taken(iterator, 8) == [0, 4, 1, 3, 1, 2, 4, 0]
 
 
 def test_resuming_does_not_compute_the_elements_that_it_skips(tmp_path):

@@ -23,6 +23,7 @@ from .chunks import Chunks, Element, begun, elements_of
 from .history import History
 from .running import compute
 
+POSITION_VERSION = 1
 MOST_STEPS_TRACED = 5000  # in one graph, past which a Python loop is surely endless
 
 
@@ -54,16 +55,20 @@ class Cursor:
             vars(self._saved)["on_restore"] = self._resume
         if not self._taken:  # a shuffle has no order to note until it has begun
             self._elements = begun(self._elements)
-        place = {"version": 1, "taken": self._taken, "history": self._history.record}
+        place = {"version": POSITION_VERSION, "taken": self._taken, "history": self._history.record}
         self._saved.array = boxed(json.dumps(place).encode())
         return self._saved
 
     def _resume(self, saved: np.ndarray) -> None:
         try:
             place = json.loads(saved.item())
+            if place["version"] != POSITION_VERSION:
+                raise ValueError
             self._taken, self._history = int(place["taken"]), History(place["history"])
         except (ValueError, KeyError, TypeError):
-            raise DataLossError("The checkpoint does not hold an iterator's position") from None
+            raise DataLossError(
+                "The iterator's position is damaged, or from a newer minitf"
+            ) from None
         self._elements = self._elements_after(self._taken)
 
     def _elements_after(self, count: int) -> PythonIterator[Element]:
