@@ -1,7 +1,8 @@
 """What the networks share: their arguments, their last layers, and the loading of weights."""
 
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ...base.help import documented
@@ -22,6 +23,10 @@ class Weights(NamedTuple):
     md5: str | None
 
 
+def _dense(x: Tensor, classes: int, activation: Any) -> Tensor:
+    return layers.Dense(classes, activation, name="predictions")(x)
+
+
 class Architecture(NamedTuple):
     name: str
     body: Callable[[Tensor], Tensor]  # from images to feature maps
@@ -30,12 +35,29 @@ class Architecture(NamedTuple):
     size: int = 224  # of the images that it was trained on
     least_size: int = 32
     neck: Callable[[Tensor], Tensor] = lambda x: POOLINGS["avg"](name="avg_pool")(x)
+    classifier: Callable[[Tensor, int, Any], Tensor] = _dense
     names_pooling: bool = False
 
 
 def published(folder: str, name: str, with_top: str, without_top: str) -> tuple[Weights, Weights]:
     stem = f"{folder}/{name}_weights_tf_dim_ordering_tf_kernels"
     return Weights(f"{stem}.h5", with_top), Weights(f"{stem}_notop.h5", without_top)
+
+
+def nearest_trained(
+    weights: Any, alpha: float, alphas: Sequence[float], shape: Any, sizes: Sequence[int]
+) -> tuple[int, int | None]:
+    """For a network with weights at several widths and sizes: the size whose weights suit images
+    of this shape, and the size in the model's name."""
+    rows, columns = shape[:2]
+    size = rows if rows == columns and rows in sizes else 224
+    if weights != "imagenet":
+        return size, rows
+    if alpha not in alphas:
+        raise ValueError(f"There are ImageNet weights for an alpha in {alphas}, not {alpha}")
+    if (rows, columns) != (size, size):
+        warnings.warn(f"There are weights for squares of {sizes}; using 224's", stacklevel=3)
+    return size, size
 
 
 def _image_shape(network: Architecture, given: Any, include_top: bool, is_trained: bool) -> Any:
@@ -75,8 +97,7 @@ def build(
     images = layers.Input(shape) if input_tensor is None else input_tensor
     x = network.body(images)
     if include_top:
-        x = network.neck(x)
-        x = layers.Dense(classes, classifier_activation, name="predictions")(x)
+        x = network.classifier(network.neck(x), classes, classifier_activation)
     elif pooling in POOLINGS:  # like Keras, take anything else for no pooling
         x = POOLINGS[pooling](name=f"{pooling}_pool" if network.names_pooling else None)(x)
     nodes = ancestors([images], set())

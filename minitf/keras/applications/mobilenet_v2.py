@@ -1,12 +1,11 @@
 """MobileNetV2 (Sandler and others, 2018): narrow layers, widened briefly to be filtered."""
 
-import warnings
 from typing import Any
 
 from ...core.tensor import Tensor
 from .. import layers
 from ..models import Model
-from .building import Architecture, Weights, build
+from .building import Architecture, Weights, build, nearest_trained
 from .imagenet_utils import decode_predictions, within_one  # noqa: F401
 
 preprocess_input = within_one
@@ -67,14 +66,8 @@ def MobileNetV2(
 ) -> Model:
     """A small, quick network; `alpha` scales its width. The other arguments are as for `VGG16`."""
     given = input_shape or (None if input_tensor is None else input_tensor.shape[1:])
-    rows, columns = given[:2] if given else (224, 224) if include_top else (None, None)
-    size = rows if rows == columns and rows in _SIZES else 224
-    if weights == "imagenet":
-        if alpha not in _ALPHAS:
-            raise ValueError(f"There are ImageNet weights for an alpha in {_ALPHAS}, not {alpha}")
-        if (rows, columns) != (size, size):
-            warnings.warn(f"There are weights for squares of {_SIZES}; using 224's", stacklevel=2)
-        rows = size
+    shape = given or [224 if include_top else None] * 2
+    size, rows = nearest_trained(weights, alpha, _ALPHAS, shape, _SIZES)
     stem = f"mobilenet_v2/mobilenet_v2_weights_tf_dim_ordering_tf_kernels_{float(alpha)}_{size}"
     network = Architecture(
         f"mobilenetv2_{alpha:.2f}_{rows}",
