@@ -14,7 +14,7 @@ from ..kernels.runtime.calls import Buffer, Label
 from . import control, passes
 from .ir import VARIANT, Node, Op, Spec, Subgraph, Value, either
 from .lists import TensorList, boxed, new_buffer
-from .plan import Operand
+from .plan import Operand, array_of
 from .segment import NotNative, Segment
 
 
@@ -115,7 +115,7 @@ def interpreter(node: Node) -> Callable[..., Sequence[np.ndarray]]:
     first = node.subgraphs[0]
 
     def run(selector: Operand, *operands: Operand) -> Sequence[np.ndarray]:
-        number = chosen(getattr(selector, "array", selector), len(branches))
+        number = chosen(array_of(selector), len(branches))
         return branches[number](control.as_arguments(first, operands))
 
     return run

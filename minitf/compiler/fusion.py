@@ -20,15 +20,12 @@ BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the fir
 LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks
 
+Uses = list[tuple[Storage, bool, bool]]  # what a call touches, and whether written and sliced
+
 
 def is_sliced(call: Call, operand: Operand) -> bool:
     """Whether the call's items divide the operand's whole storage among them, in order."""
     return operand.step * call.items == operand.buffer.storage.nbytes
-
-
-def traffic(call: Call) -> int:
-    """The bytes that the call's items go through."""
-    return sum({x.buffer.storage: abs(x.step) for x in call.operands}.values()) * call.items
 
 
 def grain(call: Call) -> float:
@@ -39,39 +36,40 @@ def grain(call: Call) -> float:
 class _Group:
     def __init__(self) -> None:
         self.calls: list[Call] = []
-        self.items, self.traffic, self.grain, self.cost = 0, 0, 0.0, 0.0
+        self.items = self.traffic = 0
+        self.grain = self.cost = 0.0
         self.used: set[Storage] = set()
         self.written: set[Storage] = set()
         self.shared: set[Storage] = set()  # used by some call in another way than sliced
         self.afterwards: list[Call] = []  # cheap calls that run whole, after the group
 
-    def admits(self, call: Call) -> bool:
+    def admits(self, call: Call, uses: Uses) -> bool:
         if not self.calls or call.error or self.calls[0].error:
             return False
         if math.gcd(self.items, call.items) < min(max(self.items, call.items), ENOUGH_ITEMS):
             return False
-        alone = max(self.traffic * self.grain, traffic(call) * grain(call))
-        together = max(self.traffic, traffic(call)) * max(self.grain, grain(call))
-        if together > max(LARGEST_BLOCK_BYTES, 2 * alone):
-            return False  # one needs large blocks, which would push the other out of the cache
-        for operand in call.operands:
-            storage, sliced = operand.buffer.storage, is_sliced(call, operand)
-            changes = operand.written or storage in self.written
-            if changes and (storage in self.shared or not sliced) and storage in self.used:
+        for storage, written, sliced in uses:
+            is_mixed = storage in self.used and (storage in self.shared or not sliced)
+            if is_mixed and (written or storage in self.written):
                 return False
-        return True
+        own_grain = grain(call)
+        alone = max(self.traffic * self.grain, call.traffic * own_grain)
+        together = max(self.traffic, call.traffic) * max(self.grain, own_grain)
+        # Else one needs large blocks, which would push the other out of the cache.
+        return together <= max(LARGEST_BLOCK_BYTES, 2 * alone)
 
-    def add(self, call: Call) -> None:
+    def add(self, call: Call, uses: Uses) -> None:
         self.calls.append(call)
         self.cost += call.cost
         self.items = math.gcd(self.items, call.items)
-        self.traffic, self.grain = max(self.traffic, traffic(call)), max(self.grain, grain(call))
-        for operand in call.operands:
-            self.used.add(operand.buffer.storage)
-            if operand.written:
-                self.written.add(operand.buffer.storage)
-            if not is_sliced(call, operand):
-                self.shared.add(operand.buffer.storage)
+        self.traffic = max(self.traffic, call.traffic)
+        self.grain = max(self.grain, grain(call))
+        for storage, written, sliced in uses:
+            self.used.add(storage)
+            if written:
+                self.written.add(storage)
+            if not sliced:
+                self.shared.add(storage)
 
 
 def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
@@ -82,35 +80,44 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
     last_use: dict[Storage, int] = {}
     last_check = last_update = 0
     for call in calls:
-        # A check counts as a write of what it checks, so that nothing reads that first.
-        uses = [(x.buffer.storage, x.written or bool(call.error)) for x in call.operands]
-        ready = max(
-            (last_use if writes else last_write).get(storage, 0) for storage, writes in uses
-        )
-        is_update = any(writes and storage in variables for storage, writes in uses)
+        uses: Uses = []
+        ready = last_update if call.error else 0
+        is_update = False
+        # Weights that are only being rearranged are wanted whole, by every block of a later group.
+        prepares = call.cost < SERIAL
+        for buffer, step, written in call.operands:
+            storage = buffer.storage
+            # A check counts as a write of what it checks, so that nothing reads that first.
+            written = written or call.error is not None
+            prepares = prepares and (written or storage in variables)
+            if not storage.per_thread:
+                uses.append((storage, written, step * call.items == storage.nbytes))
+                is_update = is_update or (written and storage in variables)
+                if (time := (last_use if written else last_write).get(storage, 0)) > ready:
+                    ready = time
         if is_update:
             ready = max(ready, last_check)  # a run that fails has changed nothing after the check
-        if call.error:
-            ready = max(ready, last_update)
-        # Weights that are only being rearranged are wanted whole, by every block of a later group.
-        prepares = call.cost < SERIAL and all(s in variables for s, writes in uses if not writes)
-        if ready % 2 == 0 and groups[ready // 2].admits(call):
+        if ready % 2 == 0 and groups[ready // 2].admits(call, uses):
             time = ready
         elif call.cost < CHEAP or call.error or prepares:
             time = ready | 1
         else:
             # Of the recent groups, the heaviest is likeliest to be where its result is needed.
             recent = range(max((ready + 1) // 2, len(groups) - 3), len(groups))
-            willing = [index for index in recent if groups[index].admits(call)]
+            willing = [index for index in recent if groups[index].admits(call, uses)]
             if not willing:
                 groups.append(_Group())
             time = 2 * max(willing or [len(groups) - 1], key=lambda index: groups[index].cost)
-        (groups[time // 2].afterwards.append if time % 2 else groups[time // 2].add)(call)
+        if time % 2:
+            groups[time // 2].afterwards.append(call)
+        else:
+            groups[time // 2].add(call, uses)
         last_check = max(last_check, time) if call.error else last_check
         last_update = max(last_update, time) if is_update else last_update
-        for storage, writes in uses:
-            last_use[storage] = max(last_use.get(storage, 0), time)
-            if writes:
+        for storage, written, _ in uses:
+            if last_use.get(storage, 0) < time:
+                last_use[storage] = time
+            if written:
                 last_write[storage] = time
     steps = []
     for group in groups:
@@ -125,12 +132,14 @@ def one_by_one(calls: Iterable[Call]) -> list[Step]:
 
 def in_blocks(calls: list[Call], items: int) -> list[Step]:
     """Choose how many threads share the items, and how many items make a block."""
-    cost = sum(call.cost for call in calls)
+    if len(calls) == 1 and calls[0].cost < threads.SHARE_COST:
+        return [Step(calls, items, items, 0)]
+    cost = sum([call.cost for call in calls])
     efficient = min(items, int(1 / max(map(grain, calls))))  # smaller blocks would repeat work
     # That is still worth it for a second thread, and for any whose share remains long.
     cores = min(threads.count_for(cost), max(efficient, 2, int(cost // LONG_SHARE)))
     if len(calls) > 1:
-        blocks = max(map(traffic, calls)) // BLOCK_BYTES
+        blocks = max([call.traffic for call in calls]) // BLOCK_BYTES
     else:  # a lone call has no use for small blocks, but a few to spare help if a thread is slow
         blocks = 4 * cores if cores > 1 else 1
     blocks = max(min(blocks, efficient) // cores, 1) * cores

@@ -6,6 +6,7 @@ returns the last state, then for each kept value a list with a row for every tur
 """
 
 import functools
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,6 +17,7 @@ from ..kernels import lists as rows
 from ..kernels.elementwise import elementwise
 from ..kernels.jumps import Jump
 from ..kernels.runtime.calls import Buffer, Call, Label, constant, temporary
+from ..kernels.runtime.entry import PAUSE
 from ..kernels.tuned import scalar_loops
 from . import control, passes, settings
 from .ir import VARIANT, ListSpec, Node, Spec, Subgraph, Value, as_attribute, either
@@ -23,9 +25,11 @@ from .lists import TensorList, boxed, new_buffer
 from .plan import Operand, Program
 from .segment import NotNative, Segment
 
-MAX_COUNTED_TURNS = 20_000  # planning takes a microsecond for each
+# Counting takes a microsecond a turn. It is worth more if it gives a list its length.
+MAX_COUNTED_TURNS, MAX_COUNTED_ROWS = 1_000, 20_000
 MAX_UNROLLED_NODES = 2_000
 CALL_COST = 8  # nanoseconds
+WORTH_A_KERNEL = 20_000  # nanoseconds in all
 
 
 def infer(*inputs: Spec, body: Subgraph, carried: int, **others: Any) -> tuple[Spec, ...]:
@@ -58,11 +62,11 @@ def specialise(node: Node, rewriter: passes.Rewriter) -> Sequence[Value] | None:
             lambda x: body if x is node.attrs["body"] else passes.optimise(x, [*specs, *captures]),
         )
         keeps = len(body.outputs) > carried
-        limit = MAX_COUNTED_TURNS if keeps else _turns_to_unroll(node, body)
+        limit = MAX_COUNTED_ROWS if keeps else MAX_COUNTED_TURNS
         turns = _count_turns(Node(node.op, node.inputs, attrs), limit)
     except OpError:  # a body that does not fit these shapes is a mistake only if it runs
         return None
-    if keeps or turns is None:
+    if turns is None or keeps or not _is_unrolled(node, body, turns):
         return rewriter.keep(node.op, node.inputs, {**attrs, "turns": turns})
     state = node.inputs[:carried]
     for _ in range(turns):
@@ -70,15 +74,13 @@ def specialise(node: Node, rewriter: passes.Rewriter) -> Sequence[Value] | None:
     return state
 
 
-def _turns_to_unroll(node: Node, body: Subgraph) -> int:
+def _is_unrolled(node: Node, body: Subgraph, turns: int) -> bool:
     """The one rule: a loop is unrolled if it is short and its shapes change with the turn, so that
     as a loop it could not be native. One that holds another never is: nesting would multiply."""
-    is_known = all(x.spec.known for inner in body.nodes for x in inner.outputs)
-    if is_known or not all(x.spec.known for x in node.inputs):
-        return 0
-    if any(inner.subgraphs for inner in node.attrs["body"].nodes):
-        return 0
-    return MAX_UNROLLED_NODES // (len(body.nodes) + 1)
+    is_native = all(x.spec.known for inner in body.nodes for x in inner.outputs)
+    is_nested = any(inner.subgraphs for inner in node.attrs["body"].nodes)
+    is_short = turns * len(body.nodes) <= MAX_UNROLLED_NODES
+    return is_short and all(x.spec.known for x in node.inputs) and not (is_native or is_nested)
 
 
 def _without_effects(graph: Subgraph, outputs: Sequence[Value]) -> Subgraph | None:
@@ -94,7 +96,7 @@ def _without_effects(graph: Subgraph, outputs: Sequence[Value]) -> Subgraph | No
 def _count_turns(node: Node, limit: int) -> int | None:
     """If the condition depends only on counters that start from constants, run just those."""
     condition, body, carried = (node.attrs[key] for key in ("condition", "body", "carried"))
-    if not limit or "guard" in node.attrs or any(inner.has_effect for inner in condition.nodes):
+    if "guard" in node.attrs or any(inner.has_effect for inner in condition.nodes):
         return None
     counters: list[int] = []
     needed = condition.used_inputs()
@@ -161,7 +163,6 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
     if "turns" not in node.attrs:
         raise NotNative
     carried = node.attrs["carried"]
-    body = passes.read_in_place(node.attrs["body"])
     segment.loops += 1
     first = list(map(segment.buffer, node.inputs))
     state = [
@@ -177,39 +178,51 @@ def emit(segment: Segment, node: Node) -> list[Buffer]:
         calls += rows.blank(growing, zero)
     segment.append(calls, node)
     segment.release(node.inputs[:carried])
+    segment.state.update(buffer.storage for buffer in state)
+
     top = Label()
     end = Label()
     begin = len(segment.calls)
     _emit_tests(segment, node, buffers, end)
+    made = _emit_body(segment, passes.read_in_place(node.attrs["body"]), buffers, carried, top)
+    segment.append(_keep(kept, made[carried:], turn) + control.move(state, made), node)
+    value, expected = _emit_tests(segment, node, buffers, end)
+    segment.calls.pop()  # in place of the last jump out, one back
+    cost = sum(call.cost + CALL_COST for call in segment.calls[segment.calls.index(top, begin) :])
+    total = math.inf if node.attrs["turns"] is None else cost * node.attrs["turns"]
+    back = Jump(top, value, expected, toll=cost)
+    if total < PAUSE:  # it need never pause, and a loop around it counts it in full
+        back.toll = 1
+        back.cost = total
+    segment.calls += back, end
+    if total > WORTH_A_KERNEL and "scalar_loops" not in settings.disabled:
+        lasting = {*segment.variables, *(buffer.storage for buffer in (*state, *kept))}
+        whole = scalar_loops.as_one_call(segment.calls[begin:], lasting)
+        segment.calls[begin:] = whole or segment.calls[begin:]
+    segment.release(node.inputs[carried:])
+    segment.loops -= 1
+    return [*state, *kept]
 
+
+def _emit_body(
+    segment: Segment, body: Subgraph, buffers: Sequence[Buffer], carried: int, top: Label
+) -> list[Buffer]:
+    """Add the body's calls, with the label after those that are needed only once."""
     segment.start(body, buffers)
     once = invariant_nodes(body, carried)
     control.lower_nodes(segment, once)
-    steady = [*first[carried:], *(segment.buffer(x) for inner in once for x in inner.outputs)]
+    steady = [*buffers[carried:], *(segment.buffer(x) for inner in once for x in inner.outputs)]
     held = [buffer.storage for buffer in steady]
     outer_steady = segment.steady
     segment.steady = outer_steady.union(held)
     segment.readers.update(held)  # the next turn reads them again
-    start = len(segment.calls)
     segment.calls.append(top)
     hoisted = set(once)
     control.lower_nodes(segment, [inner for inner in body.nodes if inner not in hoisted])
-    made = list(map(segment.buffer, body.outputs))
-    segment.append(_keep(kept, made[carried:], turn) + control.move(state, made), node)
     segment.release(body.outputs)
-    _emit_tests(segment, node, buffers, end)
-    toll = sum(call.cost + CALL_COST for call in segment.calls[start:])
-    segment.calls += Jump(top, toll=toll), end
-    if "scalar_loops" not in settings.disabled:
-        lasting = {*segment.variables, *(buffer.storage for buffer in (*state, *kept))}
-        whole = scalar_loops.as_one_call(segment.calls[begin:], lasting)
-        segment.calls[begin:] = whole or segment.calls[begin:]
-
     segment.readers.subtract(held)
-    segment.release(node.inputs[carried:])
     segment.steady = outer_steady
-    segment.loops -= 1
-    return [*state, *kept]
+    return list(map(segment.buffer, body.outputs))
 
 
 def _keep(kept: Sequence[Buffer], values: Sequence[Buffer], turn: Buffer) -> list[Call]:
@@ -221,17 +234,21 @@ def _keep(kept: Sequence[Buffer], values: Sequence[Buffer], turn: Buffer) -> lis
     return calls + elementwise(_plus_one, [turn], [turn]) if kept else []
 
 
-def _emit_tests(segment: Segment, node: Node, buffers: Sequence[Buffer], end: Label) -> None:
-    """Leave unless the condition holds, and the sizes that the body was made for."""
+def _emit_tests(
+    segment: Segment, node: Node, buffers: Sequence[Buffer], end: Label
+) -> tuple[Buffer, int]:
+    """Leave unless the condition holds, and the sizes that the body was made for. Returns the last
+    value that is tested, and what it must be."""
     held = [buffer.storage for buffer in buffers]
     segment.readers.update(held)
-    tests = [(node.attrs["condition"], [True]), (node.attrs.get("guard"), node.attrs.get("sizes"))]
+    tests: list[tuple[Subgraph, Sequence[int]]] = [(node.attrs["condition"], [True])]
+    tests += [(node.attrs["guard"], node.attrs["sizes"])] if node.attrs.get("sizes") else []
     for graph, expected in tests:
-        if graph is not None:
-            found = control.lower_graph(segment, passes.read_in_place(graph), buffers)
-            segment.calls += [Jump(end, *pair, if_equal=False) for pair in zip(found, expected)]
-            segment.release(graph.outputs)
+        found = control.lower_graph(segment, passes.read_in_place(graph), buffers)
+        segment.calls += [Jump(end, *pair, if_equal=False) for pair in zip(found, expected)]
+        segment.release(graph.outputs)
     segment.readers.subtract(held)
+    return found[-1], expected[-1]
 
 
 def interpreter(node: Node) -> Callable[..., Sequence[np.ndarray]]:

@@ -189,7 +189,7 @@ def stages(subgraph: Subgraph, given: Sequence[Spec | Value]) -> Iterator[tuple[
 
 def optimise(subgraph: Subgraph, given: Sequence[Spec | Value]) -> Subgraph:
     """The fast path to the last of the `stages` of a pruned graph: one copy serves three passes."""
-    visitors = [specialise, *[simplify] * _is_on("simplify")]
+    visitors: list[Visitor] = [specialise, *[simplify] * _is_on("simplify")]
     visitors += [common_merger()] * _is_on("merge_common")
     subgraph = rewrite(subgraph, *visitors, given=given)
     subgraph = prune(subgraph) if _is_on("prune") else subgraph

@@ -26,6 +26,10 @@ MAX_WAITING = 100  # nodes in one waiting program, which bounds how deep they ca
 Operand = Any  # a variable, a tensor, or a canonical array
 
 
+def array_of(operand: Operand) -> np.ndarray:
+    return operand.array if isinstance(operand, Value) else operand
+
+
 class Program:
     """A graph, and its plans by the shapes of its inputs."""
 
@@ -54,7 +58,7 @@ class Program:
     def _spec_of(self, value: Value, operand: Operand) -> Spec:
         if not value.is_variable:
             spec = actual_spec(value, operand)
-            return lists.spec_of(getattr(operand, "array", operand)) if spec is VARIANT else spec
+            return lists.spec_of(array_of(operand)) if spec is VARIANT else spec
         if operand.array is None and id(value) in self._used_in_branches:
             # A branch may test for this. Without its shape, only the branch that runs needs it.
             return Spec(value.spec.dtype, None)
@@ -205,5 +209,5 @@ class Plan:
                 registers[number] = result
             for number in finished:
                 registers[number] = None
-        results = (getattr(registers[n], "array", registers[n]) for n in self.outputs)
+        results = (array_of(registers[n]) for n in self.outputs)
         return [x if is_fresh else x.copy() for x, is_fresh in zip(results, self.is_fresh)]

@@ -86,7 +86,7 @@ class Driver:
         self._places = places
         self._working_bytes = working_bytes
         self._jumps = enter.__self__.jumps  # type: ignore[attr-defined]
-        self._lists = [n for n, x in enumerate(arguments) if isinstance(x.spec, ListSpec)]
+        self._lists = {n: x.spec for n, x in enumerate(arguments) if isinstance(x.spec, ListSpec)}
         # The room that each growing list has needed so far, so that the next run starts with it.
         self._capacities = {n: 0 for n, x in enumerate(buffers) if x.storage.grows}
 
@@ -97,9 +97,9 @@ class Driver:
 
     def run(self, *operands: Any) -> Any:
         given = list(operands)
-        for index in self._lists:
-            box = getattr(given[index], "array", given[index])
-            given[index] = lists.to_native(self._arguments[index].spec, box)
+        for index, spec in self._lists.items():
+            box: Any = getattr(given[index], "array", given[index])
+            given[index] = lists.to_native(spec, box)
         return self._drive(given, self._surely)
 
     def _surely(self, *operands: Any) -> Sequence[np.ndarray]:

@@ -14,11 +14,10 @@ from ..kernels.runtime import entry, threads
 from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
-from .errors import Complaint, uninitialised  # noqa: F401
+from .errors import Complaint  # noqa: F401
 from .ir import ControlOp, ListSpec, Node, Subgraph, Value
 from .lists import new_buffer
 from .lowerings import Lowerings, lower
-from .memory import private_array  # noqa: F401
 from .running import PROGRESS_BYTES, Argument, Driver, run_surely
 
 
@@ -53,6 +52,7 @@ class Segment:
         self.uses = uses or Counter()  # by the id of a value, how often the graph uses it
         self.readers: Counter[Storage] = Counter()
         self.steady: set[Storage] = set()  # what the loop that is being lowered never changes
+        self.state: set[Storage] = set()  # what loops pass from turn to turn
         self.depth = 0  # of branches and loops
         self.loops = 0
         for value in inputs:
@@ -95,6 +95,13 @@ class Segment:
             outputs[0] = inputs[0]
         elif op.in_place:
             before = assign(outputs[0], inputs[0])
+        elif op.formula and self.state:  # `total += x` need not be copied back for the next turn
+            alike = (
+                x for value, x in zip(node.inputs, inputs) if value.spec is node.outputs[0].spec
+            )
+            outputs = [x for x in alike if x.storage in self.state and self.is_free(x)][
+                :1
+            ] or outputs
         is_empty = not (has_lists or any(x.spec.size for x in node.outputs or node.inputs[:1]))
         lowered = [] if is_empty else self._lower(op, [*outputs, *inputs], attrs)
         if lowered is None:

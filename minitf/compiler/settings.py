@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 
 from ..kernels import tuned
-from .plan_cache import Plans, forget_plans  # noqa: F401
+from .plan_cache import forget_plans
 
 PASSES = ("fold_constants", "simplify", "merge_common", "prune", "fuse", "reuse_buffers")
 OPTIONAL = (*PASSES, *tuned.NAMES)

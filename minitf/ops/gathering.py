@@ -187,7 +187,8 @@ class IndexedSlices(nest.Composite):
 
     def _with_components(self, components: list[Any]) -> IndexedSlices:
         other = object.__new__(IndexedSlices)  # the parts need not be tensors
-        other.values, other.indices, other.dense_shape = [*components, None][:3]
+        parts: list[Any] = [*components, None]
+        other.values, other.indices, other.dense_shape = parts[:3]
         return other
 
     @property

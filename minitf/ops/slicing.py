@@ -105,7 +105,7 @@ class _Axis(NamedTuple):
 
 
 def _axes(
-    shape: Sequence[int | None], pattern: Pattern, bounds: Bounds, **dynamic: Any
+    shape: Sequence[Any], pattern: Pattern, bounds: Bounds, **dynamic: Any
 ) -> Iterator[_Axis]:
     parts = list(_parts(pattern, bounds, dynamic))
     spare = len(shape) - sum(mark is not None and mark is not Ellipsis for mark in pattern)
@@ -128,7 +128,7 @@ def _axes(
         elif (step := part.ends(0, 0, 1)[2]) == 0:
             raise ShapeError("a slice's step cannot be zero")
         elif is_static:
-            picked = range(size or 0)[slice(*part.ends(None, None, None))]
+            picked = range(size)[slice(*part.ends(None, None, None))]
             if type(length) is int and length != len(picked):
                 raise ShapeError(f"{length} entries from there on are beyond dimension {axis}")
             yield _Axis(part, axis, picked.start, picked.step, len(picked))
@@ -246,7 +246,7 @@ SLICE: Op = Op(
 )
 
 
-def write_slice(whole: Buffer, value: Buffer, hole: Sequence[int | None], **index: Any) -> Any:
+def write_slice(whole: Buffer, value: Buffer, hole: Sequence[Any], **index: Any) -> Any:
     """The calls that write a value, which may broadcast, to a slice of the shape `hole`."""
     if None in hole or 0 in hole:
         return None if None in hole else []

@@ -331,7 +331,7 @@ CONCAT = Op(
     python=_concat,
     gradient=lambda node, g, wanted: [apply(_SPLIT, g[0], node.outputs[1])],
 )
-_SPLIT = Op(
+_SPLIT: Op = Op(
     "TensorListSplit", lambda x, lengths: VARIANT, _split, gradient=per_input(_split_gradient)
 )
 

@@ -42,8 +42,8 @@ def as_one_call(calls: Sequence[Call], lasting: Collection[Storage]) -> list[Cal
     errors = [call.error for call in calls if call.error]
 
     def place(buffer: Buffer) -> Place:
-        if _is_literal(buffer):
-            return buffer.dtype.str, buffer.storage.array.view(buffer.dtype).item()
+        if (literal := _literal(buffer)) is not None:
+            return buffer.dtype.str, literal
         shifts = tuple((place(count), stride) for count, stride in buffer.shifts)
         return numbers[buffer.storage], buffer.dtype.str, buffer.offset, shifts
 
@@ -93,22 +93,23 @@ def _is_scalar(call: Call) -> bool:
     return call.factory is _map and call.arguments[0][0].buffer.size == 1
 
 
-def _is_literal(buffer: Buffer) -> bool:
+def _literal(buffer: Buffer) -> int | None:
     array = buffer.storage.array
-    is_integer = array is not None and array.size == 1 and array.dtype.kind in "biu"
-    return is_integer and not buffer.shifts and abs(array.item()) <= MAX_LITERAL
+    if array is None or array.size != 1 or array.dtype.kind not in "biu" or buffer.shifts:
+        return None
+    return array.view(buffer.dtype).item() if abs(array.item()) <= MAX_LITERAL else None
 
 
 def _homes(calls: Sequence[Call], lasting: Collection[Storage]) -> dict[Storage, str]:
     """A scalar is local if it is written, and all reads follow before any loop starts a turn."""
-    turns = {call.target for call in calls if call.toll > 1}
+    turns = {call.target for n, call in enumerate(calls) if call.target in calls[:n]}
     homes: dict[Storage, str] = {}
     recent: set[Storage] = set()
     for call in calls:
         recent = set() if call in turns else recent
         for buffer, _, is_written in sorted(call.operands, key=lambda x: x.written):
             storage = buffer.storage
-            if _is_literal(buffer):
+            if _literal(buffer) is not None:
                 continue
             if buffer.shifts or storage.nbytes != buffer.dtype.itemsize:
                 homes[storage] = MEMORY

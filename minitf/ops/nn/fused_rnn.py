@@ -135,8 +135,8 @@ def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[
     x, weights, bias, *first = primal
 
     def step(share: Tensor, states: list[Tensor]) -> tuple[Tensor, Any]:
-        states = CELLS[node.attrs["cell"]].step(share, matmul(states[0], weights) + bias, *states)
-        return states[0], list(states)
+        new = CELLS[node.attrs["cell"]].step(share, matmul(states[0], weights) + bias, *states)
+        return new[0], list(new)
 
     with GradientTape() as outer:
         outer.watch(inputs)

@@ -1,1 +1,0 @@
-from .modes import stressed  # noqa: F401
