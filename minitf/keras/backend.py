@@ -12,6 +12,7 @@ import minitf as tf
 from ..core.convert import as_tensor
 from ..core.tensor import Tensor
 from ..ops.joining import size_along
+from . import losses
 from .activations import elu, hard_sigmoid, relu, sigmoid, softmax, softplus, softsign, tanh
 from .calling import eagerly, in_train_phase, switch
 from .config import (
@@ -28,6 +29,7 @@ from .config import (
     set_learning_phase,
 )
 from .layers.merging import batch_dot
+from .models import Model
 
 abs, square, exp, log, pow, sign, round = (
     tf.abs,
@@ -227,20 +229,20 @@ def random_uniform(
 def binary_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
     """For each value, where the loss of this name takes a mean."""
     pair = tf.expand_dims(target, -1), tf.expand_dims(output, -1)
-    return tf.keras.losses.binary_crossentropy(*pair, from_logits)
+    return losses.binary_crossentropy(*pair, from_logits)
 
 
 def categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
     """The loss of this name, for one-hot labels."""
-    return tf.keras.losses.categorical_crossentropy(target, output, from_logits)
+    return losses.categorical_crossentropy(target, output, from_logits)
 
 
 def sparse_categorical_crossentropy(target: Any, output: Any, from_logits: bool = False) -> Tensor:
     """The loss of this name, for class numbers."""
-    return tf.keras.losses.sparse_categorical_crossentropy(target, output, from_logits)
+    return losses.sparse_categorical_crossentropy(target, output, from_logits)
 
 
 def function(inputs: Any, outputs: Any) -> Callable[[Any], Any]:
     """From arrays to arrays, between some of a model's symbolic tensors."""
-    model = tf.keras.Model(inputs, outputs)
+    model = Model(inputs, outputs)
     return lambda arrays: tf.nest.map_structure(get_value, model(arrays))

@@ -220,8 +220,8 @@ class Layer(WeightOwner):
             caller.turn = next(_turns)
         if record.turn != caller.turn:
             record.turn, record.losses = caller.turn, ()
-        training = self._settle_training(form, args, kwargs, inherited)
-        mask = self._settle_mask(form, args, kwargs) if masking.masks or "mask" in kwargs else None
+        training = self._resolve_training(form, args, kwargs, inherited)
+        mask = self._resolve_mask(form, args, kwargs) if masking.masks or "mask" in kwargs else None
         caller.training, caller.is_inside = training, True
         # Masks, losses and the inherited flag would not cross the edge of a tf.function.
         is_inlined = form.uncompiled and (context.graph or context.tapes or training is True)
@@ -245,7 +245,7 @@ class Layer(WeightOwner):
         return outputs
 
     @staticmethod
-    def _settle_training(
+    def _resolve_training(
         form: Form, args: tuple[Any, ...], kwargs: dict[str, Any], inherited: Any
     ) -> Any:
         """Put `training` among the keywords, or take it out, as `call` wants. Returns its value."""
@@ -260,7 +260,7 @@ class Layer(WeightOwner):
         return training
 
     @staticmethod
-    def _settle_mask(form: Form, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    def _resolve_mask(form: Form, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if form.mask is not None and form.mask < len(args):
             return args[form.mask]
         mask = kwargs.get("mask")

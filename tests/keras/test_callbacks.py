@@ -156,3 +156,13 @@ def test_progbar_averages_by_steps(capsys):
     bar.add(3, [("loss", 1.0), ("rate", 1.0)])
     bar.add(1, [("loss", 5.0), ("rate", 5.0)])
     assert capsys.readouterr().out.endswith("loss: 2.0000 - rate: 5.0000\n")
+
+
+def test_a_list_of_callbacks_serves_a_loop_of_one_s_own():
+    listeners, model = callbacks.CallbackList(add_history=True), fit()
+    listeners.set_model(model)
+    listeners.set_params({"epochs": 1})
+    listeners.on_train_begin()
+    listeners.on_epoch_end(0, logs={"loss": 2.0})
+    (history,) = listeners.callbacks
+    assert (history.model, history.params, history.history) == (model, {"epochs": 1}, {"loss": [2]})

@@ -544,3 +544,43 @@ def test_epochs_use_the_same_passes_of_a_seeded_shuffle_as_in_keras(steps, passe
     spy.compile(run_eagerly=True)
     spy.fit(shuffled(), epochs=3, steps_per_epoch=steps, verbose=0)
     assert seen == [x for number in passes for x in orders[number]]
+
+
+def test_the_step_that_builds_a_model_serves_the_next_epoch():
+    calls = []
+    model = keras.Sequential([layers.Dense(1), layers.Lambda(lambda x: calls.append(1) or x)])
+    model.compile("adam", "mse")
+    counts = callbacks.LambdaCallback(on_epoch_end=lambda _, logs: logs.update(calls=len(calls)))
+    assert model.fit(X, Y, 8, 2, callbacks=[counts], **QUIET).history["calls"] == [3, 3]
+
+
+def test_the_generator_methods_and_symbolic_ends_of_keras_2():
+    model = regressor()
+    assert model.evaluate_generator(Batches()) == pytest.approx(model.evaluate(X, Y, 8, verbose=0))
+    assert np.array_equal(model.predict_generator(Batches()), model.predict(X, 8, verbose=0))
+    out = model.get_layer("out")
+    head = keras.backend.function([out.get_input_at(0)], [out.get_output_at(0)])
+    assert np.array_equal(head([np.zeros((1, 4))]), [[0]]) and "name=out" in repr(out)
+
+
+def test_resetting_a_model_s_states_reaches_its_layers():
+    model = keras.Sequential([keras.Input((2, 3), 10), layers.SimpleRNN(1, stateful=True)])
+    first, second = (model.predict_on_batch(X.reshape(10, 2, 3)) for _ in range(2))
+    model.reset_states()
+    assert same([model.predict_on_batch(X.reshape(10, 2, 3))], [first]) and not same(first, second)
+
+
+def test_the_global_settings_reach_layers_and_losses():
+    config = keras.backend
+    try:
+        config.set_epsilon(0.25)
+        config.set_image_data_format("channels_first")
+        config.set_learning_phase(True)
+        assert keras.losses.mape([0.0], [1.0]) == 400 and config.image_dim_ordering() == "th"
+        assert layers.GlobalMaxPool2D()(tf.ones([1, 5, 2, 2])).shape == (1, 5)
+        assert tf.reduce_max(layers.Dropout(0.5, seed=0)(tf.ones([1, 50]))) == 2
+    finally:
+        config.set_epsilon(1e-7)
+        config.set_image_data_format("channels_last")
+        config.clear_session()
+    assert layers.Dense(1).name == "dense" and not config.learning_phase()

@@ -221,16 +221,16 @@ def test_some_missing_gradients_warn():
 def test_a_config_makes_the_same_optimizer(name):
     schedule = optimizers.schedules.PiecewiseConstantDecay([2], [0.1, 0.01])
     original = type(optimizers.get(name))(schedule, clipvalue=1.5)
-    twin = optimizers.deserialize(optimizers.serialize(original))
-    assert twin.get_config() == original.get_config()
-    assert twin.clipvalue == 1.5 and float(twin.learning_rate) == pytest.approx(0.1)
+    other = optimizers.deserialize(optimizers.serialize(original))
+    assert other.get_config() == original.get_config()
+    assert other.clipvalue == 1.5 and float(other.learning_rate) == pytest.approx(0.1)
 
 
 def test_a_deep_copy_carries_on_alone():
     optimizer, w = optimizers.Adam(0.1), tf.Variable(START)
     descend(optimizer, w)
-    twins = copy.deepcopy((optimizer, w))
-    np.testing.assert_array_equal(descend(*twins), descend(optimizer, w))
+    copies = copy.deepcopy((optimizer, w))
+    np.testing.assert_array_equal(descend(*copies), descend(optimizer, w))
 
 
 def test_an_optimizer_of_ones_own():
@@ -299,7 +299,7 @@ class LaterMomentum(tf.optimizers.Optimizer):
     def update_step(self, gradient, variable):
         speed = self.speeds[self._index_dict[self._var_key(variable)]]
         speed.assign(speed * 0.5 - self.learning_rate * gradient)
-        variable.assign_add(speed)
+        self.assign(variable, variable + speed)
 
 
 @pytest.mark.parametrize("kind", [Momentum, LaterMomentum])

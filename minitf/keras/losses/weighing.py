@@ -20,7 +20,7 @@ def as_floats(y_true: Any, y_pred: Any) -> tuple[Tensor, Tensor]:
 
 
 def same_rank(a: Tensor, b: Tensor) -> tuple[Tensor, Tensor]:
-    """Settle a trailing axis of 1, so that (n,) against (n, 1) does not broadcast to (n, n)."""
+    """Match a trailing axis of 1, so that (n,) against (n, 1) does not broadcast to (n, n)."""
     if a.ndim is None or b.ndim is None:
         return a, b
     if b.ndim == a.ndim + 1:

@@ -61,6 +61,7 @@ class Compilable:
 
     # What the model that inherits this provides.
     __call__: Any
+    call: Any
     losses: Any
     trainable: Any
     trainable_variables: Any
@@ -266,7 +267,8 @@ class Compilable:
 
     def _check_labels(self, y: Any) -> None:
         """A model with symbolic outputs knows its classes. Any other leaves this to its loss."""
-        if self._training.loss and self._wiring and y is not None:
+        is_wired = self._wiring and self.call.__module__.startswith("minitf.")
+        if self._training.loss and is_wired and y is not None:
             outputs = self._wiring.outputs
             self._training.loss.check_labels(self._outputs_of(outputs), y)
 
@@ -287,7 +289,8 @@ class Compilable:
                 return result if returns else None
 
             eagerly = self._training.steps.are_eager(self)
-            steps[mode, layout.key] = Step(body, layout, eagerly, optimizer)
+            traced = functools.partial(self._training.steps.carry_over, self, steps)
+            steps[mode, layout.key] = Step(body, layout, eagerly, optimizer, traced)
         return steps[mode, layout.key]
 
     def _logs_after(self, returned: Any) -> Logs:

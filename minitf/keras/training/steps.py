@@ -48,19 +48,22 @@ def _as_numpy(results: Any) -> Any:
 
 
 class Step:
+    """`body` takes a batch. `traced` is told of each trace, which may have built the model."""
+
     def __init__(
         self,
         body: Callable[[Any], Any],
         layout: Layout,
         eagerly: bool,
-        optimizer: Any = None,
+        optimizer: Any,
+        traced: Callable[[], None],
     ) -> None:
         self._body, self._layout, self._eagerly = body, layout, eagerly
         self._traces: TraceCache[Trace] = TraceCache()
         self._latest: Trace | None = None
         self._seen: tuple[Spec, ...] = ()  # specs that cover the batches so far
         self._needs_sizes = False
-        self._optimizer = optimizer
+        self._optimizer, self._traced = optimizer, traced
         self._revision = self._present_revision()
 
     def _present_revision(self) -> int:
@@ -110,6 +113,7 @@ class Step:
         with tracing:
             trace = self._traces.trace(specs, make, "The model")
             self._revision = self._present_revision()
+            self._traced()
         return trace
 
 
@@ -147,13 +151,20 @@ class Steps:
         attributes = [value for layer in self.layers(model) for value in vars(layer).values()]
         return list(nest.unique(parts_in(attributes, Metric)))
 
-    def current(self, model: Any) -> dict[Any, Any]:
-        state = (
+    def _state(self, model: Any) -> tuple[Any, ...]:
+        return (
             *[(x, x.trainable, getattr(x, "_revision", 0)) for x in self.layers(model)],
             *[weight.trainable for weight in self._weights],
             model.optimizer,
             model.run_eagerly or Function.run_eagerly,
         )
+
+    def carry_over(self, model: Any, steps: dict[Any, Step]) -> None:
+        """The steps that built the model go on serving it, now that it has its weights."""
+        self._by_state.setdefault(self._state(model), steps)
+
+    def current(self, model: Any) -> dict[Any, Step]:
+        state = self._state(model)
         if (steps := self._by_state.get(state)) is None:
             if len(self._by_state) >= MAX_STATES:
                 self._by_state.clear()
