@@ -28,7 +28,7 @@ _SENTENCES = {
 
 
 def out_of_scope(name: str) -> str | None:
-    """The sentence for a dotted name such as "train.Example", if it is left out on purpose."""
+    """The sentence for a dotted name such as "train.Server", if it is left out on purpose."""
     return _SENTENCES.get(name)
 
 
