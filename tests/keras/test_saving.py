@@ -104,6 +104,13 @@ def test_a_checkpoint_waits_for_a_model_to_be_built(tmp_path):
     same(twin(X), want)
 
 
+def test_only_a_checkpoint_may_be_written_before_a_model_is_built(tmp_path):
+    Net().save_weights(tmp_path / "ckpt")
+    assert tf.train.latest_checkpoint(tmp_path)
+    with pytest.raises(ValueError, match="not built"):
+        Net().save_weights(tmp_path / "w.weights.h5")
+
+
 def test_a_checkpoint_resumes_dropout_where_it_was(tmp_path):
     model, twin = (keras.Sequential([L.Dense(50), L.Dropout(0.5)]) for _ in range(2))
     step = tf.function(lambda: model(X, training=True))

@@ -135,12 +135,12 @@ def _require_built(model: Any, purpose: str) -> None:
 def save_weights(model: Any, filepath: Any, overwrite: bool, save_format: str | None) -> None:
     """A name that is not an HDF5 file's is a checkpoint's, as in Keras 2."""
     path = _writable(filepath, overwrite)
-    _require_built(model, "save")
     with eagerly():
         if not _is_hdf5(path, save_format) and not path.endswith(".keras"):
             checkpoint = tf.train.Checkpoint(model).write(path)
             update_checkpoint_state(os.path.dirname(path), checkpoint)
             return
+        _require_built(model, "save")
         with atomic_write(path) as file, _hdf5_into(file) as root:
             if path.endswith(".weights.h5"):
                 layouts.write_tree(root, model, saved_optimizer(model))
