@@ -2,7 +2,6 @@ import os
 import shutil
 import signal
 import sys
-import traceback
 
 import hypothesis
 import pytest
@@ -34,12 +33,14 @@ def keras_home(tmp_path_factory):
     os.environ["KERAS_HOME"] = str(home)
 
 
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    """h5py has no wheel for the newest Python. Anywhere else, its absence is a failure."""
-    try:
-        return (yield)
-    except ImportError:
-        if sys.version_info >= (3, 15) and "h5" in traceback.format_exc():
-            pytest.importorskip("h5py")
-        raise
+class _SkipWithoutH5py:
+    """The last importer that Python asks."""
+
+    @staticmethod
+    def find_spec(name, path, target=None):
+        if name == "h5py":
+            pytest.skip("h5py has no wheel for this Python", allow_module_level=True)
+
+
+if sys.version_info >= (3, 15):  # on any other, its absence is a failure
+    sys.meta_path.append(_SkipWithoutH5py)

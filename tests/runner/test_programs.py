@@ -1,6 +1,5 @@
 """`minitf run` as a user types it. For a script, plain Python is the judge."""
 
-import multiprocessing
 import os
 import subprocess
 import sys
@@ -63,7 +62,7 @@ import numpy as np, tensorflow as tf
 def facts():
     return tf.__version__, tf.square.__module__.split(".")[0], np.int.__name__
 if __name__ == "__main__":
-    for method in multiprocessing.get_all_start_methods():
+    for method in sys.argv[1:]:
         with multiprocessing.get_context(method).Pool(1) as pool:
             print(*pool.apply_async(facts).get(250), flush=True)
     subprocess.run([sys.executable, "-c", "import sys; print('numpy' in sys.modules, hi)"])
@@ -76,9 +75,10 @@ def test_child_processes_import_the_same_tensorflow(tmp_path, monkeypatch):
     (tmp_path / "site").mkdir()
     (tmp_path / "site/sitecustomize.py").write_text("import builtins; builtins.hi = 'own site'")
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path / "site"), str(ROOT)]))
-    facts, methods = "1.15.5 minitf int\n", len(multiprocessing.get_all_start_methods())
-    status, printed, errors = python(tmp_path, *MINITF_RUN, "--tf1", "parent.py")
-    assert (status, printed) == (0, facts * methods + "False own site\n" + facts), errors
+    facts = "1.15.5 minitf int\n"
+    methods = ["spawn"] if os.name == "nt" else ["spawn", "forkserver", "fork"]
+    status, printed, errors = python(tmp_path, *MINITF_RUN, "--tf1", "parent.py", *methods)
+    assert (status, printed) == (0, facts * len(methods) + "False own site\n" + facts), errors
 
 
 def test_a_1x_program_finds_the_numpy_of_its_day(tmp_path):
