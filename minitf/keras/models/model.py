@@ -71,7 +71,8 @@ class Model(Trainer, Layer):
             if not self.trainable:
                 self.trainable = False
 
-    @functools.wraps(__init__, assigned=())  # for its signature, which help shows as the class's
+    # It borrows that signature, since help shows this method's as the class's.
+    @functools.wraps(__init__, assigned=())  # type: ignore[misc]
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         has_outputs = len(args) > 1 or bool({"outputs", "output"} & kwargs.keys())
         return super().__new__(Functional if cls is Model and has_outputs else cls, *args, **kwargs)
