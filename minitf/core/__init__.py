@@ -10,10 +10,13 @@ variable          the one thing that changes
 autodiff          the backward walk
 tape              GradientTape
 graph             nodes in the order they were made
+graph_def         those nodes as plain records
 session           running parts of a graph
 trace             a Python function as a graph
 trace_cache       traces, kept by what they were made for
+arguments         which calls share a trace
 function          tf.function
 autograph/        Python's if, while and for, rewritten as calls that a trace can see
 planned_backward  a fast path: the backward walk of a tape that repeats, as a plan
+taped_call        a fast path: a traced function under a tape, as a plan each way
 """

@@ -9,6 +9,7 @@ from typing import Any
 
 from ..base.shapes import TensorSpec
 from ..compiler.ir import Spec
+from . import taped_call
 from .apply import MISTAKES
 from .arguments import (
     Arguments,
@@ -59,7 +60,7 @@ class Function:
             key, trace = self._trace_for(arguments, tensors)
             if not kwargs and len(args) == len(tensors) and all(map(is_data, args)):
                 self._prepare_fast_path(args, key)
-            return trace(*tensors)
+            return taped_call.call(trace, tensors)
         except Exception as error:
             without_our_frames(error, keep_last=not isinstance(error, MISTAKES))
             raise
@@ -120,7 +121,7 @@ class Function:
                 return MISSED
             self._latest = trace
             arrays = trace.program.plans.latest(*(trace.captures + args)) if is_plain else None
-        return trace(*args) if arrays is None else trace.results_from(arrays)
+        return taped_call.call(trace, args) if arrays is None else trace.results_from(arrays)
 
     def _prepare_fast_path(self, args: tuple[Any, ...], key: Hashable) -> None:
         self._latest = self._traces.get(key)

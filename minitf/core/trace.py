@@ -30,6 +30,7 @@ class Trace:
     """
 
     concrete: Any = None  # for a trace of a tf.function, the object that shows it to users
+    taped: Any = None  # its plans for a call under an eager tape; False if it can have none
 
     def __init__(
         self,
