@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from .. import libraries
-from ..measuring import Result, Settings, Trial, sample_changes, seconds_once
+from ..measuring import Result, Settings, Trial, seconds_once
 from ..networks import Network, networks
 
 LIBRARIES = ["minitf", *libraries.BACK_ENDS]
-# Adam divides by a gradient's size, so rounding in a gradient near zero shows at full scale.
+# For the loss, and for how much one step changes it.
 TOLERANCE = 0.05
 
 
@@ -51,15 +51,14 @@ def seconds_per_batch(run: Callable[..., object], batch: list[np.ndarray], quick
 def fit(library: str, network: Network, settings: Settings) -> Result:
     model, rng = build(library, network), np.random.default_rng(0)
     x = network.inputs(rng, network.batch)
-    before = model.predict_on_batch(x)
     if network.loss == "mse":
-        y = rng.random(before.shape, np.float32)
+        y = rng.random((len(x), *model.output_shape[1:]), np.float32)
     else:
-        y = rng.integers(before.shape[-1], size=len(x), dtype=np.int32)
+        y = rng.integers(model.output_shape[-1], size=len(x), dtype=np.int32)
     model.compile("adam", network.loss)
     epoch = partial(model.fit, batch_size=network.batch, verbose=0)
-    epoch(x, y)
-    changes = [] if network.is_random else sample_changes([before], [model.predict_on_batch(x)])
+    before, after = epoch(x, y, epochs=2).history["loss"]
+    changes = [] if network.is_random else [[before], [after - before]]
     return Result(seconds_per_batch(epoch, [x, y], settings.quick), changes)
 
 
