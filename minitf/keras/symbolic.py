@@ -8,29 +8,46 @@ some outputs, and goes through them again with real tensors.
 
 from __future__ import annotations
 
+import itertools
+import sys
+import traceback
 from collections.abc import Callable, Iterator, Sequence
+from types import FrameType
 from typing import Any
 
 from ..base import nest
 from ..compiler.ir import Spec
-from ..core.context import context
+from ..core.context import context, is_ours
 from ..core.graph import PLACEHOLDER, Graph, Operation, ancestors
 from ..core.tensor import Tensor
 from ..core.trace import replay
 from ..ops.nn.for_layers import LAYER_CALL
 from . import config, masking
 
+_OPS_SCOPE = "keras_ops_"
+
 
 class Sketch(Graph):
     is_function = True  # so that variables made on the way are made outside it
     parameters = arguments = ()
 
+    _latest_call: FrameType | None = None
+    _calls = 0
+
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
-        return name
+        """The nodes of one call of a `keras.ops` function share a scope: to Keras it is one op."""
+        frames = (frame for frame, _ in traceback.walk_stack(sys._getframe()))
+        ours = itertools.takewhile(is_ours, frames)
+        calls = [x for x in ours if x.f_globals["__name__"].startswith(f"{__package__}.ops")]
+        if not calls:
+            return name
+        if calls[-1] is not self._latest_call:
+            self._latest_call, self._calls = calls[-1], self._calls + 1
+        return f"{_OPS_SCOPE}{self._calls}/{name}"
 
     def forget(self) -> None:
         """Let go of the nodes, so that a model's live only as long as it does."""
-        self.nodes, self.by_name = [], {}
+        self.nodes, self.by_name, self._latest_call = [], {}, None
 
     def stranger_error(self, tensor: Tensor) -> Exception:
         return ValueError(
@@ -116,6 +133,11 @@ def source_name(tensor: Tensor) -> str:
     return call.layer.name if call else tensor.node.op.name.lower()
 
 
+def _are_one_op(first: Operation, second: Operation) -> bool:
+    scope = first.name.partition("/")[0]
+    return scope.startswith(_OPS_SCOPE) and second.name.startswith(f"{scope}/")
+
+
 class Network:
     """The layer calls and ops that lead from `inputs` to `outputs`, and to any added `losses`."""
 
@@ -144,7 +166,7 @@ class Network:
             raise ValueError(f"The name {twice!r} is used by several layers of one model")
 
     def put_in_order(self, layers: Sequence[Any]) -> None:
-        """Follow a file's order. Its writer may have counted as one step what is several here."""
+        """Follow a file's order, since its writer may have counted the steps otherwise."""
         self.layers = [layer for layer in layers if any(layer is x for x in self.layers)]
         remaining = iter(self.layers)
         self.steps = [x if isinstance(x, Operation) else next(remaining) for x in self.steps]
@@ -185,6 +207,7 @@ class Network:
             key = id(owners[node])
             depths[key] = max(node_depths[node], depths.get(key, 0))
             for parent in self._parents(node):
-                node_depths[parent] = max(node_depths[parent], depths[key] + 1)
+                step = 0 if _are_one_op(node, parent) else 1
+                node_depths[parent] = max(node_depths[parent], depths[key] + step)
         unique = {id(owner): owner for owner in owners.values()}
         return sorted(unique.values(), key=lambda owner: -depths[id(owner)])

@@ -72,7 +72,11 @@ class Random(Initializer):
 
 
 class Zeros(Initializer):
-    """All zeros: the default for a bias."""
+    """All zeros: the default for a bias.
+
+    >>> tf.zeros_initializer()([2]).numpy().tolist()
+    [0.0, 0.0]
+    """
 
     def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return creation.zeros(shape, dtype)
@@ -124,7 +128,11 @@ class RandomUniform(Random):
 
 @dataclasses.dataclass(eq=False)
 class RandomNormal(Random):
-    """Values from a normal distribution."""
+    """Values from a normal distribution.
+
+    >>> tuple(tf.random_normal_initializer(stddev=0.1)([2, 3]).shape)
+    (2, 3)
+    """
 
     mean: float = 0.0
     stddev: float = 0.05

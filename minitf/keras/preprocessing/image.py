@@ -49,6 +49,7 @@ class Iterator(PyDataset):
         return self
 
     def __next__(self) -> Any:
+        """The next batch. After the last one it starts again."""
         if self.batch_index == 0:
             self.index_array = None
         batch = self[self.batch_index]
