@@ -133,6 +133,13 @@ def test_mirroring_pixels_of_a_few_channels(dtype):
         np.testing.assert_array_equal(tf.reverse(x, [2]), x[:, :, ::-1])
 
 
+def test_a_large_scatter_is_shared_out_by_columns():
+    for width in (16, 48, 50):
+        rows, picks = np.round(noise(4100, width)), np.arange(4100) * 7 % 31
+        expected = [rows[picks == pick].sum(0) for pick in range(31)]
+        np.testing.assert_array_equal(tf.math.unsorted_segment_sum(rows, picks, 31), expected)
+
+
 def test_long_reductions():
     for shape, axis in [((8192 * 2 + 5,), 0), ((1031, 3), 0), ((2, 4099, 2), 1)]:
         check(
