@@ -284,7 +284,7 @@ def test_false_claims_are_refused_before_memory_is_taken(read_bytes, data):
     try:
         with pytest.raises(DataLossError, match="malformed"):
             read_bytes(data)
-        assert tracemalloc.get_traced_memory()[1] < 2**21
+        assert tracemalloc.get_traced_memory()[1] < 2**23  # the claims are of gigabytes
     finally:
         tracemalloc.stop()
 

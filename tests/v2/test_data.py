@@ -43,6 +43,10 @@ STAGES = [
     (lambda d, n: d.batch(n).unbatch(), lambda xs, n: xs),
     (lambda d, n: d.batch(n).batch(1).unbatch().unbatch(), lambda xs, n: xs),
     (lambda d, n: d.batch(n).map(tf.reduce_sum), lambda xs, n: list(map(sum, groups(xs, n)))),
+    (
+        lambda d, n: d.batch(3).rebatch(n).map(tf.reduce_max),
+        lambda xs, n: list(map(max, groups(xs, n))),
+    ),
     (lambda d, n: d.cache(), lambda xs, n: xs),
     (lambda d, n: d.concatenate(d.take(n)), lambda xs, n: xs + xs[:n]),
     (

@@ -142,6 +142,12 @@ class Dataset(Mixing):
             batches = self._changed(functools.partial(composites.split, self.element_spec))
         return batches._piped("Unbatch", stages.unbatch, spec=spec, size=size)
 
+    def rebatch(
+        self, batch_size: Any, drop_remainder: Any = False, name: str | None = None
+    ) -> Self:
+        """The rows of all the elements, in new batches of one size."""
+        return self.unbatch().batch(batch_size, drop_remainder)
+
     def window(
         self,
         size: Any,
