@@ -2,7 +2,7 @@
 
 from ...base.errors import ShapeError
 from ...compiler.ir import Op
-from ...compiler.segment import Complaint
+from ...compiler.errors import Complaint
 from ...core.apply import apply
 from ...core.tensor import Tensor
 from ...kernels import index
