@@ -307,8 +307,11 @@ class BatchNormalization(Layer, keras.BatchNormalization):
         self.fused = fused is not False
 
     def call(self, inputs: Tensor, training: Any = False, mask: Any = None) -> Tensor:
-        outputs = super().call(inputs, training, mask)
         is_fused = self.fused and inputs.ndim in self.fused_ranks and self.axis in (-1, 1, 3)
+        if training_flag(training) is False and not is_fused:
+            with counted_as(7 + self.scale):  # however few ops minitf needs
+                return super().call(inputs, training, mask)
+        outputs = super().call(inputs, training, mask)
         if is_fused and self.trainable and training_flag(training) is not False:
             # For images, 1.x moves towards the unbiased variance, which is a little larger.
             variance = tf.stop_gradient(self._batch_moments(inputs, mask)[1])
