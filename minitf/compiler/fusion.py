@@ -15,7 +15,7 @@ from ..kernels.runtime.table import Step
 
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
 SERIAL = 2 * threads.SHARE_COST  # a call too short to share between threads
-LONG_SHARE = 200_000  # nanoseconds
+LONG_SHARE = 30_000  # nanoseconds. Planned for 64 threads, a step then does at most twice the work
 BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
 LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks

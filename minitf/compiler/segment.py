@@ -261,7 +261,7 @@ class Segment:
                 list(zip(buffers, uses)), self.results, steps, places, working_bytes
             )
             self.enter, self.run = table, functools.partial(run_surely, table, arguments)
-        nbytes = 2048 + 2 * table.__self__.nbytes  # type: ignore[attr-defined]
+        nbytes = 4096 + 2 * table.__self__.nbytes  # type: ignore[attr-defined]
         self.__dict__ = {"enter": self.enter, "run": self.run, "nbytes": nbytes}
         return self
 

@@ -13,7 +13,6 @@ from unittest import mock
 import numpy as np
 
 from minitf.compiler import memory, settings
-from minitf.compiler.plan_cache import Plans
 from minitf.core import planned_backward
 
 from . import modes
@@ -312,16 +311,21 @@ class Program:
     def check_planned_walk(self):
         """A tape that is walked again and again gets a plan. Returns whether this one did."""
         y = next((x for x in reversed(self.registers) if x.dtype.kind == "f"), None)
-        tensors, made = self.mode.values, None
+        tensors, planned = self.mode.values, []
+        gradients = planned_backward.Walk.gradients
         for x in self.leaves_behind(y)[:2] if y else ():
             walk = Instruction("gradient", None, _gradient_of_sum, [y.number, x.number], True)
-            with self.explained(f"a walk from {y.number} to {x.number}"):
-                with mock.patch.object(planned_backward, "WALKS_BEFORE_PLANNING", 1):
-                    self.mode.gradient(tensors[y.number], tensors[x.number], None)
-                    made = Plans.made
-                    actual = self.mode.gradient(tensors[y.number], tensors[x.number], None)
+            with (
+                self.explained(f"a walk from {y.number} to {x.number}"),
+                mock.patch.object(planned_backward, "WALKS_BEFORE_PLANNING", 1),
+                mock.patch.object(planned_backward.Walk, "gradients", autospec=True) as spy,
+            ):
+                spy.side_effect = gradients
+                self.mode.gradient(tensors[y.number], tensors[x.number], None)
+                actual = self.mode.gradient(tensors[y.number], tensors[x.number], None)
                 self.judge.check(walk, np.asarray(actual))
-        return made is not None and Plans.made > made + 1  # the walk, and its plan
+                planned.append(spy.called)
+        return any(planned)
 
     def random_circumstances(self):
         passes = self.choice([(), (), settings.OPTIONAL, (self.choice(settings.OPTIONAL),)])
