@@ -22,6 +22,7 @@ from .plan_cache import Plans
 from .segment import Segment, count_uses
 
 MAX_WAITING = 100  # nodes in one waiting program, which bounds how deep they can nest
+NODE_BYTES = 2048  # about what a node keeps alive
 
 Operand = Any  # a variable, a tensor, or a canonical array
 
@@ -39,6 +40,11 @@ class Program:
         self.outputs = subgraph.outputs
         self.plans = Plans()
         self._lowerings: dict[Hashable, Lowering] = {}
+
+    @property
+    def nbytes(self) -> int:
+        """About what it keeps alive, apart from its plans."""
+        return 2 * NODE_BYTES * (len(self.subgraph.nodes) + 1)
 
     def __call__(self, *operands: Operand) -> Sequence[np.ndarray]:
         """The outputs' arrays. The latest plan checks its own operands, so it is tried first."""
@@ -85,7 +91,7 @@ class Program:
             plan = parts[0].compile()
         else:
             plan = Plan(subgraph, parts)
-        self.plans.remember(specs, plan, 2048 + plan.nbytes + _folded_bytes(subgraph))
+        self.plans.remember(specs, plan, NODE_BYTES + plan.nbytes + _folded_bytes(subgraph))
         return plan
 
 
@@ -199,7 +205,7 @@ class Plan:
                 run = part.compile().run if isinstance(part, Segment) else part
             self.steps.append((run, sources, targets, {*sources, *targets} - needed))
             needed.update(sources)
-            self.nbytes += getattr(part, "nbytes", 2048)
+            self.nbytes += getattr(part, "nbytes", NODE_BYTES)
         self.steps.reverse()
 
     def run(self, *operands: Operand) -> Sequence[np.ndarray]:

@@ -145,7 +145,7 @@ class Segment:
             call.source = node.source
             if call.error:
                 call.error.blame = node.op, [x.spec for x in node.inputs], node.source
-        self.calls += calls
+        self.calls += [call for call in calls if call.items]  # an empty batch may leave none
 
     def bind(self, values: Iterable[Value], buffers: Iterable[Buffer]) -> None:
         for value, buffer in zip(values, buffers):

@@ -6,7 +6,10 @@ from typing import Any
 from .copy import as_bits, copy_row, lanes_in
 from .runtime.calls import Buffer, Call, constant
 from .runtime.lanes import INT64, inlined, lanes_of, load, store
-from .runtime.machine import after, c_function
+from .runtime.machine import after, c_function, prefetch
+
+AHEAD = 8  # picks: how early a scatter fetches the row that it will change
+SPAN, MANY = 16, 1 << 16  # the columns of a cache line; and values that repay sharing them out
 
 new_integer, drop = c_function("PyLong_FromLongLong"), c_function("Py_DecRef")
 call_with = c_function("PyObject_CallOneArg")
@@ -78,12 +81,14 @@ def update_lanes(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
 def _scatter(combine: Callable[[Any, Any], Any]) -> Callable[..., None]:
     update = update_lanes(combine)
 
-    def kernel(_: int, arguments: Any) -> None:
-        table, indices, updates, picks, width = arguments[0]
+    def kernel(spans: int, arguments: Any) -> None:
+        table, indices, updates, picks, width, span = arguments[0]
         for pick in range(picks):
-            for column in range(0, width, lanes_in(table)):
-                target = after(table, indices[pick] * width + column)
-                update(target, after(updates, pick * width + column), width - column)
+            row, coming = indices[pick] * width, indices[min(pick + AHEAD, picks - 1)] * width
+            for column in range(0, spans * span, lanes_in(table)):
+                prefetch(table, coming + column)
+                source = after(updates, pick * width + column)
+                update(after(table, row + column), source, spans * span - column)
 
     return kernel
 
@@ -95,8 +100,12 @@ def scatter(
     if updates.size == 0:
         return []
     width = updates.size // indices.size
-    arguments = table.write(), indices.read(), updates.read(), indices.size, width
-    return [Call((_scatter, combine), 1, arguments, indices.size * (2 + width / 8))]
+    # Threads cannot divide the picks, which may repeat, but they can divide the columns.
+    span = SPAN if width % SPAN == 0 and updates.size >= MANY else width
+    step = span if span < width else 0
+    arguments = table.write(step), indices.read(), updates.read(step), indices.size, width, span
+    cost = indices.size * (2 + width / 8)
+    return [Call((_scatter, combine), width // span, arguments, cost, -(-width // span // 2))]
 
 
 def replace(old: Any, new: Any) -> Any:

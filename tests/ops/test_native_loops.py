@@ -417,3 +417,16 @@ def test_a_branch_may_ask_whether_a_variable_has_a_value():
         assert session.run(value) == -1
         session.run(variable.initializer)
         assert session.run(value) == 3
+
+
+def test_a_loop_over_a_dataset_may_train_a_layer_that_takes_moments():
+    layer = tf.keras.layers.BatchNormalization(momentum=0.0)
+    layer.build([None, 1])
+
+    @tf.function
+    def run(dataset):
+        for batch in dataset:
+            layer(batch, training=True)
+
+    run(tf.data.Dataset.from_tensor_slices(np.float32([[1], [2], [3], [5], [7]])).batch(3))
+    assert layer.moving_mean.numpy().tolist() == [6]

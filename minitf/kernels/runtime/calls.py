@@ -213,13 +213,6 @@ def _code_of(dtype: np.dtype) -> str:
     return dtype.str
 
 
-def layout(argument: Any) -> Any:
-    """The types of a call's arguments: a dtype's name for a pointer, None for an integer."""
-    if type(argument) is tuple:
-        return tuple(map(layout, argument))
-    return argument.buffer.dtype.str if type(argument) is Operand else None
-
-
 def merge_axes(
     shape: Sequence[int], strides: Sequence[Sequence[int]]
 ) -> tuple[list[int], list[list[int]]]:
