@@ -298,7 +298,7 @@ def test_order_and_running_sums_of_every_length(dtype):
 def test_a_broadcast_that_is_reduced_as_it_is_computed(checked):
     for a, b, axis in [
         ((37, 1, 16), (70, 16), 2),
-        ((4 * LANES + 5, 1, 131), (5, 131), 2),
+        ((69, 1, 131), (5, 131), 2),
         ((3, 9, 1, 20), (3, 1, 67, 20), 3),
         ((70, 33, 1), (70, 1, 19), 0),
     ]:
