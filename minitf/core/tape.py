@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
-
-import numpy as np
 
 from ..base import nest
 from ..compiler import settings
 from ..compiler.ir import Node, Op
-from .apply import Attributes, apply
+from .apply import Attributes
 from .autodiff import Gradient, backpropagate, blocking_node, or_zeros
 from .context import context, user_source
 from .convert import as_tensor
 from .planned_backward import Entry, planned_gradients
-from .primitives import BROADCAST_TO, PACK, shape_of
 from .tensor import Tensor, TensorLike
 from .variable import Variable
 
@@ -33,6 +30,9 @@ class GradientTape:
     >>> float(tape.gradient(loss, w))
     6.0
     """
+
+    jacobian: Callable[..., Any]  # these two need ops, so ops/operators.py attaches them
+    batch_jacobian: Callable[..., Any]
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self.persistent = persistent
@@ -101,7 +101,7 @@ class GradientTape:
         """
         if target is None:
             raise TypeError("The target of a gradient is None: does the loss function return it?")
-        targets = [target] if type(target) is Tensor else self._as_targets(target)
+        targets = [target] if type(target) is Tensor else self.as_targets(target)
         seeds = output_gradients
         if seeds is not None:
             given = nest.flatten(seeds) if nest.is_nested(target) else [seeds]
@@ -112,8 +112,8 @@ class GradientTape:
         gradients = or_zeros(self.walk(targets, flat, seeds), flat, unconnected_gradients)
         if gradients and gradients[0] is None:
             context.disconnection = id(flat[0]), self._why_disconnected(targets, flat[0])
-        self._finish()
-        return gradients if is_flat else _nested_as(sources, gradients)
+        self.finish()
+        return gradients if is_flat else nested_as(sources, gradients)
 
     def walk(
         self, targets: list[Any], sources: list[Any], seeds: Sequence[Tensor | None] | None
@@ -143,55 +143,6 @@ class GradientTape:
             return None
         return planned_gradients(self._entries, targets, sources)
 
-    def jacobian(
-        self,
-        target: Any,
-        sources: Any,
-        unconnected_gradients: str = "none",
-        parallel_iterations: int | None = None,
-        experimental_use_pfor: bool = True,
-    ) -> Any:
-        """The gradient of each value of the target: a shape of `target.shape + source.shape`."""
-        blocks = self._jacobians(target, tensors_in(sources), 0, unconnected_gradients)
-        return _nested_as(sources, blocks)
-
-    def batch_jacobian(
-        self,
-        target: Any,
-        source: Any,
-        unconnected_gradients: str = "none",
-        parallel_iterations: int | None = None,
-        experimental_use_pfor: bool = True,
-    ) -> Any:
-        """The Jacobian of each row of the target by the same row of the source."""
-        are_batches = min(target.ndim, source.ndim) >= 2
-        if not (are_batches and target.shape[:1].is_compatible_with(source.shape[:1])):
-            raise ValueError(f"{target.spec} and {source.spec} must be batches of one length")
-        return self._jacobians(target, [source], 1, unconnected_gradients)[0]
-
-    def _jacobians(self, target: Any, sources: list[Any], axis: int, unconnected: str) -> Any:
-        """For each source, the gradients of the target's values from `axis` on: a walk for each."""
-        (target,) = self._as_targets(target)
-        sizes = target.spec.shape and target.spec.shape[axis:]
-        if sizes is None or None in sizes or 0 in sizes:
-            raise ValueError(f"A Jacobian needs a target of known size, not empty: {target.spec}")
-
-        def gradients_at(index: tuple[int, ...]) -> list[Any]:
-            if len(index) < len(sizes):
-                rows = [gradients_at((*index, at)) for at in range(sizes[len(index)])]
-                return [
-                    None if parts[0] is None else apply(PACK, *map(as_tensor, parts), axis=axis)
-                    for parts in zip(*rows)
-                ]
-            one_hot = np.zeros(sizes, target.dtype.numpy)
-            one_hot[index] = 1
-            seed = apply(BROADCAST_TO, as_tensor(one_hot), shape=shape_of(target))
-            return or_zeros(self.walk([target], sources, [seed]), sources, unconnected)
-
-        jacobians = gradients_at(())
-        self._finish()
-        return jacobians
-
     def watched_variables(self) -> tuple[Variable, ...]:
         """The variables that it watches, in the order they were first used."""
         return tuple(x for x in self._watched.values() if x.is_variable)
@@ -207,7 +158,7 @@ class GradientTape:
         at = tapes.index(self) if self in tapes else len(tapes)
         return tapes[:at] + tapes[at + 1 :]
 
-    def _as_targets(self, target: Any) -> list[Tensor]:
+    def as_targets(self, target: Any) -> list[Tensor]:
         """A variable that is itself a target is read now, in sight of this tape."""
         with context.using(tapes=(*self._others(), self)):
             return list(map(as_tensor, nest.flatten(target, expand_composites=True)))
@@ -239,7 +190,8 @@ class GradientTape:
             )
         return "the loss is not computed from these variables, but from copies or from others"
 
-    def _finish(self) -> None:
+    def finish(self) -> None:
+        """Spend the tape, unless it is persistent."""
         if not self.persistent:  # let go of the tensors, so that variables can update in place
             self._entries = []
             self._tracked = set()
@@ -257,7 +209,7 @@ def tensors_in(structure: Any) -> list[TensorLike]:
     return flat
 
 
-def _nested_as(sources: Any, gradients: list[Gradient]) -> Any:
+def nested_as(sources: Any, gradients: list[Gradient]) -> Any:
     """The gradient of a composite has its indices, and the gradient in place of its values."""
     remaining = iter(gradients)
 

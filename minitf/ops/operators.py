@@ -5,10 +5,12 @@ from typing import Any
 
 from ..core.apply import apply
 from ..core.convert import as_tensor
+from ..core.tape import GradientTape
 from ..core.tensor import Tensor, TensorLike
 from . import arithmetic, assignment, logic
 from .elementwise import pair
 from .gathering import IndexedSlices
+from .jacobian import batch_jacobian, jacobian
 from .matmul import matmul
 
 
@@ -82,3 +84,5 @@ for _symbol, _function in {
 for _kind, _methods in assignment.METHODS.items():
     for _name, _method in _methods.items():
         attach(_kind, _name, _method)
+attach(GradientTape, "jacobian", jacobian)
+attach(GradientTape, "batch_jacobian", batch_jacobian)

@@ -104,6 +104,19 @@ def test_what_runs_while_recording_is_stopped_is_a_constant():
     assert float(recorder.gradient(product, v)) == 9
 
 
+def test_a_jacobian_needs_no_known_sizes():
+    @tf.function(input_signature=[tf.TensorSpec([None])])
+    def slopes(x):
+        unused = x + 1
+        with tf.GradientTape() as recorder:
+            recorder.watch([x, unused])
+            y = x[:2] * x[0]
+        return recorder.jacobian(y, [x, unused])
+
+    by_x, by_unused = slopes([3, 5, 7])
+    assert by_x.numpy().tolist() == [[6, 0, 0], [5, 3, 0]] and by_unused is None
+
+
 def test_a_batch_jacobian_needs_no_known_batch_size():
     @tf.function(input_signature=[tf.TensorSpec([None, 2])])
     def slopes(x):
