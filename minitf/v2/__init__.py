@@ -1,6 +1,4 @@
-"""The 2.x door's own classes: the engine's, with TensorFlow's conveniences added.
+"""TensorFlow 2's surface: its namespaces, `tf.function`, `Module`, optimizers, data and files.
 
-function    tf.function with input signatures, methods and concrete functions
-tape        GradientTape with Jacobians
-backward    the walk of a tape that repeats, as a plan
+Most modules here only give the ops their public names, as `nn.py` does for `tf.nn`.
 """

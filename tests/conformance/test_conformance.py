@@ -116,13 +116,13 @@ def pytest_generate_tests(metafunc):
             for path in sorted(Path(__file__).parent.glob("*.jsonl"))
             for number, case in enumerate(read_cases(path), 1)
         }
-        metafunc.parametrize("door, case", cases.values(), ids=list(cases))
+        metafunc.parametrize("api, case", cases.values(), ids=list(cases))
 
 
-def test_agrees_with_tensorflow(door, case):
+def test_agrees_with_tensorflow(api, case):
     want = case["answer"]
     try:
-        got = evaluate(importlib.import_module(door), case["case"])
+        got = evaluate(importlib.import_module(api), case["case"])
     except Exception as error:
         # The error must be of TensorFlow's class or of a subclass.
         if not any(want == {"raises": [kind.__name__]} for kind in type(error).__mro__):

@@ -30,7 +30,7 @@ def through_session(f, *arguments):
         return session.run(f(*inputs), dict(zip(inputs, arguments)))
 
 
-every_door = pytest.mark.parametrize("door", [through_eager, through_function, through_session])
+every_mode = pytest.mark.parametrize("mode", [through_eager, through_function, through_session])
 
 
 def test_a_dtype_error_names_the_operands_and_the_cast():
@@ -40,15 +40,15 @@ def test_a_dtype_error_names_the_operands_and_the_cast():
     assert "tf.cast(x, tf.float32)" in str(caught.value)
 
 
-@every_door
-def test_a_shape_error_names_the_operands_the_transpose_and_the_line(door):
+@every_mode
+def test_a_shape_error_names_the_operands_the_transpose_and_the_line(mode):
     product, line = lambda a, b: tf.matmul(a, b), this_line()
     with pytest.raises(tf.errors.InvalidArgumentError) as caught:
-        door(product, [[1.0, 2.0, 3.0]] * 2, [[1.0, 2.0, 3.0]] * 4)
+        mode(product, [[1.0, 2.0, 3.0]] * 2, [[1.0, 2.0, 3.0]] * 4)
     message = str(caught.value)
     assert "MatMul(float32[2, 3], float32[4, 3])" in message
     assert "transpose_b=True" in message
-    assert door is through_eager or f'test_errors.py", line {line}' in message
+    assert mode is through_eager or f'test_errors.py", line {line}' in message
     files = [frame.filename for frame in traceback.extract_tb(caught.tb)]
     assert __file__ in files[-3:]
 
@@ -60,15 +60,15 @@ def checking():
     tf.debugging.disable_check_numerics()
 
 
-@every_door
-def test_the_op_that_made_a_nan_is_named(door, checking):
+@every_mode
+def test_the_op_that_made_a_nan_is_named(mode, checking):
     model, line = lambda x: tf.exp(tf.math.log(x)) + 1, this_line()
     with pytest.raises(tf.errors.InvalidArgumentError, match=rf"(?s)Log\(.*NaN.*line {line}"):
-        door(model, [1.0, -1.0])
+        mode(model, [1.0, -1.0])
 
 
-@every_door
-def test_an_infinity_made_going_backward_names_the_forward_line(door, checking):
+@every_mode
+def test_an_infinity_made_going_backward_names_the_forward_line(mode, checking):
     def slope(x):
         with tf.GradientTape() as tape:
             tape.watch(x)
@@ -77,7 +77,7 @@ def test_an_infinity_made_going_backward_names_the_forward_line(door, checking):
 
     line = this_line() - 3
     with pytest.raises(tf.errors.InvalidArgumentError, match=rf"gradient of the Sqrt.*line {line}"):
-        door(slope, [0.0])
+        mode(slope, [0.0])
 
 
 def test_checking_reaches_plans_made_before_and_leaves_nothing_behind():
@@ -94,19 +94,19 @@ def test_checking_reaches_plans_made_before_and_leaves_nothing_behind():
 
 
 @pytest.mark.parametrize(
-    ("door", "loss"),
+    ("mode", "loss"),
     [
         (through_eager, lambda y, p: tf.reduce_mean(tf.square(y - p))),
         (through_function, lambda y, p: tf.reduce_mean(tf.square(p - y))),
         (through_session, lambda y, p: tf.reduce_sum(tf.abs(y - p))),
     ],
 )
-def test_a_row_minus_a_column_on_the_way_to_a_loss_warns_once(door, loss):
+def test_a_row_minus_a_column_on_the_way_to_a_loss_warns_once(mode, loss):
     settings.forget_plans()
     with warnings.catch_warnings(record=True) as said:
         warnings.simplefilter("always")
         for size in (5, 5, 6):
-            door(loss, [1.0] * size, [[1.0]] * size)
+            mode(loss, [1.0] * size, [[1.0]] * size)
     assert [(w.filename, "(5,) and (5, 1)" in str(w.message)) for w in said] == [(__file__, True)]
 
 
