@@ -22,6 +22,7 @@ cat > "$work/python" <<END
 #!/bin/sh
 export WINEPREFIX="$work/wine" WINEDEBUG=-all WINEPATH="Z:$work/env/Library/bin"
 export WINEDLLOVERRIDES="ucrtbase,vcruntime140,vcruntime140_1,msvcp140=n,b;winedbg.exe=d"
+export OPENBLAS_CORETYPE=Nehalem  # with newer kernels, the BLAS of NumPy crashes under Wine 8
 exec wine "$work/env/python.exe" "\$@"
 END
 chmod +x "$work/python"
