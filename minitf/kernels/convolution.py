@@ -19,7 +19,7 @@ from .tuned import few_channels, winograd
 from .tuned import zero_skipping_convolution as sparse
 from .windows import Window, in_bands, in_groups, patches_of, phases_of, pixels_of, without_padding
 
-PARTIAL_COST = 64  # of writing a partial sum and adding it in, as so many pixels' work
+PARTIAL_COST = 100  # of writing a partial sum and adding it in, as so many pixels' work
 
 
 def _convolve(

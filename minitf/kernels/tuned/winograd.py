@@ -29,6 +29,7 @@ from .. import tuned
 from ..copy import copy_strided, fill
 from ..matmul import (
     BY_MATRICES,
+    CHAINS,
     Cut,
     Walk,
     choose_tile,
@@ -271,7 +272,7 @@ def _best_tile(
     if (
         filters.size * places < LEAST_WORK
         or filters.dtype != np.float32
-        or max(window.size) > MAX_POINTS
+        or not 1 < max(window.size) <= MAX_POINTS
     ):
         return None
     if window.dilations != (1, 1) or max(window.strides) > 2 or "winograd" in tuned.switched_off:
@@ -279,6 +280,7 @@ def _best_tile(
     inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
     # The plain product for the filters runs a fifth below the machine's limit.
     plain = places * math.prod(window.size) * channels * outputs * (1.2 if of_filters else 1)
+    rows = channels + -channels % CHAINS * of_filters  # there, channels are the rows of tiles
     best, least = None, plain / LEAST_GAIN
     for side, longest in TILES if of_filters else TILES[:3]:
         down, across = ((side if r > 1 else 1, r, s, min(r, longest)) for r, s in zip(*window[:2]))
@@ -286,7 +288,7 @@ def _best_tile(
             continue
         transforms = _transforms((down, across))
         tiles = images * -(-lengths[0] // down[0]) * -(-lengths[1] // across[0])
-        each = channels * outputs + TRANSFORM_COST * (inputs + outputs)
+        each = rows * outputs + TRANSFORM_COST * (inputs + outputs)
         cost = transforms.points * (tiles * each + 4 * TRANSFORM_COST * channels * outputs)
         if cost >= least or transforms.points > min(MAX_POINTS, MAX_TILE // channels):
             continue
