@@ -14,7 +14,6 @@ from ..kernels.runtime import entry, threads
 from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
-from .errors import Complaint  # noqa: F401
 from .ir import ControlOp, ListSpec, Node, Subgraph, Value
 from .lists import new_buffer
 from .lowerings import Lowerings, lower
@@ -91,17 +90,10 @@ class Segment:
         if op.lowers_dynamic:
             attrs = {key: self.buffer(x) if isinstance(x, Value) else x for key, x in attrs.items()}
         before = []
-        if op.in_place and node.inputs[0].spec is node.outputs[0].spec and self.is_free(inputs[0]):
-            outputs[0] = inputs[0]
-        elif op.in_place:
+        if op.in_place or (op.formula and self.state):
+            outputs[0] = self._taken_over(node, inputs) or outputs[0]
+        if op.in_place and outputs[0] is not inputs[0]:
             before = assign(outputs[0], inputs[0])
-        elif op.formula and self.state:  # `total += x` need not be copied back for the next turn
-            alike = (
-                x for value, x in zip(node.inputs, inputs) if value.spec is node.outputs[0].spec
-            )
-            outputs = [x for x in alike if x.storage in self.state and self.is_free(x)][
-                :1
-            ] or outputs
         is_empty = not (has_lists or any(x.spec.size for x in node.outputs or node.inputs[:1]))
         lowered = [] if is_empty else self._lower(op, [*outputs, *inputs], attrs)
         if lowered is None:
@@ -121,6 +113,15 @@ class Segment:
         self.release(operands)
         self.bind(node.outputs, outputs)
         return True
+
+    def _taken_over(self, node: Node, inputs: Sequence[Buffer]) -> Buffer | None:
+        """An input's buffer for the result: that saves copying a list to change one row of it, or
+        `total + x` back into a loop's state."""
+        for position, (value, buffer) in enumerate(zip(node.inputs, inputs)):
+            is_useful = position == 0 if node.op.in_place else buffer.storage in self.state
+            if is_useful and value.spec is node.outputs[0].spec and self.is_free(buffer):
+                return buffer
+        return None
 
     def _is_outside(self, value: Value) -> bool:
         is_known = id(value) in self.buffers
@@ -229,7 +230,7 @@ class Segment:
         for buffer in growing:
             self.bases[buffer.storage] = len(self.bases) + 1
         has_lists = any(type(x.spec) is ListSpec for x in (*self.inputs, *self.outputs))
-        pauses = has_lists or any(call.toll > 1 for call in self.calls)
+        pauses = has_lists or bool(growing) or any(call.toll > 1 for call in self.calls)
 
         in_scratch, in_arena, arena_bytes = memory.assign(steps, self.bases)
         is_shared = arena_bytes <= memory.ARENA_BYTES and not pauses

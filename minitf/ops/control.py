@@ -16,7 +16,7 @@ from ..compiler.ir import ControlOp, Node, Op, Subgraph
 from ..core import rules
 from ..core.apply import apply, graph_of
 from ..core.context import context, outermost_graph
-from ..core.convert import as_tensor
+from ..core.convert import Convertible, as_tensor
 from ..core.graph import NO_OP, Operation
 from ..core.tensor import Tensor
 from ..core.trace import Trace
@@ -43,7 +43,7 @@ def traced_or_eager(values: Sequence[Any], traced: Callable[[], T], eager: Calla
         return traced()
 
 
-def as_condition(value: Any) -> Tensor:
+def as_condition(value: Convertible) -> Tensor:
     condition = as_tensor(value)
     if condition.spec.size not in (1, None):
         raise ShapeError(f"A condition must be one value, not {condition.spec}. Use tf.where.")
@@ -180,7 +180,7 @@ def _choose(op: Op, selector: Tensor, branches: Sequence[Branch], name: str | No
 
 
 def cond(
-    pred: Any,
+    pred: Convertible,
     true_fn: Branch | None = None,
     false_fn: Branch | None = None,
     name: str | None = None,
@@ -199,7 +199,7 @@ def cond(
 
 
 def switch_case(
-    branch_index: Any,
+    branch_index: Convertible,
     branch_fns: Any,
     default: Branch | None = None,
     name: str | None = "switch_case",

@@ -14,7 +14,7 @@ from ..compiler.errors import Complaint
 from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import alike, as_tensor, static, static_now
+from ..core.convert import Convertible, alike, as_tensor, static, static_now
 from ..core.primitives import shape_of
 from ..core.tensor import Tensor, wrap
 from ..kernels import index, reduce
@@ -107,8 +107,8 @@ GATHER = Op("Gather", _gathered, _gather, _lower_gather, per_input(_gather_gradi
 
 
 def gather(
-    params: Any,
-    indices: Any,
+    params: Convertible,
+    indices: Convertible,
     validate_indices: Any = None,
     axis: Any = None,
     batch_dims: int = 0,
@@ -163,7 +163,9 @@ ADD_BY_INDEX = Op(
 )
 
 
-def add_by_index(rows: Any, indices: Any, count: Any, name: str | None = None) -> Tensor:
+def add_by_index(
+    rows: Convertible, indices: Convertible, count: Any, name: str | None = None
+) -> Tensor:
     """`count` rows of zeros, to each of which the rows with its index are added."""
     return apply(ADD_BY_INDEX, as_tensor(rows), as_tensor(indices), count=static(count), name=name)
 
@@ -173,7 +175,7 @@ class IndexedSlices(nest.Composite):
 
     __array_priority__ = 100
 
-    def __init__(self, values: Any, indices: Any, dense_shape: Any = None) -> None:
+    def __init__(self, values: Convertible, indices: Convertible, dense_shape: Any = None) -> None:
         self.values = as_tensor(values)
         self.indices = as_tensor(indices)
         self.dense_shape = None if dense_shape is None else as_tensor(dense_shape)
@@ -225,8 +227,8 @@ class IndexedSlices(nest.Composite):
 
 
 def one_hot(
-    indices: Any,
-    depth: Any,
+    indices: Convertible,
+    depth: Convertible,
     on_value: Any = None,
     off_value: Any = None,
     axis: int | None = None,

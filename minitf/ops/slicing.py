@@ -14,13 +14,13 @@ import numpy as np
 
 from ..base.dtypes import int64
 from ..base.errors import ShapeError
-from ..base.shapes import compatible
+from ..base.shapes import Shape, compatible
 from ..compiler.errors import Complaint
 from ..compiler.ir import MAX_ELEMENTS, Node, Op, Spec, Value
 from ..compiler.passes import Rewriter
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import as_tensor, is_tensor, static
+from ..core.convert import Convertible, as_tensor, is_tensor, static
 from ..core.primitives import shape_of
 from ..core.tensor import Tensor
 from ..kernels.copy import copy_strided, fill
@@ -39,7 +39,7 @@ Pattern = tuple[Any, ...]
 Bounds = tuple[int | None, ...]
 
 
-def parse(key: Any) -> dict[str, Any]:
+def parse(key: object) -> dict[str, Any]:
     """The attributes for what stood between the brackets."""
     if type(key) is int:
         return {"pattern": (INDEX,), "bounds": (key,)}
@@ -256,7 +256,7 @@ def write_slice(whole: Buffer, value: Buffer, hole: Sequence[Any], **index: Any)
     return calls + copy_strided(corner, value, hole, strides, broadcast_strides(value, hole))
 
 
-def _embedded(part: Spec, shape: Any, **index: Any) -> Spec:
+def _embedded(part: Spec, shape: Shape, **index: Any) -> Spec:
     whole = Spec(part.dtype, rules.as_sizes(shape))
     hole = _sliced(whole, **index)
     if part.known and not compatible(hole.shape, part.shape):
@@ -264,19 +264,19 @@ def _embedded(part: Spec, shape: Any, **index: Any) -> Spec:
     return whole
 
 
-def _embed(part: np.ndarray, shape: Any, **index: Any) -> np.ndarray:
+def _embed(part: np.ndarray, shape: Sequence[int], **index: Any) -> np.ndarray:
     whole = np.full(shape, b"" if part.dtype == object else 0, part.dtype)
     whole[numpy_key(**index)] = part
     return whole
 
 
-def _lower_embed(out: Buffer, part: Buffer, shape: Any, **index: Any) -> Any:
+def _lower_embed(out: Buffer, part: Buffer, shape: Shape, **index: Any) -> Any:
     calls = write_slice(out, part, part.shape, **index)
     return None if calls is None else fill(out, constant(0, out.dtype)) + calls
 
 
 def _slice_of_gradient(
-    g: Tensor, y: Tensor, *inputs: Tensor, shape: Any = None, **index: Any
+    g: Tensor, y: Tensor, *inputs: Tensor, shape: object = None, **index: Any
 ) -> Any:
     return apply(SLICE, g, **index)
 
@@ -323,7 +323,7 @@ ADD_TO_SLICE = Op(
 )
 
 
-def getitem(x: Any, key: Any) -> Tensor:
+def getitem(x: Convertible, key: object) -> Tensor:
     return apply(SLICE, as_tensor(x), **parse(key), name="strided_slice")
 
 

@@ -10,16 +10,17 @@ from collections.abc import Hashable
 from typing import Any
 
 from ..base import dtypes, nest, shapes
+from ..base.dtypes import DTypeLike
 from ..core import rules
 from ..core.apply import apply
-from ..core.convert import as_tensor, convert_to_tensor, static
+from ..core.convert import Convertible, as_tensor, convert_to_tensor, static
 from ..core.tensor import Tensor
 from . import creation, tensor_list
 from .joining import concat, size_along
 from .shape import named, reshape
 
 
-def _indices(value: Any, rank: int) -> Tensor:
+def _indices(value: Convertible, rank: int) -> Tensor:
     indices = as_tensor(value, dtypes.int32)
     rules.common_dtype([indices.spec], rules.INTEGERS)
     rules.with_rank(indices.spec, rank, "the index" if rank == 0 else "the indices")
@@ -41,7 +42,7 @@ class TensorArray(nest.Composite):
 
     def __init__(
         self,
-        dtype: Any,
+        dtype: DTypeLike,
         size: Any = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
@@ -98,7 +99,7 @@ class TensorArray(nest.Composite):
             return apply(tensor_list.LENGTH, self.flow, name=name)
         return creation.constant(self._size)
 
-    def _put(self, indices: Tensor, rows: Any, name: str | None) -> TensorArray:
+    def _put(self, indices: Tensor, rows: Convertible, name: str | None) -> TensorArray:
         rows = convert_to_tensor(rows, self.dtype)
         sizes = None if rows.ndim is None else rows.spec.shape[indices.ndim :]
         if not shapes.compatible(self._row_shape, sizes):
@@ -111,15 +112,17 @@ class TensorArray(nest.Composite):
             self.flow = flow
         return self._with_components(flow)
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: Convertible, value: Convertible, name: str | None = None) -> TensorArray:
         """The array with `value` at that index."""
         return self._put(_indices(index, 0), value, name)
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(
+        self, indices: Convertible, value: Convertible, name: str | None = None
+    ) -> TensorArray:
         """The array with each row of `value` at its index."""
         return self._put(_indices(indices, 1), value, name)
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: Convertible, name: str | None = None) -> TensorArray:
         """The array with the rows of `value` at 0, 1, 2 and so on."""
         value = convert_to_tensor(value, self.dtype)
         return self.scatter(creation.range(size_along(value, 0)), value, name)
@@ -127,11 +130,11 @@ class TensorArray(nest.Composite):
     def _take(self, indices: Tensor, name: str | None) -> Tensor:
         return named(tensor_list.take(self.flow, indices, self.dtype, self._row_shape), name)
 
-    def read(self, index: Any, name: str | None = None) -> Tensor:
+    def read(self, index: Convertible, name: str | None = None) -> Tensor:
         """The tensor at that index."""
         return self._take(_indices(index, 0), name)
 
-    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+    def gather(self, indices: Convertible, name: str | None = None) -> Tensor:
         """The tensors at those indices, stacked."""
         return self._take(_indices(indices, 1), name)
 
