@@ -83,9 +83,10 @@ def assign(
                 s: size // step.items * step.block for s, size in sizes.items() if only_step[s]
             }
             touched = [[x.buffer.storage for x in call.operands] for call in step.calls]
-            offsets, size = pack([{s: blocks[s] for s in some if s in blocks} for some in touched])
-            if KERNEL_SCRATCH_BYTES + size <= threads.SCRATCH_BYTES:
-                for storage, offset in offsets.items():
+            room = threads.SCRATCH_BYTES - KERNEL_SCRATCH_BYTES
+            offsets, _ = pack([{s: blocks[s] for s in some if s in blocks} for some in touched])
+            for storage, offset in offsets.items():
+                if offset + blocks[storage] <= room:  # those that do not fit go in the arena
                     in_scratch[storage] = KERNEL_SCRATCH_BYTES + offset
                     del sizes[storage]
     _keep_through_loops(steps, moments)
