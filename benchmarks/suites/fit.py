@@ -42,10 +42,14 @@ def seconds_per_batch(run: Callable[..., object], batch: list[np.ndarray], quick
 
     if (first := best_of(1, 1)) > 1:
         return first  # so slow that the start is lost in it
-    first, batches = min(first, best_of(1, 1)), 1
-    while (more := best_of(1, 1 + batches) - first) < (0.1 if quick else 0.25):
-        batches *= 2 if more > 0.05 else 4
-    return min(more, best_of(1 if quick else 3, 1 + batches) - first) / batches
+    first, batches, enough = min(first, best_of(2, 1)), 1, 0.15 if quick else 0.4
+    while True:
+        more = best_of(1, 1 + batches) - first
+        if more > enough:  # unless that was a retrace, or noise
+            more = min(more, best_of(1 if quick else 2, 1 + batches) - first)
+            if more > enough:
+                return more / batches
+        batches *= 2 if more > enough / 3 else 4
 
 
 def fit(library: str, network: Network, settings: Settings) -> Result:
