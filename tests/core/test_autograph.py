@@ -202,12 +202,14 @@ class Base:
 
 
 class Derived(Base):
+    LIMIT = 5
+
     def __init__(self):
         self.__extra = 0
 
     def size(self, n):
-        if n < 5:
-            self.__extra = super().size(n)
+        if n < Derived.LIMIT:
+            self.__extra = super().size(n) + super(Derived, self).size(n)  # noqa: UP008
         return self.__extra
 
     __call__ = size

@@ -10,6 +10,7 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs fork, lim
 
 
 def test_every_reader_survives_damaged_files():
+    pytest.importorskip("h5py")  # the readers import it in a process of their own
     output = processes.run("from tests.trust import readers; readers.main(['--count', '8'])")
     lines = output.splitlines()
     assert len(lines) == 23 and all("'refused'" in line for line in lines), output

@@ -51,9 +51,11 @@ def _converted_code(old: CodeType, file: str, source: str) -> CodeType | None:
     # Compiled inside a function that has the free names, and a class that gives `__private` names
     # their meaning. Neither is run: only the innermost code is taken.
     names = ", ".join({RUNTIME, *old.co_freevars})
-    module = ast.parse(f"def outer({names}):\n class {_class_of(old)}: pass")
+    kind = _class_of(old)
+    declaration = "pass" if kind in old.co_freevars else f"global {kind}"  # as it was for the old
+    module = ast.parse(f"def outer({names}):\n {declaration}\n class {kind}: pass")
     inner = ast.copy_location(ast.Expr(tree), tree) if isinstance(tree, ast.Lambda) else tree
-    module.body[0].body[0].body = [inner]  # type: ignore[attr-defined]
+    module.body[0].body[1].body = [inner]  # type: ignore[attr-defined]
     flags = old.co_flags & __future__.annotations.compiler_flag
     with warnings.catch_warnings(action="ignore"):  # Python gave them when it read the file
         code = compile(module, file, "exec", flags, dont_inherit=True)
