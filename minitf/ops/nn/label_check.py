@@ -1,8 +1,8 @@
 """An op that stops a training step, before it has changed anything, if a label names no class."""
 
 from ...base.errors import ShapeError
-from ...compiler.ir import Op
 from ...compiler.errors import Complaint
+from ...compiler.ir import Op
 from ...core.apply import apply
 from ...core.tensor import Tensor
 from ...kernels import index
