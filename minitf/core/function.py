@@ -26,7 +26,6 @@ from .tensor import Tensor
 from .trace import Trace, as_results
 from .trace_cache import TraceCache
 
-MAX_TRACES = 256
 MISSED = object()  # what the fast path returns for a call that it does not know
 
 

@@ -17,6 +17,7 @@ from ..compiler.ir import Spec, Value
 from ..core import rules
 from ..core.apply import apply
 from ..core.convert import Convertible, alike, as_tensor
+from ..core.primitives import CONJUGATE
 from ..core.rules import FLOATS, NUMBERS, REALS
 from ..core.tensor import Tensor
 from ..kernels import functions, index
@@ -26,7 +27,7 @@ from ..kernels.runtime.calls import Buffer, Call, temporary
 from ..kernels.runtime.lanes import Vector, intrinsic, where
 from .elementwise import Binary, Derivative, OnArrays, Unary, binary, is_number, pair, unary
 from .logic import cast, equal, select
-from .shape import CONJUGATE, named
+from .shape import named
 
 Values = TypeVar("Values", Vector, np.ndarray)  # for a formula that serves kernels and NumPy alike
 

@@ -6,6 +6,7 @@ Which graph an op joins: the one that `as_default` or a trace has made active; e
 
 from __future__ import annotations
 
+import abc
 import contextlib
 import re
 from typing import Any
@@ -16,6 +17,7 @@ from ..core.context import context, outermost_graph, set_default_graph
 from ..core.convert import as_tensor
 from ..core.graph import Operation
 from ..core.tensor import set_eager_conventions
+from ..core.trace import FunctionGraph
 from ..core.variable import ASSIGN, Variable
 from ..v2.scopes import scope_in
 from .node_counts import NodeCount
@@ -64,7 +66,7 @@ class GraphKeys:
     GLOBAL_STEP, QUEUE_RUNNERS = "global_step", "queue_runners"
 
 
-class Graph(core.Graph):
+class Graph(core.Graph, metaclass=abc.ABCMeta):
     """Nodes to run later in a session, with collections of the variables and tensors that matter.
 
     >>> with v1.Graph().as_default() as graph:
@@ -180,6 +182,9 @@ class Graph(core.Graph):
     def device(self, device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
         """A block that changes nothing: everything runs on the CPU."""
         return device(device_name_or_function)
+
+
+Graph.register(FunctionGraph)  # programs know a function's graph as a tf.Graph too
 
 
 class _Default:

@@ -5,7 +5,8 @@ from typing import Any
 
 from ..base import dtypes, shapes
 from ..core.context import context
-from ..core.convert import as_tensor, shape_of
+from ..core.convert import as_tensor
+from ..core.primitives import shape_of
 from ..core.tensor import Tensor
 from ..ops import arithmetic
 from ..ops.creation import constant

@@ -50,6 +50,7 @@ def test_signatures_print():
 def test_its_graph_can_be_read():
     graph = tf.function(lambda a: a + a).get_concrete_function(tf.constant(1.0)).graph
     assert [node.input for node in graph.as_graph_def().node] == [[], ["a", "a"], ["add"]]
+    assert isinstance(graph, tf.Graph)
     assert graph.get_operation_by_name("a").outputs[0] is graph.get_tensor_by_name("a:0")
     cube = tf.function(lambda x: x**3).get_concrete_function(tf.constant(2.0))
     assert [node.name for node in cube.graph.get_operations()] == ["x", "pow/y", "pow", "Identity"]

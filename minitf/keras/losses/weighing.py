@@ -4,7 +4,8 @@ from typing import Any
 
 import minitf as tf
 
-from ...core.convert import as_tensor, shape_of
+from ...core.convert import as_tensor
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 
 

@@ -11,7 +11,8 @@ import numpy as np
 import minitf as tf
 
 from ...core.context import context
-from ...core.convert import as_tensor, shape_of
+from ...core.convert import as_tensor
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...core.variable import Variable
 from ...ops.autograph import converted

@@ -9,11 +9,11 @@ from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
 from ...core.convert import as_tensor
+from ...core.primitives import CONJUGATE
 from ...core.tensor import Tensor
 from ..arithmetic import real_dtype
 from ..creation import zeros_like
 from ..elementwise import Binary, Unary, binary, unary
-from ..shape import CONJUGATE
 from .special import atan2
 
 left_shift = binary(
