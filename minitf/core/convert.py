@@ -18,7 +18,7 @@ from ..compiler.ir import Spec, as_attribute
 from ..kernels.runtime import recycled
 from .apply import apply
 from .context import context
-from .primitives import CONST, PACK, shape_of  # noqa: F401
+from .primitives import CONST, PACK
 from .tensor import Tensor, TensorLike, wrap
 
 # What a program may pass for a tensor. Sequences nest, and may hold tensors.

@@ -10,6 +10,7 @@ from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import Convertible
+from ..core.primitives import CONJUGATE, unbroadcast
 from ..core.tensor import Tensor
 from ..kernels import products
 from ..kernels.copy import copy_strided
@@ -18,7 +19,7 @@ from ..kernels.matmul import SMALL_B
 from ..kernels.runtime.calls import Buffer, Call, temporary
 from .elementwise import pair
 from .joining import size_along
-from .shape import CONJUGATE, TRANSPOSE, reshape, unbroadcast
+from .shape import TRANSPOSE, reshape
 
 
 def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec:

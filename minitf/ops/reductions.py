@@ -15,8 +15,8 @@ from ..base.shapes import Shape
 from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
-from ..core.convert import Convertible, as_tensor, shape_of, static
-from ..core.primitives import BROADCAST_TO
+from ..core.convert import Convertible, as_tensor, static
+from ..core.primitives import BROADCAST_TO, shape_of
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
 from ..kernels.runtime.calls import Buffer, Call

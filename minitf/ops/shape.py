@@ -13,15 +13,12 @@ from ..compiler.ir import Op, Spec
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import Convertible, as_tensor, static, static_now
-from ..core.primitives import (  # noqa: F401
+from ..core.primitives import (
     BROADCAST_TO,
     CONJUGATE,
-    CONST,
     SHAPE,
-    SUM_TO,
     same_shape_is_free,
     shape_of,
-    unbroadcast,
 )
 from ..core.tensor import Tensor
 from ..kernels.copy import copy_strided

@@ -126,10 +126,6 @@ class ConcreteFunction:
         """What it takes, returns and captures, to print."""
         return FunctionType(self)
 
-    def pretty_printed_signature(self, verbose: bool = True) -> str:
-        """What it takes, returns and captures, as text."""
-        return str(self.function_type)
-
     def __str__(self) -> str:
         return f"ConcreteFunction {self.function_type}"
 

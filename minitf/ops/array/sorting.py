@@ -9,7 +9,8 @@ from ...base.errors import InvalidArgumentError, ShapeError
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
-from ...core.convert import alike, as_tensor, shape_of, static, static_now
+from ...core.convert import alike, as_tensor, static, static_now
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...kernels import sorting
 from ..gathering import check_indices, gather, one_hot

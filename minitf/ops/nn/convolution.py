@@ -13,7 +13,7 @@ from ...base.shapes import Shape
 from ...compiler.ir import Op, Spec, Value
 from ...core import rules
 from ...core.apply import apply, per_input
-from ...core.convert import shape_of
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...kernels import convolution, depthwise
 from ..elementwise import pair

@@ -8,7 +8,8 @@ from ...base.help import documented
 from ...compiler.ir import OPS, Op, Spec, Value
 from ...core import rules
 from ...core.apply import apply, per_input
-from ...core.convert import as_tensor, shape_of
+from ...core.convert import as_tensor
+from ...core.primitives import shape_of
 from ...core.tensor import Tensor
 from ...kernels import pooling
 from ...kernels.runtime.calls import Buffer
