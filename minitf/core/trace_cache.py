@@ -31,9 +31,6 @@ class TraceCache(Generic[T]):
     def __len__(self) -> int:
         return len(self._traces)
 
-    def clear(self) -> None:
-        self._traces.clear()
-
     def trace(self, key: Hashable, make: Callable[[], T], name: str) -> T:
         """The trace for the key, which `make` makes if there is none. `name` is for an error."""
         with self._lock:

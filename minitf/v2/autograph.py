@@ -74,7 +74,7 @@ Feature = SimpleNamespace(ALL="ALL", ASSERT_STATEMENTS="ASSERT_STATEMENTS")
 
 def check_features(features: Any) -> None:
     if set(nest.flatten(features)) - {None, Feature.ASSERT_STATEMENTS}:
-        said = "Of AutoGraph's optional features, minitf converts `assert`, but not `print` or lists"
+        said = "Of the optional features, minitf converts `assert`, but not `print` or lists"
         warnings.warn(said, stacklevel=3)
 
 

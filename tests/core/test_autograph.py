@@ -136,6 +136,20 @@ def items_by_a_changing_key(n):
 
 
 @checked
+def annotations_classes_and_python_iteration(n):
+    class Half:
+        def of(self, x):
+            return x // 2 if x > 1 else x
+
+    rows = tf.stack([n, n + 1])
+    if n > 2:
+        total: int = sum(i * x for i, x in enumerate(rows))
+    else:
+        total = [a - b for a, b in zip(rows, rows[::-1])][0]
+    return Half().of(total)
+
+
+@checked
 def nonlocal_in_a_helper(n):
     count = 0
 
@@ -456,3 +470,9 @@ def test_the_converted_code_is_short():
         "    return x",
         "",
     ]
+
+
+def test_to_graph_serves_a_session():
+    with tf.Graph().as_default(), tf.compat.v1.Session() as session:
+        n = tf.compat.v1.placeholder(tf.int32, [])
+        assert session.run(tf.autograph.to_graph(collatz)(n), {n: 6}) == 8

@@ -113,6 +113,12 @@ PIPELINES = [
 ]
 
 
+@pytest.fixture(scope="module", params=[None, 1])
+def global_seed(request):
+    tf.random.set_seed(request.param)
+
+
+@pytest.mark.usefixtures("global_seed")
 @pytest.mark.parametrize("make", PIPELINES)
 @settings(max_examples=8)
 @given(st.lists(st.integers(0, 16), min_size=3, max_size=3), st.booleans())
@@ -130,6 +136,7 @@ def test_an_iterator_resumes_at_the_same_element(tmp_path_factory, make, counts,
         assert taken(iterator, 3) == rest_of_pass
 
 
+@pytest.mark.usefixtures("global_seed")
 def test_later_epochs_are_shuffled_as_they_would_have_been(tmp_path):
     first, second = (Dataset.range(9).shuffle(9).repeat().as_numpy_iterator() for _ in range(2))
     taken(first, 12)

@@ -129,9 +129,12 @@ class Recipe(nest.Composite):
         """The random words of each pass: the same every time, unless it `varies`."""
         with self._building():
             seeds, memory = get_seed(seed), self._memory()
+            is_eager = self._is_eager()
 
         def words(run: Run) -> Words:
             state = memory(run)
+            if seeds and is_eager:  # for a checkpoint: another program's dataset may draw others
+                state.setdefault("kept", [*map(int, seeds), 0])
             run.history.begin_pass(state)
             first, second, passes = state.get("kept") or [*(seeds or run.history.fresh_seeds()), 0]
             own = int(first), int(second)
