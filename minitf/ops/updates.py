@@ -83,7 +83,8 @@ class Update:
         self.written, self.gradients = 1 + slots, gradients
         self.whole = Op(f"Apply{name}", self._infer, self._python, self._lower, writes=1 + slots)
         by_rows = self._infer_rows, self._python_rows, self._lower_rows
-        self.by_rows = Op(f"SparseApply{name}", *by_rows, writes=1 + slots)
+        if gradients:
+            self.by_rows = Op(f"SparseApply{name}", *by_rows, writes=1 + slots)
 
     def __call__(self, state: list[Variable], gradients: list[Any], scalars: list[Tensor]) -> None:
         """With IndexedSlices, only their rows change; a row that is named twice gets the sum."""

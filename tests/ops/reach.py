@@ -11,15 +11,17 @@ import pytest
 unreached = set()
 
 
-def _watch(op):
-    infer = op.infer
+def _watch(op, rule):
+    """An op that is only ever put on a tape is reached through its gradient rule."""
+    original = getattr(op, rule)
 
-    def first_use(*specs, **attrs):
+    def first_use(*arguments, **attrs):
         unreached.discard(op.name)
-        op.infer = infer
-        return infer(*specs, **attrs)
+        setattr(op, rule, original)
+        return original(*arguments, **attrs)
 
-    op.infer = first_use
+    if original is not None:
+        setattr(op, rule, first_use)
     unreached.add(op.name)
 
 
@@ -36,7 +38,8 @@ def pytest_sessionstart(session):
         if not module.name.endswith("__main__"):
             importlib.import_module(module.name)
     for op in OPS.values():
-        _watch(op)
+        _watch(op, "infer")
+        _watch(op, "gradient")
 
 
 @pytest.hookimpl(optionalhook=True)
