@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import contextlib
+import operator
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, Self
 
@@ -47,6 +49,8 @@ class GradientTape:
         self._is_spent = False
 
     def __enter__(self) -> Self:
+        if context.tapes:
+            _drop_abandoned_tapes()
         tapes = context.tapes
         if self in tapes:
             raise ValueError("This tape is already recording")
@@ -196,6 +200,13 @@ class GradientTape:
             self._entries = []
             self._tracked = set()
             self._is_spent = True
+
+
+def _drop_abandoned_tapes() -> None:
+    """Ctrl-C can land just before `__exit__`, and that tape would then record for ever."""
+    references = list(map(weakref.ref, context.tapes))
+    context.tapes = ()
+    context.tapes = tuple(filter(None, map(operator.call, references)))
 
 
 def tensors_in(structure: Any) -> list[TensorLike]:

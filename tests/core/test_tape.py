@@ -4,6 +4,7 @@ import pytest
 import minitf as tf
 from minitf.core import planned_backward as backward
 from minitf.core import tape
+from minitf.core.context import context
 
 OFTEN = backward.WALKS_BEFORE_PLANNING + 3
 
@@ -141,3 +142,10 @@ def test_no_gradients_names_the_actual_cause(loss, cause):
     w = tf.Variable(1.0)
     with pytest.raises(ValueError, match=cause):
         tf.optimizers.SGD().apply_gradients([(gradients(lambda: loss(w), w), w)])
+
+
+def test_a_tape_that_was_never_closed_stops_recording_once_it_is_forgotten():
+    tf.GradientTape().__enter__()
+    with tf.GradientTape() as outer, tf.GradientTape() as inner:
+        assert context.tapes == (outer, inner)
+    assert context.tapes == ()

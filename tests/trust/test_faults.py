@@ -1,5 +1,6 @@
 """Threads, forks, Ctrl-C and exit."""
 
+import gc
 import os
 import signal
 import sys
@@ -11,6 +12,7 @@ import pytest
 
 import minitf as tf
 from minitf.compiler import plan_cache
+from minitf.core.context import context
 from minitf.kernels.runtime import recycled
 from minitf.v1.compat import v1
 
@@ -222,7 +224,8 @@ def test_ctrl_c_stops_within_a_second_and_leaves_things_usable(prepare):
                 signal.setitimer(signal.ITIMER_VIRTUAL, delay)
                 endless()
             assert time.process_time() - start < delay + 1
-            assert tf.executing_eagerly() and np.isfinite(brief()).all()
+            gc.collect()  # the traceback holds the interrupted frames
+            assert tf.executing_eagerly() and np.isfinite(brief()).all() and not context.tapes
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
