@@ -301,3 +301,25 @@ def test_all_of_the_above_on_a_cpu_with_narrow_vectors(cpu):
     environment = {**os.environ, "NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": CPUS[cpu]}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
+
+
+def test_a_tap_that_meets_only_zeros_has_a_gradient_of_exactly_zero():
+    """Adam takes a whole step on a gradient of any size, so rounding errors would show."""
+    rng = np.random.default_rng(0)
+    x = np.float32(rng.normal(size=(50, 14, 14, 18)))
+    x[..., :9] *= rng.random((50, 14, 14, 9)) < 0.01
+    g = np.float32(rng.normal(size=(50, 14, 14, 15)))
+    g[..., :7] *= rng.random((50, 14, 14, 7)) < 0.01
+    filters = tf.Variable(tf.zeros([3, 3, 18, 15]))
+
+    def gradient():
+        with tf.GradientTape() as tape:
+            y = tf.nn.conv2d(x, filters, 1, "SAME")
+        return tape.gradient(y, filters, g).numpy()
+
+    with settings.switched_off("winograd"):
+        plain = gradient()
+    found = gradient()
+    assert (plain == 0).sum() > 100 and (found != plain).any()
+    assert not found[plain == 0].any()
+    np.testing.assert_allclose(found, plain, atol=1e-5 * np.abs(plain).max())

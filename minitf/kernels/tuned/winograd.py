@@ -64,6 +64,8 @@ LEAST_GAIN = 1.15
 TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
 WORKING_BYTES = 600 << 10  # for the tiles in hand, to stay in the second-level cache
 MAX_TILE = 24_576  # values, with all input channels: the fewest tiles must fit in the scratch
+# A tap that meets only zeros is left with rounding errors, on which Adam would take whole steps.
+NOISE = 2.0**-22
 CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
 
 Grid = list[list[Vector]]
@@ -139,9 +141,10 @@ def _transformed(matrices: Sequence[np.ndarray], grid: Grid) -> Grid:
     return [[_combined(weights, column) for column in zip(*rows)] for weights in down]
 
 
-def _mover(matrices: Sequence[np.ndarray]) -> Callable[..., Number]:
+def _mover(matrices: Sequence[np.ndarray], noise: float = 0) -> Callable[..., Number]:
     """A function that transforms a grid of vectors from one place to another, `count` values of
-    each. It skips the rows and columns before `first`, and says whether all was finite."""
+    each. It skips the rows and columns before `first`, and says whether all was finite.
+    A result becomes zero if it is below the share `noise` of the terms that cancelled in it."""
     rows, columns = (range(matrix.shape[1]) for matrix in matrices)
 
     @inlined
@@ -152,9 +155,14 @@ def _mover(matrices: Sequence[np.ndarray]) -> Callable[..., Number]:
             wanted = count if first is None else where((first[0] <= i) & (first[1] <= j), count, 0)
             return load(source + (i * of[0] + j * of[1]), lanes_of(source.dtype), wanted)
 
-        results = _transformed(matrices, [[value(i, j) for j in columns] for i in rows])
+        grid = [[value(i, j) for j in columns] for i in rows]
+        results = _transformed(matrices, grid)
+        if noise:
+            sizes = [np.abs(matrix).max(0, keepdims=True) for matrix in matrices]
+            floor = _transformed(sizes, [list(map(abs, row)) for row in grid])[0][0] * noise
         for i, row in enumerate(results):
             for j, result in enumerate(row):
+                result = where(abs(result) < floor, 0, result) if noise else result
                 store(target + (i * to[0] + j * to[1]), result, count)
         total = functools.reduce(Vector.__add__, itertools.chain(*results))
         return as_word(total - total != 0) == 0
@@ -213,7 +221,7 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
     transforms, width = _transforms(tile), vectors * lanes
     spread = _mover(transforms.pixels)
     spread_g = _mover([matrix.T for matrix in transforms.results])
-    collect = _mover([matrix.T for matrix in transforms.filters])
+    collect = _mover([matrix.T for matrix in transforms.filters], NOISE)
     multiply = tile_multiplier(height, vectors, lanes)
     across, points = len(transforms.pixels[1]), transforms.points
     rows_of_taps, columns_of_taps = (axis[1] for axis in tile)
