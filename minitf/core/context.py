@@ -73,7 +73,7 @@ def is_our_file(path: str) -> bool:
 
 
 def is_ours(frame: FrameType) -> bool:
-    return frame.f_code.co_filename.startswith(_OURS)
+    return is_our_file(frame.f_code.co_filename)
 
 
 def without_our_frames(error: BaseException, keep_last: bool = False) -> BaseException:

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base import dtypes, nest
+from ...base import dtypes, nest, shapes
 from ...compiler.ir import Spec
 from ...core.convert import as_tensor
 from ...core.function import Function
@@ -38,9 +38,7 @@ def _covering(first: Spec, second: Spec) -> Spec:
     """The second, with unknown sizes where it differs from a first of its dtype and rank."""
     if first.dtype is not second.dtype or len(first.shape) != len(second.shape):
         return second
-    return Spec(
-        first.dtype, tuple(a if a == b else None for a, b in zip(first.shape, second.shape))
-    )
+    return Spec(first.dtype, shapes.common(first.shape, second.shape))
 
 
 def _as_numpy(results: Any) -> Any:
