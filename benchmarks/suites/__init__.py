@@ -5,9 +5,9 @@ TOLERANCE                  the relative distance within which two results are th
 trials(library, settings)  that library's trials; libraries are imported no earlier than this
 """
 
-from . import fit, keras, loops, ops, predict, process, scaling, steps, tasks
+from . import fit, keras, loops, ops, parts, predict, process, scaling, steps, tasks
 
 SUITES = {
     suite.__name__.rpartition(".")[2]: suite
-    for suite in (steps, fit, predict, keras, tasks, loops, process, scaling, ops)
+    for suite in (steps, fit, predict, keras, tasks, parts, loops, process, scaling, ops)
 }
