@@ -152,6 +152,7 @@ class Op:
     is_read: bool = False  # its result is the value of the variable that is its input
     in_place: bool = False  # `lower` finds its first input's values in the result, to change them
     lowers_dynamic: bool = False  # `lower` can take a dynamic attribute, as a buffer
+    lowers_wanted: bool = False  # `lower` may be told which results are `wanted`, and skip the rest
     is_steady: bool = False  # its result is a size, which is seldom different on a loop's next turn
 
     def __post_init__(self) -> None:

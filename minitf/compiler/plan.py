@@ -111,8 +111,9 @@ def split(
         return
     subgraph = passes.read_in_place(subgraph)
     nodes = subgraph.nodes
-    takes_over = any(node.op.in_place or type(node.op) is ControlOp for node in nodes)
-    uses = count_uses(subgraph) if takes_over else None
+    ops = {node.op for node in nodes}
+    is_counted = any(op.in_place or op.lowers_wanted or type(op) is ControlOp for op in ops)
+    uses = count_uses(subgraph) if is_counted else None
 
     # Most graphs are one segment, which takes all the inputs and can be entered directly.
     known = all(x.spec.known and x.spec.dtype is not VARIANT.dtype for x in subgraph.inputs)

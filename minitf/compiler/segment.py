@@ -89,6 +89,8 @@ class Segment:
         attrs = node.attrs
         if op.lowers_dynamic:
             attrs = {key: self.buffer(x) if isinstance(x, Value) else x for key, x in attrs.items()}
+        if op.lowers_wanted and self.uses:
+            attrs = {**attrs, "wanted": tuple(self.uses[id(x)] > 0 for x in node.outputs)}
         before = []
         if op.in_place or (op.formula and self.state):
             outputs[0] = self._taken_over(node, inputs) or outputs[0]
