@@ -34,9 +34,10 @@ def run_epoch(
     limit: int | None,
     callbacks: CallbackList,
     progress: Progress,
+    collect: Callable[[Any], None] | None = None,
 ) -> collections.deque[Any]:
-    """Returns what the steps returned: all of it to `predict`, else the last."""
-    results: collections.deque[Any] = collections.deque(maxlen=None if mode == "predict" else 1)
+    """Returns what the last step returned, if any; or hands what each returns to `collect`."""
+    results: collections.deque[Any] = collections.deque(maxlen=1)
 
     def logs() -> Logs:
         return Logs() if mode == "predict" else model._logs_after(results[-1])
@@ -56,7 +57,7 @@ def run_epoch(
         return run(batch)
 
     is_watched = callbacks._watches_batches(mode)
-    batches, run, keep = feed.epoch(limit), first, results.append
+    batches, run, keep = feed.epoch(limit), first, collect or results.append
     if is_watched:
         promised = min(limit or feed.steps, feed.steps) if feed.steps else limit or 0
         batches, run = _announced(batches, promised, callbacks, mode), watched

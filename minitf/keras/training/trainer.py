@@ -7,8 +7,6 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-import minitf as tf
-
 from ...base import nest
 from ...core.apply import MISTAKES
 from ...core.context import context, without_our_frames
@@ -18,6 +16,7 @@ from . import feeds
 from .compiled import Compilable
 from .feeds import Feed, Layout
 from .loop import run_epoch
+from .outputs import Outputs
 from .progress import Progress
 
 Method = TypeVar("Method", bound=Callable[..., Any])
@@ -217,14 +216,11 @@ class Trainer(Compilable):
             self.stop_predicting = False
         listeners.call("on_predict_begin", Logs())
         progress = Progress(limit or feed.steps, verbose)
-        results = run_epoch(self, "predict", feed, limit, listeners, progress)
+        outputs = Outputs(feed.steps and min(limit or feed.steps, feed.steps))
+        run_epoch(self, "predict", feed, limit, listeners, progress, outputs.append)
         progress.finish({})
         listeners.call("on_predict_end", Logs())
-        if len(results) == 1:
-            return results[0]
-        if isinstance(results[0], np.ndarray):
-            return _joined(*results)
-        return nest.map_structure(_joined, *results)
+        return outputs.joined()
 
     def _on_batch(self, mode: str, data: Any, class_weight: Any = None) -> Any:
         data = feeds.checked_arrays(data, self._expected(), class_weight)
@@ -292,12 +288,3 @@ class Trainer(Compilable):
     def predict_generator(self, generator: Any, steps: int | None = None, **options: Any) -> Any:
         """Keras 2's `predict` for generators."""
         return self.predict(generator, steps=steps, **{"verbose": 0, **options})
-
-
-def _joined(*batches: Any) -> Any:
-    if batches[0] is None:
-        return None
-    if isinstance(batches[0], nest.Composite):
-        is_sparse = isinstance(batches[0], tf.SparseTensor)
-        return tf.sparse.concat(0, batches) if is_sparse else tf.concat(batches, 0)
-    return np.concatenate(batches) if np.ndim(batches[0]) else np.stack(batches)
