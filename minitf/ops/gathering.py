@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,9 @@ from ..core.primitives import shape_of
 from ..core.tensor import Tensor, wrap
 from ..kernels import index, reduce
 from ..kernels.copy import fill
-from ..kernels.runtime.calls import Buffer, Call, constant
+from ..kernels.elementwise import Formula, elementwise
+from ..kernels.runtime.calls import Buffer, Call, constant, temporary
+from ..kernels.tuned import sorted_scatter
 from . import creation
 from .joining import concat
 from .logic import cast, equal, select
@@ -149,16 +152,26 @@ def _add_by_index(rows: np.ndarray, indices: np.ndarray, count: int) -> np.ndarr
     return out
 
 
-def _lower_add_by_index(out: Buffer, rows: Buffer, indices: Buffer, count: int) -> list[Call]:
-    zeros = fill(out, constant(0, out.dtype))
-    return checked(indices, count) + zeros + index.scatter(reduce.add, out, indices, rows)
+def lower_sums_by_index(
+    sums: Sequence[Buffer], rows: Buffer, indices: Buffer, *measures: Formula
+) -> list[Call]:
+    """The sums of the rows, and then those of each measure of them, such as their squares."""
+    calls = sorted_scatter.sums_by_index(sums, indices, rows, measures)
+    if calls is None:
+        calls, terms = [], [rows, *[temporary(rows.dtype, rows.shape) for _ in measures]]
+        for measured, measure in zip(terms[1:], measures):
+            calls += elementwise(measure, [measured], [rows])
+        for total, each in zip(sums, terms):
+            calls += fill(total, constant(0, total.dtype))
+            calls += index.scatter(reduce.add, total, indices, each)
+    return checked(indices, sums[0].shape[0]) + calls
 
 
 ADD_BY_INDEX = Op(
     "UnsortedSegmentSum",
     infer=_summed_by_index,
     python=_add_by_index,
-    lower=_lower_add_by_index,
+    lower=lambda out, rows, indices, count: lower_sums_by_index([out], rows, indices),
     gradient=per_input(lambda g, y, rows, indices, count: gather(g, indices)),
 )
 

@@ -81,7 +81,7 @@ def _nadam(w: Number, m: Number, v: Number, g: Number, gg: Number, *scalars: Num
 
 ADAM = Adaptive("Adam", _adam, slots=2, cost=20)
 AMSGRAD = Adaptive("AMSGrad", _amsgrad, slots=3, cost=22)
-ADAMAX = Adaptive("Adamax", _adamax, slots=2, cost=14, measure=abs)
+ADAMAX = Adaptive("Adamax", _adamax, slots=2, cost=14, measure="abs")
 NADAM = Adaptive("Nadam", _nadam, slots=2, cost=24)
 
 

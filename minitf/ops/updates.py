@@ -13,7 +13,7 @@ from ..base.errors import DTypeError, ShapeError
 from ..base.shapes import Shape, compatible
 from ..compiler.ir import Op, Spec
 from ..core.apply import apply
-from ..core.convert import as_tensor
+from ..core.convert import as_tensor, static
 from ..core.tensor import Tensor
 from ..core.variable import Variable, replace_array
 from ..kernels import index, reduce
@@ -22,7 +22,7 @@ from ..kernels.elementwise import Formula, elementwise
 from ..kernels.runtime.calls import Buffer, Call, constant, temporary
 from ..kernels.runtime.lanes import inlined
 from . import gathering
-from .gathering import IndexedSlices
+from .gathering import ADD_BY_INDEX, IndexedSlices
 
 
 def _check(
@@ -50,6 +50,20 @@ def _check_scalars(scalars: Sequence[Spec]) -> None:
 
 def _square(gradient: Any) -> Any:
     return gradient * gradient
+
+
+MEASURES: dict[str, Formula] = {"square": _square, "abs": abs}
+SUMS = Op(
+    "SumsOfSlices",
+    lambda rows, indices, count, measure: (ADD_BY_INDEX.infer(rows, indices, count),) * 2,
+    lambda rows, indices, count, measure: tuple(
+        ADD_BY_INDEX.python(terms, indices, count)  # type: ignore[misc]
+        for terms in (rows, MEASURES[measure](rows))
+    ),
+    lambda total, measured, rows, indices, count, measure: gathering.lower_sums_by_index(
+        (total, measured), rows, indices, MEASURES[measure]
+    ),
+)
 
 
 def _gather_rows(table: Buffer, indices: Buffer) -> tuple[Buffer, list[Call]]:
@@ -162,15 +176,24 @@ class Adaptive(Update):
     """
 
     def __init__(
-        self, name: str, formula: Formula, slots: int, cost: float, measure: Formula = _square
+        self, name: str, formula: Formula, slots: int, cost: float, measure: str = "square"
     ) -> None:
+        measured = MEASURES[measure]
+
         def measuring(*operands: Any) -> Any:
             gradient = operands[1 + slots]
-            return formula(*operands[: 2 + slots], measure(gradient), *operands[2 + slots :])
+            return formula(*operands[: 2 + slots], measured(gradient), *operands[2 + slots :])
 
         super().__init__(name, measuring, slots, cost)
         self.measure = measure
         self.of_slices = Update(f"{name}OfSlices", formula, slots, cost, gradients=2)
+
+    def slices_with_measure(self, gradient: IndexedSlices, count: Any) -> list[Any]:
+        """The gradients for `of_slices`: whole ones of `count` rows, or with None still slices."""
+        values, indices = gradient.values, gradient.indices
+        if count is None:
+            return [gradient, IndexedSlices(MEASURES[self.measure](values), indices)]
+        return list(apply(SUMS, values, indices, count=static(count), measure=self.measure))
 
 
 def _scalars(formula: Formula) -> Callable[..., None]:

@@ -334,11 +334,11 @@ class Optimizer(Updater, Keras2Methods):
             return [clip_by_value(g, -self.clipvalue, self.clipvalue) for g in gradients]
         return gradients
 
-    def _rule_for(self, gradient: Any) -> tuple[Update, list[Any]]:
+    def _rule_for(self, gradient: Any, count: Any) -> tuple[Update, list[Any]]:
         rule = self._rule()
         if type(gradient) is IndexedSlices and isinstance(rule, Adaptive):
-            return rule.of_slices, [gradient, _with_values(gradient, rule.measure(gradient.values))]
-        return rule, [gradient]
+            return rule.of_slices, rule.slices_with_measure(gradient, count)
+        return super()._rule_for(gradient, count)
 
     def _decay_weights(self, variables: list[Variable], rate: Any) -> None:
         exempt, patterns = self._undecayed

@@ -268,12 +268,14 @@ class Updater(Trackable):
         slot_names = self._slot_values()
         for gradient, variable in zip(gradients, variables):
             state = [variable, *(self._slot_index[id(variable), name] for name in slot_names)]
-            rule, operands = self._rule_for(gradient)
-            if type(gradient) is IndexedSlices and not self._by_rows:
-                count = size_along(variable.read_value(), 0)
-                operands = [add_by_index(x.values, x.indices, count) for x in operands]
+            is_spread = type(gradient) is IndexedSlices and not self._by_rows
+            count = size_along(variable.read_value(), 0) if is_spread else None
+            rule, operands = self._rule_for(gradient, count)
             rule(state, operands, [cast(x, variable.dtype) for x in scalars])
 
-    def _rule_for(self, gradient: Any) -> tuple[Update, list[Any]]:
-        """The update for this gradient, and what it takes in the gradient's place."""
+    def _rule_for(self, gradient: Any, count: Any) -> tuple[Update, list[Any]]:
+        """The update for this gradient, and what it takes in the gradient's place. With a `count`,
+        the gradient is slices that are to become a tensor of so many rows."""
+        if count is not None:
+            gradient = add_by_index(gradient.values, gradient.indices, count)
         return self._rule(), [gradient]
