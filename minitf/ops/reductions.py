@@ -20,9 +20,11 @@ from ..core.primitives import BROADCAST_TO, shape_of
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
 from ..kernels.runtime.calls import Buffer, Call
+from ..kernels.runtime.lanes import Number
 from ..kernels.tuned import broadcast_reduction
 from ..kernels.tuned.broadcast_reduction import Expression
 from .arithmetic import truncatediv
+from .elementwise import elementwise_op
 from .logic import cast, equal, select
 from .shape import EXPAND_DIMS, named, shape
 
@@ -72,11 +74,24 @@ def _mean_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) 
     return _sum_gradient(g / reduced_count(x, y), y, x, axes, keepdims)
 
 
+def _for_winners(x: Number, best: Number, share: Number) -> Number:
+    return (x == best).astype(x.dtype) * share
+
+
+# Comparing again costs less than keeping the winners from the forward pass.
+FOR_WINNERS: Op = elementwise_op(
+    "ExtremeGrad",
+    _for_winners,
+    _for_winners,
+    [None, None, lambda g, y, x, best, share: apply(FOR_WINNERS, x, best, g)],
+)
+
+
 def _extreme_gradient(g: Tensor, y: Tensor, x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
     """Values that tie share the gradient equally."""
-    winners = cast(equal(x, with_axes_kept(y, axes, keepdims)), g.dtype)
-    ties = apply(SUM, winners, axes=axes, keepdims=True)
-    return winners / ties * with_axes_kept(g, axes, keepdims)
+    best = with_axes_kept(y, axes, keepdims)
+    ties = apply(SUM, cast(equal(x, best), g.dtype), axes=axes, keepdims=True)
+    return apply(FOR_WINNERS, x, best, with_axes_kept(g, axes, keepdims) / ties)
 
 
 def _carry(*operands: np.ndarray, axes: Axes, reverse: bool) -> np.ndarray:
