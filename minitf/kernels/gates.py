@@ -5,50 +5,101 @@ A cell's gates lie side by side in the columns of one matrix, so each operand he
 what its derivative will need. Where `kept` is false the step is padding, and changes nothing.
 """
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from .functions import sigmoid, tanh
 from .runtime.calls import Buffer, Call
-from .runtime.lanes import Vector, inlined, lanes_of, load, splat, store, where
+from .runtime.lanes import (
+    BOOL,
+    Arguments,
+    Kernel,
+    Number,
+    Pointers,
+    Vector,
+    compiled,
+    inlined,
+    lanes_of,
+    load,
+    splat,
+    store,
+    where,
+)
 
 Blocks = Sequence[Vector]
 Formula = Callable[..., tuple[Blocks, ...]]
 
 
-def _gates(formula: Formula, blocks: tuple[int, ...], lanes: int) -> Callable[..., None]:
-    @inlined
-    def compute(operands: Any, steps: Any, width: Any, row: Any, column: Any, count: Any) -> None:
-        flags, *starts = [x + row * step for x, step in zip(operands, steps)]
-        inputs, outputs = starts[: len(blocks)], starts[len(blocks) :]
-        given = [
-            [load(start + (column + block * width), lanes, count) for block in range(many)]
-            for start, many in zip(inputs, blocks)
-        ]
-        results = formula(splat(flags[0], flags.dtype, lanes) != 0, *given)
-        for start, parts in zip(outputs, results):
-            for block, part in enumerate(parts):
-                store(start + (column + block * width), part, count)
+@inlined
+def moved(operands: Pointers, steps: Arguments, count: Number) -> Pointers:
+    return tuple(x + count * step for x, step in zip(operands, steps))
 
-    def kernel(items: int, arguments: Any) -> None:
+
+def row_stepper(
+    formula: Formula, blocks: tuple[int, ...], wanted: tuple[bool, ...], lanes: int
+) -> Callable[..., None]:
+    """The function that takes one sample through one step."""
+
+    def computer(kept: bool) -> Callable[..., None]:
+        """With `kept` as a constant, LLVM drops all the arithmetic of a step that is padding."""
+
+        @inlined
+        def compute(operands: Pointers, width: Number, column: Number) -> None:
+            inputs, outputs = operands[1 : 1 + len(blocks)], operands[1 + len(blocks) :]
+            count = width - column
+            given = [
+                [load(start + (column + block * width), lanes, count) for block in range(many)]
+                for start, many in zip(inputs, blocks)
+            ]
+            results = formula(splat(kept, BOOL, lanes), *given)
+            for start, parts in zip(outputs, itertools.compress(results, wanted)):
+                for block, part in enumerate(parts):
+                    store(start + (column + block * width), part, count)
+
+        return compute
+
+    advance, pass_over = computer(True), computer(False)
+
+    @compiled
+    def step_row(operands: Arguments, width: int) -> None:
+        if operands[0][0]:
+            for column in range(0, width, lanes):
+                advance(operands, width, column)
+        else:
+            for column in range(0, width, lanes):
+                pass_over(operands, width, column)
+
+    return step_row
+
+
+def _gates(*settings: Any) -> Kernel:
+    step_row = row_stepper(*settings)
+
+    def kernel(items: int, arguments: Arguments) -> None:
         operands, steps, width = arguments[0]
         for row in range(items):
-            for column in range(0, width, lanes):
-                compute(operands, steps, width, row, column, width - column)
+            step_row(moved(operands, steps, row), width)
 
     return kernel
 
 
 def gates(
-    formula: Formula, width: int, kept: Buffer, inputs: Sequence[Buffer], outputs: Sequence[Buffer]
+    formula: Formula,
+    width: int,
+    kept: Buffer,
+    inputs: Sequence[Buffer],
+    outputs: Sequence[Buffer | None],
 ) -> Call:
-    """The operands have a row for each sample, or are one vector that serves them all."""
-    reads = [x.read(x.shape[1] if len(x.shape) == 2 else 0) for x in inputs]
-    operands = kept.read(1), *reads, *[y.write(y.shape[1]) for y in outputs]
+    """The operands' first axis has the samples and their last the columns, or they are one vector
+    that serves all samples. An output that is not wanted is None."""
+    reads = [x.read(x.strides[0] if len(x.shape) > 1 else 0) for x in (kept, *inputs)]
+    operands = *reads, *[y.write(y.strides[0]) for y in outputs if y]
     steps = tuple(x.step // kept.dtype.itemsize for x in operands)
     blocks, lanes = tuple(x.shape[-1] // width for x in inputs), lanes_of(kept.dtype)
-    cost = 2 * kept.size * sum(blocks) * -(-width // lanes)
-    return Call((_gates, formula, blocks, lanes), kept.size, (operands, steps, width), cost)
+    cost = 2 * kept.shape[0] * sum(blocks) * -(-width // lanes)
+    kernel = _gates, formula, blocks, tuple(map(bool, outputs)), lanes
+    return Call(kernel, kept.shape[0], (operands, steps, width), cost)
 
 
 # Forward: from the input's share x, the state's share r, the bias and the states, to the output,
@@ -74,7 +125,8 @@ def lstm(kept: Vector, x: Blocks, r: Blocks, bias: Blocks, h: Blocks, c: Blocks)
     memory = f * c[0] + i * g
     shown = tanh(memory)
     new = [where(kept, o * shown, h[0])]
-    return new, [i, f, g, o, c[0], shown], new, [where(kept, memory, c[0])]
+    saved = [where(kept, value, 0) for value in (i, f, g, o, c[0], shown)]
+    return new, saved, new, [where(kept, memory, c[0])]
 
 
 def lstm_backward(
@@ -101,7 +153,8 @@ def gru(kept: Vector, x: Blocks, r: Blocks, bias: Blocks, h: Blocks) -> Any:
     candidate = tanh(x[2] + reset * recalled)
     gap = h[0] - candidate
     new = [where(kept, candidate + update * gap, h[0])]
-    return new, [update, reset, recalled, candidate, gap], new
+    saved = [where(kept, value, 0) for value in (update, reset, recalled, candidate, gap)]
+    return new, saved, new
 
 
 def gru_backward(kept: Vector, dy: Blocks, dr: Blocks, saved: Blocks, dh: Blocks) -> Any:

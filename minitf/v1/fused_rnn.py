@@ -41,7 +41,7 @@ def can_fuse(cell: Any) -> bool:
 
 
 def run_fused(cell: Any, x: Tensor, state: Any, mask: Tensor | None) -> tuple[Tensor, Any]:
-    """The outputs and last state of a built cell, for `x` of (time, batch, features)."""
+    """The outputs and last state of a built cell, for `x` of (batch, time, features)."""
     if isinstance(cell, MultiRNNCell):
         states = list(state)
         for index, layer in enumerate(cell._cells):
@@ -53,9 +53,9 @@ def run_fused(cell: Any, x: Tensor, state: Any, mask: Tensor | None) -> tuple[Te
     kernel, bias, is_lstm = cell._kernel, cell._bias, isinstance(cell, LSTMCell)
     if is_lstm:
         kernel, bias = _in_keras_order(kernel), _in_keras_order(bias, cell._forget_bias)
-    for_input, for_state = tf.split(kernel, [-1, cell.output_size])
+    weights = *tf.split(kernel, [-1, cell.output_size]), bias
     op, first = (LSTM, [state[1], state[0]]) if is_lstm else (SIMPLE, [state])
-    outputs, last = recurrence(op, tf.matmul(x, for_input), for_state, bias, first, mask)
+    outputs, last = recurrence(op, x, weights, first, mask)
     outputs = outputs if mask is None else tf.where(mask[..., None], outputs, 0)
     return outputs, LSTMStateTuple(c=last[1], h=last[0]) if is_lstm else last[0]
 

@@ -73,7 +73,9 @@ def dynamic_rnn(
         state = _first_state(cell, first, initial_state, dtype)
         if can_fuse(cell) and inputs is first and first.dtype in (tf.float32, tf.float64):
             step(first[0], state)  # only to make the variables and check the operands
-            outputs, state = run_fused(cell, first, state, mask)
+            mask = None if mask is None else _swapped(mask)
+            outputs, state = run_fused(cell, _swapped(first), state, mask)
+            outputs = _swapped(outputs)
         else:
             outputs, _, state = over_time(step, inputs, state, mask, zero_masked=True)
         return outputs if time_major else _swapped(outputs), state

@@ -126,15 +126,22 @@ class Cell(SimpleOptions, Random, AbstractRNNCell):
             and not (self.recurrent_dropout and training_flag(training) is not False)
         )
 
-    def _over_sequence(self, x: Tensor, states: Any, mask: Any) -> tuple[Tensor, list[Tensor]]:
-        weights = self.recurrent_kernel, self._recurrent_bias()
-        return fused_rnn.recurrence(self._standard, x, *weights, states, mask)
+    def _over_sequence(
+        self, x: Tensor, states: Any, mask: Any, masks: Masks
+    ) -> tuple[Tensor, list[Tensor]]:
+        x, kernel = self._with_input_bias(x * masks.inputs[0][:, None] if masks.inputs else x)
+        weights = kernel, self.recurrent_kernel, self._recurrent_bias()
+        return fused_rnn.recurrence(self._standard, x, weights, states, mask)
+
+    def _with_input_bias(self, x: Tensor) -> tuple[Tensor, Any]:
+        """Inputs and a kernel whose product is the input's share of the gates."""
+        return x, self.kernel
 
     def _masks(self, inputs: Tensor, training: Any) -> Masks:
         """They are drawn once for a sequence, so the same units are dropped at every step."""
         drawn: Any = {} if caller.dropout_masks is None else caller.dropout_masks
         if id(self) not in drawn:
-            rows, width = size_along(inputs, -2), size_along(inputs, -1)
+            rows, width = size_along(inputs, 0), size_along(inputs, -1)
             drawn[id(self)] = Masks(
                 self._drawn([rows, width], self.dropout, training),
                 self._drawn([rows, self.units], self.recurrent_dropout, training),
@@ -224,6 +231,12 @@ class GRUCell(GRUOptions, Cell):
     def _project(self, inputs: Tensor, masks: Masks) -> Tensor:
         x = super()._project(inputs, masks)
         return x + self.bias[0] if self.reset_after and self.bias is not None else self.biased(x)
+
+    def _with_input_bias(self, x: Tensor) -> tuple[Tensor, Any]:
+        if self.bias is None:
+            return x, self.kernel
+        ones = tf.ones([size_along(x, 0), size_along(x, 1), 1], x.dtype)
+        return tf.concat([x, ones], -1), tf.concat([self.kernel, self.bias[:1]], 0)
 
     def _recurrent_bias(self) -> Any:
         return None if self.bias is None else self.bias[1]

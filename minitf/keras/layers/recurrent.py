@@ -10,7 +10,7 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
-from ...ops.nn.rnn_steps import over_time
+from ...ops.nn.rnn_steps import over_time, swap_batch_and_time
 from .. import config, masking
 from ..calling import InputSpec, as_inputs, caller, form_of
 from ..weights import assign_all
@@ -26,10 +26,6 @@ from .cells import (
     StackedRNNCells,
     zero_states,
 )
-
-
-def _swap_batch_and_time(x: Tensor) -> Tensor:
-    return tf.transpose(x, [1, 0, *range(2, x.ndim)])
 
 
 def _split_off_states(inputs: Any, initial_state: Any, mask: Any) -> tuple[Any, Any, Any]:
@@ -129,12 +125,12 @@ class Recurrent(OverSteps):
         Steps where `mask` is False leave the state as it was.
         """
         sequences, initial_state, mask = _split_off_states(sequences, initial_state, mask)
-        states, x = self._first_states(initial_state, sequences), _swap_batch_and_time(sequences)
+        states, x = self._first_states(initial_state, sequences), sequences
         if mask is not None:
             mask = tf.cast(mask, tf.bool)
-            mask = _swap_batch_and_time(tf.squeeze(mask, -1) if mask.ndim == 3 else mask)
+            mask = tf.squeeze(mask, -1) if mask.ndim == 3 else mask
         if self.go_backwards:
-            x, mask = x[::-1], None if mask is None else mask[::-1]
+            x, mask = x[:, ::-1], None if mask is None else mask[:, ::-1]
         outer, caller.dropout_masks = caller.dropout_masks, {}
         try:
             is_fresh = initial_state is None and not self.stateful
@@ -144,9 +140,7 @@ class Recurrent(OverSteps):
         if self.stateful:
             for variable, state in zip(self.states, tf.nest.flatten(states)):
                 self.add_update(variable.assign(state))
-        result = (
-            tf.nest.map_structure(_swap_batch_and_time, outputs) if self.return_sequences else last
-        )
+        result = outputs if self.return_sequences else last
         return (result, *states) if self.return_state else result
 
     def _over_time(
@@ -159,23 +153,27 @@ class Recurrent(OverSteps):
             output, new = cell(inputs, states)
             return output, tf.nest.pack_sequence_as(states, tf.nest.flatten(new))
 
+        def in_a_loop(step: Any, inputs: Tensor) -> tuple[Any, Any, Any]:
+            steps = None if mask is None else swap_batch_and_time(mask)
+            outputs, *last = over_time(step, inputs, states, steps, zero_masked)
+            return tf.nest.map_structure(swap_batch_and_time, outputs), *last
+
         if type(cell).call is not Cell.call:
-            return over_time(whole_step, x, states, mask, zero_masked)
+            return in_a_loop(whole_step, swap_batch_and_time(x))
         dropout = cell._masks(x, training)
 
         def second_half(share: Tensor, states: list[Tensor]) -> tuple[Any, Any]:
             new = cell._advance(share, states, dropout)
             return new[0], new
 
-        x = cell._project(x, dropout)
         # At padding the op repeats the state, but Keras the output, which starts as zeros.
         if not (cell._is_standard(training) and (mask is None or zero_masked or is_fresh)):
-            return over_time(second_half, x, states, mask, zero_masked)
-        outputs, states = cell._over_sequence(x, states, mask)
+            return in_a_loop(second_half, cell._project(swap_batch_and_time(x), dropout))
+        outputs, states = cell._over_sequence(x, states, mask, dropout)
         if mask is None or not zero_masked:
             return outputs, states[0], states
         outputs = tf.where(tf.expand_dims(mask, -1), outputs, 0)
-        return outputs, outputs[-1], states
+        return outputs, outputs[:, -1], states
 
 
 def _is_several(shapes: Any) -> bool:

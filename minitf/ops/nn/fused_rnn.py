@@ -1,11 +1,13 @@
 """A standard recurrent cell over a whole sequence, as one op.
 
-As a loop of ordinary ops, a step is some forty nodes. Here it is
-two kernel calls, a product with the state and the gates' formula, and the same on the way back.
+As a loop of ordinary ops, a step is some forty nodes. Here it is a product with the state and the
+gates' formula, and the same on the way back.
 The weights' gradient, a sum over all steps, becomes a single product. The length need not be known
 until the op is planned.
 """
 
+import itertools
+import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -20,18 +22,22 @@ from ...core.convert import as_tensor
 from ...core.primitives import filled_like
 from ...core.tape import GradientTape
 from ...core.tensor import Tensor
-from ...kernels import gates, products, reduce
+from ...kernels import gates, products
 from ...kernels.copy import copy, copy_strided, fill
 from ...kernels.elementwise import elementwise
 from ...kernels.jumps import repeated
 from ...kernels.runtime.calls import Buffer, Call, constant, temporary
+from ...kernels.tuned import whole_sequences
+from ...kernels.tuned.whole_sequences import Product
 from ..arithmetic import tanh
 from ..creation import ones, zeros
 from ..joining import size_along
 from ..logic import cast
 from ..matmul import matmul
 from ..shape import identity
-from .rnn_steps import gru_step, lstm_step, over_time
+from .rnn_steps import gru_step, lstm_step, over_time, swap_batch_and_time
+
+ALL = True, True  # of the first two results, which are the ones that may go unwanted
 
 
 class Cell(NamedTuple):
@@ -50,16 +56,19 @@ GRU = Cell("gru", 3, 5, gates.gru, gates.gru_backward, lambda x, r, h: [gru_step
 CELLS = {cell.name: cell for cell in (SIMPLE, LSTM, GRU)}  # a node's attribute is the name
 
 
-def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell: str) -> Any:
+def _results(
+    kept: Spec, x: Spec, kernel: Spec, weights: Spec, bias: Spec, *states: Spec, cell: str
+) -> Any:
     """The output of every step, the saved values, and the last states."""
-    dtype = rules.common_dtype([x, kept, weights, bias, *states], "f")
-    length, batch, columns = rules.with_rank(x, 3, "the sequence")
-    width = weights.shape[0]
+    dtype = rules.common_dtype([x, kept, kernel, weights, bias, *states], "f")
+    batch, length, features = rules.with_rank(x, 3, "the sequence")
+    (inputs, columns), width = rules.with_rank(kernel, 2, "the kernel"), weights.shape[0]
+    rules.same_size(features, inputs, "the sequence has {} features but the cell takes {}")
     for found in columns, weights.shape[1], bias.size:
         rules.same_size(
             found, CELLS[cell].gates * width, "{} columns were given for gates that have {}"
         )
-    steps, rows = rules.with_rank(kept, 2, "the mask")
+    rows, steps = rules.with_rank(kept, 2, "the mask")
     length = rules.same_size(length, steps, "the sequence has {} steps but its mask has {}")
     batch = rules.same_size(batch, rows, "the batch has {} sequences but its mask has {}")
     for state in states:
@@ -68,57 +77,116 @@ def _results(kept: Spec, x: Spec, weights: Spec, bias: Spec, *states: Spec, cell
         rules.same_size(units, width, "the state has {} units but the cell has {}")
     if length == 0:
         raise ShapeError("a sequence needs at least one step")
-    over_steps = [Spec(dtype, (length, batch, n * width)) for n in (1, CELLS[cell].saved)]
-    return *over_steps, *[Spec(dtype, (batch, width))] * len(states)
+    saved = Spec(dtype, (length, batch, CELLS[cell].saved * width))  # each step's in one piece
+    return Spec(dtype, (batch, length, width)), saved, *[Spec(dtype, (batch, width))] * len(states)
 
 
-def _at(sequence: Buffer, time: Buffer) -> Buffer:
-    return sequence.view(sequence.shape[1:]).shifted(time, sequence.strides[0])
+def _at(sequences: Buffer, time: Buffer) -> Buffer:
+    """For the gates, which go along the first axis and the last."""
+    return sequences.shifted(time, sequences.strides[1])
 
 
-def _product(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool = False) -> list[Call]:
+def _saved_at(saved: Buffer, time: Buffer) -> Buffer:
+    return saved.view(saved.shape[1:]).shifted(time, saved.strides[0])
+
+
+def _product(
+    c: Buffer, a: Buffer, b: Buffer, transpose_a: bool = False, transpose_b: bool = False
+) -> list[Call]:
     """Every axis but the last counts as rows."""
-    stacks = [x.view((1, x.size // x.shape[-1], x.shape[-1])) for x in (c, a, b)]
-    return products.matmul(stacks[0], stacks[1], stacks[2], transpose_a, False)
+    c, a, b = (x.view((1, math.prod(x.shape[:-1]), x.shape[-1])) for x in (c, a, b))
+    return products.matmul(c, a, b, transpose_a, transpose_b) if c.size else []
 
 
-def _lower(outputs: Buffer, saved: Buffer, *others: Buffer, cell: str) -> list[Call]:
-    count = len(others) // 2 - 2
-    states, (kept, x, weights, bias, *first) = others[:count], others[count:]
+def _over_time(
+    step: Call, time: Buffer, turns: range, each_step: list[Product], saved: Buffer | None
+) -> list[Call]:
+    """Going forward, the products come before the gates; going backward, after them."""
+    if whole_sequences.suits(len(turns), step.items, *[weights for _, _, weights in each_step]):
+        return whole_sequences.over_time(step, time, turns, each_step, saved)
+    ((r, a, weights),) = each_step
+    if turns.step > 0:
+        return repeated([*_product(r, a, weights), step], time, turns)
+    flipped, rows = temporary(r.dtype, weights.shape[::-1]), temporary(r.dtype, a.shape[::2])
+    calls = copy_strided(flipped, weights, flipped.shape, flipped.strides, weights.strides[::-1])
+    together = copy_strided(rows, a, rows.shape, rows.strides, a.strides[::2])
+    return calls + repeated([step, *together, *_product(r, rows, flipped)], time, turns)
+
+
+def _lower(
+    outputs: Buffer, saved: Buffer, *others: Buffer, cell: str, wanted: Sequence[bool] = ALL
+) -> list[Call]:
+    count = (len(others) - 5) // 2
+    states, (kept, x, kernel, weights, bias, *first) = others[:count], others[count:]
+    (batch, length), (width, columns) = kept.shape, weights.shape
     calls = [call for state, value in zip(states, first) for call in copy(state, value)]
-    r, width = temporary(x.dtype, x.shape[1:]), weights.shape[0]
-    time = temporary(np.int64, ())
-    given = _at(x, time), r, bias, *states
-    made = _at(outputs, time), _at(saved, time), *states
-    step = _product(r, states[0], weights)
-    step.append(gates.gates(CELLS[cell].forward, width, _at(kept, time), given, made))
-    return calls + repeated(step, time, range(x.shape[0]))
+    r, time = temporary(x.dtype, (batch, columns)), temporary(np.int64, ())
+    each_step = [Product(r, states[0], weights)]
+    if whole_sequences.suits(length, batch, kernel, weights):
+        share = temporary(x.dtype, r.shape)
+        each_step.append(Product(share, _at(x, time), kernel))
+    else:
+        share = temporary(x.dtype, (batch, length, columns))
+        calls += _product(share, x, kernel)
+        share = _at(share, time)
+    given = share, r, bias, *states
+    rows = _at(outputs, time), _saved_at(saved, time)
+    made = [y if is_wanted else None for y, is_wanted in zip(rows, wanted)]
+    step = gates.gates(CELLS[cell].forward, width, _at(kept, time), given, [*made, *states])
+    return calls + _over_time(step, time, range(length), each_step, made[1])
 
 
-def _lower_backward(dx: Buffer, dw: Buffer, db: Buffer, *others: Buffer, cell: str) -> list[Call]:
-    count = (len(others) - 7) // 3
-    carried, (outputs, saved, kept, _, weights, _, *rest) = others[:count], others[count:]
+def _lower_backward(*buffers: Buffer, cell: str, wanted: Sequence[bool] = ALL) -> list[Call]:
+    count = (len(buffers) - 12) // 3
+    (dx, dk, dw, db, *carried), inputs = buffers[: 4 + count], buffers[4 + count :]
+    outputs, saved, kept, x, kernel, weights, _, *rest = inputs
     first_output, dy, last = rest[0], rest[count], rest[count + 1 :]
-    (width, columns), zero = weights.shape, constant(0, dx.dtype)
-    if dx.size == 0:
-        return fill(dw, zero) + fill(db, zero)
-    dr = dx if CELLS[cell].adds_shares else temporary(dx.dtype, dx.shape)
-    through_r, flipped = temporary(dx.dtype, last[0].shape), temporary(dx.dtype, (columns, width))
-    calls = copy_strided(flipped, weights, flipped.shape, flipped.strides, (1, columns))
-    calls += fill(through_r, zero) + [c for pair in zip(carried, last) for c in copy(*pair)]
-    time = temporary(np.int64, ())
-    given = _at(dy, time) if len(dy.shape) == 3 else dy, through_r, _at(saved, time), *carried
-    made = *carried, *[_at(y, time) for y in ([dx] if dr is dx else [dx, dr])]
-    step = [gates.gates(CELLS[cell].backward, width, _at(kept, time), given, made)]
-    step += _product(through_r, _at(dr, time), flipped)
-    calls += repeated(step, time, range(dx.shape[0])[::-1])
+    (batch, length), (width, columns), zero = kept.shape, weights.shape, constant(0, x.dtype)
+    if batch == 0:
+        return fill(dk, zero) + fill(dw, zero) + fill(db, zero)
+    to_x = temporary(x.dtype, (batch, length, columns))  # the gradients of the two shares
+    to_r = to_x if CELLS[cell].adds_shares else temporary(x.dtype, to_x.shape)
+    through_r, time = temporary(x.dtype, first_output.shape), temporary(np.int64, ())
+    calls = fill(through_r, zero) + [call for pair in zip(carried, last) for call in copy(*pair)]
+    saved = _saved_at(saved, time)
+    given = _at(dy, time) if len(dy.shape) == 3 else dy, through_r, saved, *carried
+    made = *carried, *[_at(y, time) for y in ([to_x] if to_r is to_x else [to_x, to_r])]
+    step = gates.gates(CELLS[cell].backward, width, _at(kept, time), given, made)
+    each_step, afterwards = [Product(through_r, _at(to_r, time), weights)], []
+    if wanted[0] and whole_sequences.suits(length, batch, kernel, weights):
+        each_step.append(Product(_at(dx, time), _at(to_x, time), kernel))
+    elif wanted[0]:
+        afterwards = _product(dx, to_x, kernel, transpose_b=True)
+    calls += _over_time(step, time, range(length)[::-1], each_step, saved) + afterwards
     calls += elementwise(operator.add, [carried[0]], [carried[0], through_r])
-    # What each step multiplied the weights by: the first state, then every output but the last.
-    before, rest_size = temporary(dx.dtype, outputs.shape), outputs.size - first_output.size
-    calls += copy(before.view(first_output.shape), first_output)
-    if rest_size:
-        calls += copy(before.view([rest_size], first_output.size), outputs.view([rest_size]))
-    return calls + _product(dw, before, dr, True) + reduce.reduce(reduce.add, 0, db, dr, [0, 1])
+    if to_r is to_x:
+        return calls + _summed_over_steps((dw, db, dk), first_output, outputs, x, to_r)
+    calls += _product(dk, x, to_x, transpose_a=True)
+    return calls + _summed_over_steps((dw, db), first_output, outputs, None, to_r)
+
+
+def _summed_over_steps(
+    results: Sequence[Buffer], first: Buffer, outputs: Buffer, x: Buffer | None, to_r: Buffer
+) -> list[Call]:
+    """The gradients of the weights, the bias and perhaps the kernel, in one pass over `to_r`.
+
+    What each was multiplied by lies side by side: the output of the step before, a one, and x.
+    """
+    (batch, length, width), columns = outputs.shape, to_r.shape[2]
+    factors = temporary(to_r.dtype, (batch, length, sum(y.size for y in results) // columns))
+    sums = temporary(to_r.dtype, (factors.shape[2], columns))
+
+    def place(step: int, column: int, source: Buffer, shape: Any, strides: Any) -> list[Call]:
+        target = factors.view((), step * factors.shape[2] + column)
+        return copy_strided(target, source, shape, factors.strides, strides)
+
+    calls = place(0, 0, first, (batch, 1, width), (width, 0, 1))
+    calls += place(1, 0, outputs, (batch, length - 1, width), outputs.strides)
+    calls += place(0, width, constant(1, to_r.dtype), (batch, length, 1), (0, 0, 0))
+    calls += place(0, width + 1, x, x.shape, x.strides) if x else []
+    calls += _product(sums, factors, to_r, transpose_a=True)
+    starts = itertools.accumulate([y.size for y in results], initial=0)
+    return calls + [call for y, at in zip(results, starts) for call in copy(y, sums.view((), at))]
 
 
 def _gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Any]:
@@ -132,7 +200,7 @@ def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[
     """So rarely wanted that it may as well differentiate a loop of ordinary ops, twice."""
     kept, *inputs = [identity(x) for x in node.inputs[2:]]
     primal, seeds = inputs[: len(node.outputs)], inputs[len(node.outputs) :]
-    x, weights, bias, *first = primal
+    x, kernel, weights, bias, *first = primal
 
     def step(share: Tensor, states: list[Tensor]) -> tuple[Tensor, Any]:
         new = CELLS[node.attrs["cell"]].step(share, matmul(states[0], weights) + bias, *states)
@@ -142,30 +210,38 @@ def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[
         outer.watch(inputs)
         with GradientTape() as inner:
             inner.watch(primal)
-            outputs, _, states = over_time(step, x, first, kept > 0, first_output=first[0])
-            weighed = [y * seed for y, seed in zip([outputs, *states], seeds)]
+            shares, mask = map(swap_batch_and_time, (matmul(x, kernel), kept > 0))
+            outputs, _, states = over_time(step, shares, first, mask, first_output=first[0])
+            weighed = [y * seed for y, seed in zip([swap_batch_and_time(outputs), *states], seeds)]
         firsts = inner.gradient(weighed, primal, unconnected_gradients="zero")
         weighed = [first * g for first, g in zip(firsts, gradients) if g is not None]
     return [None, None, None, *outer.gradient(weighed, inputs)]
 
 
 def _backward_results(outputs: Spec, saved: Spec, kept: Spec, *others: Spec, cell: str) -> Any:
-    return others[: len(others) // 2 + 1]
+    return others[: (len(others) + 3) // 2]
 
 
-RECURRENCE = Op("Recurrence", _results, lower=_lower, gradient=_gradient)
-BACKWARD = Op("RecurrenceGrad", _backward_results, lower=_lower_backward, gradient=_second_gradient)
+RECURRENCE = Op("Recurrence", _results, lower=_lower, gradient=_gradient, lowers_wanted=True)
+BACKWARD = Op(
+    "RecurrenceGrad",
+    _backward_results,
+    lower=_lower_backward,
+    gradient=_second_gradient,
+    lowers_wanted=True,
+)
 
 
 def recurrence(
-    cell: Cell, x: Tensor, weights: Any, bias: Any, states: Sequence[Any], mask: Tensor | None
+    cell: Cell, x: Tensor, weights: Sequence[Any], states: Sequence[Any], mask: Tensor | None
 ) -> tuple[Tensor, list[Tensor]]:
-    """The first state after every step, and the last states. Time is the first axis.
+    """The first state after every step, and the last states. `x` is (batch, steps, features).
 
-    `x` is the input's share of the gates, and `state @ weights + bias` is the state's.
+    With `weights` of (k, w, b), the gates' two shares are `x @ k` and `state @ w + b`.
     """
     kept = ones([size_along(x, 0), size_along(x, 1)], x.dtype) if mask is None else mask
-    bias = zeros(weights.spec.shape[1:], x.dtype) if bias is None else bias
-    operands = map(as_tensor, (cast(kept, x.dtype), x, weights, bias, *states))
+    k, w, b = weights
+    b = zeros(w.spec.shape[1:], x.dtype) if b is None else b
+    operands = map(as_tensor, (cast(kept, x.dtype), x, k, w, b, *states))
     outputs, _, *last = apply(RECURRENCE, *operands, cell=cell.name)
     return outputs, last

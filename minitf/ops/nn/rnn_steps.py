@@ -9,7 +9,7 @@ from ..arithmetic import sigmoid, tanh
 from ..functional.scans import scan_rows
 from ..joining import concat, size_along, split
 from ..logic import select
-from ..shape import expand_dims
+from ..shape import expand_dims, transpose
 
 Activation = Callable[[Any], Tensor]
 Step = Callable[[Any, Any], tuple[Any, Any]]  # from an input and a state to an output and a state
@@ -43,6 +43,10 @@ def gru_step(
     (x_update, x_reset, x_new), (r_update, r_reset, r_new) = split(x, 3, -1), split(r, 3, -1)
     candidate = activation(x_new + gate(x_reset + r_reset) * r_new)
     return blend(gate(x_update + r_update), state, candidate)
+
+
+def swap_batch_and_time(x: Tensor) -> Tensor:
+    return transpose(x, [1, 0, *range(2, x.ndim)])
 
 
 def _where(kept: Tensor, new: Any, old: Any) -> Any:
