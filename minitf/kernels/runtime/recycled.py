@@ -15,6 +15,7 @@ from .interpreter import Block
 LARGE = 96 << 10  # bytes; anything smaller comes straight from NumPy
 MAX_BYTES = 192 << 20  # the blocks that are kept track of, whether in use or not
 MAX_BLOCKS = 128
+SIZE_BITS = 3  # a size is rounded up to so many, so that batches of unequal sizes share blocks
 
 
 class _Loan(NamedTuple):
@@ -28,8 +29,9 @@ _loans: dict[int, _Loan] = {}  # by the id of the block, oldest first
 
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
-    """As `np.empty`, in the block of this size that was lent most recently, if one is free."""
+    """As `np.empty`, in the block of about this size that was lent last, if one is free."""
     nbytes = math.prod(shape) * dtype.itemsize
+    nbytes += -nbytes % (1 << max(nbytes.bit_length() - SIZE_BITS, 0))
     if nbytes > MAX_BYTES // 2:
         return np.empty(shape, dtype)
     loans = list(_loans.values())
