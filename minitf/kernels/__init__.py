@@ -13,6 +13,7 @@ its arguments. Each family's module holds the kernel, and a function that descri
     pooling                   the maximum or the mean of each window
     resampling                resizing and warping images
     random, gates             Philox's numbers; the arithmetic of recurrent cells
+    hashing, uneven           hashes and hash tables; ragged rows and sparse coordinates
     jumps, lists              branches and loops in a table; the elements of a TensorArray
     runtime/                  what every family stands on: vectors (lanes), calls, their table,
                               threads, the entry from Python, and the compiler with its disk cache

@@ -18,12 +18,10 @@ from ..ops.array.selection import unique
 from ..ops.control import no_op
 from ..ops.gathering import gather
 from ..ops.joining import concat, size_along
-from ..ops.logic import cast, equal, select
-from ..ops.shape import named
+from ..ops.logic import cast
 from ..ops.size_arithmetic import of_rank, require
-from ..ops.text.hashing import BUCKETS
 from ..ops.text.strings import as_bytes, parse_number
-from ..ops.text.vocabulary import place_in
+from ..ops.text.vocabulary import LOOK_UP, place_in
 from . import missing as _missing
 
 __all__ = [
@@ -117,6 +115,8 @@ class StaticHashTable:
     [8, -1]
     """
 
+    _buckets = 0
+
     def __init__(
         self,
         initializer: KeyValueTensorInitializer,
@@ -129,7 +129,7 @@ class StaticHashTable:
         self.default_value = of_rank(_typed(default_value, self.value_dtype), 0, "default_value")
         self._keys = initializer._keys
         self._values = initializer._values
-        self._answers = concat([self.default_value[None], self._values], 0)
+        self._answers = concat([self._values, self.default_value[None]], 0)
         positions = place_in(self._keys, self._keys, unknown=-1)
         self._distinct = unique(positions).y
         self._size = cast(size_along(self._distinct, 0), dtypes.int64)
@@ -145,15 +145,13 @@ class StaticHashTable:
         """An op that does nothing: a table is filled when it is made."""
         return no_op()
 
-    def _find(self, keys: Tensor) -> Tensor:
-        return gather(self._answers, place_in(self._keys, keys, unknown=-1) + 1)
-
     def lookup(self, keys: Any, name: str | None = None) -> Any:
         """The value for each key. The keys may be a dense, ragged or sparse tensor."""
         keys = _typed(keys, self.key_dtype)
         if isinstance(keys, CompositeTensor):
             return keys.with_values(self.lookup(keys.values))
-        return named(self._find(keys), name)
+        keys = keys if self.key_dtype is self._keys.dtype else cast(keys, self._keys.dtype)
+        return apply(LOOK_UP, self._keys, self._answers, keys, buckets=self._buckets, name=name)
 
     def __getitem__(self, keys: Any) -> Any:
         return self.lookup(keys)
@@ -185,11 +183,7 @@ class StaticVocabularyTable(StaticHashTable):
         if initializer.value_dtype is not dtypes.int64:
             raise TypeError(f"A vocabulary's ids are tf.int64, not {initializer.value_dtype!r}")
         super().__init__(initializer, -1, name)
-        self._buckets, self._words = int(num_oov_buckets), self._size
+        self._buckets = int(num_oov_buckets)
+        self._answers = concat([self._values, self._size[None]], 0)
         self._size += num_oov_buckets
         self.key_dtype = dtypes.as_dtype(lookup_key_dtype or self.key_dtype)
-
-    def _find(self, keys: Tensor) -> Tensor:
-        ids = super()._find(cast(keys, self._keys.dtype))
-        extra = apply(BUCKETS, keys, count=self._buckets, key=()) if self._buckets > 1 else 0
-        return select(equal(ids, -1), self._words + extra, ids)

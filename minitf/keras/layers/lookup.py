@@ -102,7 +102,7 @@ class Lookup(Encoding):
 
     def vocabulary_size(self) -> int:
         """How many numbers there are, with those of the mask and of unknown tokens."""
-        return len(self.get_vocabulary())
+        return len(self.vocabulary or self._reserved)
 
     def _samples(self, batch: Any) -> Iterable[list[Any]]:
         """The tokens of each sample of a batch."""

@@ -10,7 +10,7 @@ from ...base.errors import DTypeError, InvalidArgumentError, ShapeError
 from ...compiler.ir import Op, Spec
 from ...core.apply import apply
 from ...core.tensor import Tensor
-from .hashing import fingerprint
+from ...kernels.hashing import hashes
 
 START, FACTOR = 0xDECAFCAFFE, np.uint64(0xC6A4A7935BD1E995)
 
@@ -32,7 +32,7 @@ def _stirred(x: np.ndarray) -> np.ndarray:
 def _crossed(*features: np.ndarray, count: int) -> np.ndarray:
     total = np.full(features[0].size, START, np.uint64)
     for x in features:
-        words = np.fromiter(map(fingerprint, x.flat), np.uint64) if x.dtype == object else x.ravel()
+        words = (hashes(x) if x.dtype == object else x).ravel()
         total = (total ^ FACTOR ^ _stirred(words.astype(np.uint64) * FACTOR) * FACTOR) * FACTOR
         total = _stirred(_stirred(total) * FACTOR)
     return (total % np.uint64(count)).astype(np.int64).reshape(features[0].shape)

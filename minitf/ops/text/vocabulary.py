@@ -18,26 +18,24 @@ from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
 from ...core.tensor import Tensor
+from ...kernels import hashing
 
 _PUNCTUATION = string.punctuation.encode()
-MAX_TABLE = 1 << 22  # integers up to this are looked up by position, not by hash
 
-_places: dict[int, Any] = {}
+_tables: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
 
-def _places_in(vocabulary: np.ndarray) -> Any:
-    """A dict, or an array that ends in -1. It is made once, as a tensor's array never changes."""
-    key = id(vocabulary)
-    if key not in _places:
-        is_integer = vocabulary.dtype.kind == "i" and vocabulary.size
-        if is_integer and -1 <= vocabulary.min() <= vocabulary.max() < MAX_TABLE:
-            table = np.full(int(vocabulary.max()) + 3, -1)  # from -1, Keras's unknown token
-            table[vocabulary.astype(np.int64) + 1] = np.arange(vocabulary.size)
-            _places[key] = table
-        else:
-            _places[key] = {token: place for place, token in enumerate(vocabulary.tolist())}
-        weakref.finalize(vocabulary, _places.pop, key, None)
-    return _places[key]
+def _comparable(tokens: np.ndarray) -> np.ndarray:
+    return tokens.astype(np.int64 if tokens.dtype.kind in "iu" else object, copy=False)
+
+
+def _find(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int) -> np.ndarray:
+    """The hash table is made once, as a tensor's array never changes."""
+    if (key := id(vocabulary)) not in _tables:
+        known = _comparable(vocabulary).copy()  # or the table would keep the vocabulary alive
+        _tables[key] = hashing.slots_for(known), known
+        weakref.finalize(vocabulary, _tables.pop, key, None)
+    return hashing.find(*_tables[key], _comparable(tokens), unknown)
 
 
 def _place_spec(vocabulary: Spec, tokens: Spec, unknown: int | None) -> Spec:
@@ -47,14 +45,7 @@ def _place_spec(vocabulary: Spec, tokens: Spec, unknown: int | None) -> Spec:
 
 
 def _place(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int | None) -> np.ndarray:
-    known, default = _places_in(vocabulary), -1 if unknown is None else unknown
-    if isinstance(known, np.ndarray):
-        positions = np.add(tokens, 1, dtype=np.int64).view(np.uint64)  # a negative one is vast
-        places = known[np.minimum(positions, np.uint64(len(known) - 1)).view(np.int64)]
-        places = np.where(places < 0, default, places)
-    else:
-        found = map(known.get, tokens.ravel().tolist(), itertools.repeat(default))
-        places = np.fromiter(found, np.int64, tokens.size).reshape(tokens.shape)
+    places = _find(vocabulary, tokens, -1 if unknown is None else unknown)
     if unknown is None and (places < 0).any():
         lacking = tokens[places < 0][:5].tolist()
         raise InvalidArgumentError(f"num_oov_indices is 0, but the vocabulary lacks {lacking}")
@@ -67,6 +58,24 @@ PLACE = Op("VocabularyPlace", _place_spec, _place)
 def place_in(vocabulary: Tensor, tokens: Tensor, unknown: int | None) -> Tensor:
     """Each token's place in the vocabulary, or `unknown`. If that is None, all must be in it."""
     return apply(PLACE, vocabulary, tokens, unknown=unknown)
+
+
+def _values_spec(keys: Spec, values: Spec, tokens: Spec, buckets: int) -> Spec:
+    rules.with_rank(values, 1, "a table's values")
+    return Spec(values.dtype, _place_spec(keys, tokens, None).shape)
+
+
+def _values(keys: np.ndarray, values: np.ndarray, tokens: np.ndarray, buckets: int) -> np.ndarray:
+    """The last value is for an unknown token, whose bucket is added if there are several."""
+    places = _find(keys, tokens.ravel(), len(keys))
+    found = values.take(places)
+    if buckets > 1:
+        (unknown,) = (places == len(keys)).nonzero()
+        found[unknown] += hashing.hashes(tokens.take(unknown), buckets)
+    return found.reshape(tokens.shape)
+
+
+LOOK_UP = Op("LookupTableFind", _values_spec, _values)
 
 
 class Tokenizing(NamedTuple):
@@ -116,11 +125,10 @@ def _vectorized(
     tokenizing: Tokenizing,
     counts: bool,
 ) -> np.ndarray:
-    place, unknown = _places_in(vocabulary).get, itertools.repeat(0 if counts else 1)
-    kept = slice(None if counts else width)
-    rows = [list(map(place, row[kept], unknown)) for row in tokenizing.rows(texts, *lengths)]
+    rows = [row[: None if counts else width] for row in tokenizing.rows(texts, *lengths)]
     sizes = np.fromiter(map(len, rows), np.int64, len(rows))
-    numbers = np.fromiter(itertools.chain.from_iterable(rows), np.int64)
+    tokens = np.fromiter(itertools.chain.from_iterable(rows), object, sizes.sum())
+    numbers = _find(vocabulary, tokens, 0 if counts else 1)
     width = sizes.max(initial=0) if width is None else width
     table = np.zeros((len(rows), width), np.int64)
     if counts:
