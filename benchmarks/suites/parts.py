@@ -27,10 +27,11 @@ Function = Callable[..., Any]
 
 
 class Data:
-    """About `rows` sentences of 5 to 60 words, or as many other samples, in every form."""
+    """`rows` sentences of 5 to 60 words, in every form. Dense samples are as many, and `more`."""
 
-    def __init__(self, tf: ModuleType, rng: np.random.Generator, rows: int) -> None:
-        self.tf, self.rng, self.rows = tf, rng, rows
+    def __init__(self, tf: ModuleType, seed: Any, rows: int, more: int = 0) -> None:
+        rng = np.random.default_rng(seed)
+        self.tf, self.rng, self.rows, self.more = tf, rng, rows, more
         self.lengths = rng.integers(5, 61, rows)
         self.numbers = (len(WORDS) ** rng.random(self.lengths.sum())).astype(np.int64)  # Zipf's law
 
@@ -49,7 +50,7 @@ class Data:
         return [b" ".join(row) for row in np.split(WORDS[self.numbers], self.lengths.cumsum()[:-1])]
 
     def get(self, form: str) -> Tensor:
-        tf, count, steps = self.tf, len(self.numbers), len(self.numbers) // 32
+        tf, count, steps = self.tf, len(self.numbers), self.rows + self.more
         return {
             "texts": lambda: tf.constant(self.sentences()),
             "words": lambda: tf.constant(WORDS[self.numbers]),
@@ -66,8 +67,8 @@ class Data:
             "sparse_ids": lambda: self.get("ids").to_sparse(),
             "matrix": lambda: self.floats(steps, 100),
             "bits": lambda: tf.round(self.get("matrix")),
-            "sequences": lambda: self.floats(steps // 4, 20, WIDTH),
-            "images": lambda: self.floats(steps // 8, 40, 40, 3),
+            "sequences": lambda: self.floats(self.rows // 4 + self.more, 20, WIDTH),
+            "images": lambda: self.floats(self.rows // 8 + self.more, 40, 40, 3),
             "sound": lambda: self.floats(4, count * 2),
         }[form]()
 
@@ -78,7 +79,7 @@ class Parts:
     def __init__(self, library: str) -> None:
         self.tf, self.keras = libraries.load(library), libraries.load_keras(library)
         self.known = [word.decode() for word in WORDS[:KNOWN]]
-        self.weights = Data(self.tf, np.random.default_rng(0), 1).floats(KNOWN, WIDTH)
+        self.weights = Data(self.tf, 0, 1).floats(KNOWN, WIDTH)
 
     @cached_property
     def mel(self) -> Tensor:
@@ -165,11 +166,11 @@ class Parts:
             "keras.random: dropout?": ("matrix", lambda x: random.dropout(x, 0.3, seed=seed)),
         }
 
-    def datasets(self, data: Data) -> dict[str, Callable[[], Any]]:
+    def datasets(self, data: Callable[[], Data]) -> dict[str, Callable[[], Any]]:
         tf, layers, eager = self.tf, self.keras.layers, cache(self.eager)
 
         def rows(form: str) -> Any:
-            return tf.data.Dataset.from_tensor_slices(data.get(form))
+            return tf.data.Dataset.from_tensor_slices(data().get(form))
 
         def mapped(case: str) -> Any:
             form, function = eager()[case]
@@ -255,9 +256,9 @@ def samples_of(tf: ModuleType, result: Any, case: str) -> list[list[float]]:
 
 def eagerly(parts: Parts, case: str, forms: str, function: Function, rows: int) -> list[Result]:
     """The median time on new shapes, and on the same ones again."""
-    rng, calls = np.random.default_rng([rows, crc32(case.encode())]), []
-    for more in rng.permutation(WARMING + TIMED):
-        data = Data(parts.tf, rng, rows + 8 * int(more))
+    seed, calls = crc32(case.encode()), []
+    for more in range(WARMING + TIMED):
+        data = Data(parts.tf, [seed, more], rows, more)
         calls.append(partial(function, *map(data.get, forms.split())))
     values = samples_of(parts.tf, [call() for call in calls[:WARMING]], case)
     new, *again = (median(map(seconds_once, calls[WARMING:])) for _ in range(3))
@@ -295,9 +296,8 @@ def trials(library: str, settings: Settings) -> Iterator[Trial]:
             for number, kind in enumerate(["new shapes", "known shapes"]):
                 name = f"{case.rstrip('?')}, {rows} rows, {kind}"
                 yield Trial(name, "", lambda n=number, results=results: results()[n])
-    data = Data(parts.tf, np.random.default_rng(settings.seed), draw(600, 1200))
-    for case, make in parts.datasets(data).items():
+    data = partial(Data, parts.tf, settings.seed)
+    for case, make in parts.datasets(partial(data, draw(600, 1200))).items():
         yield Trial(f"tf.data: {case.rstrip('?')}", "", partial(one_pass, parts, case, make))
-    data = Data(parts.tf, np.random.default_rng(settings.seed), draw(2500, 3500))
     for case, model in parts.models().items():
-        yield Trial(f"fit: {case}", "", partial(fit, parts, data, *model))
+        yield Trial(f"fit: {case}", "", partial(fit, parts, data(draw(2500, 3500)), *model))

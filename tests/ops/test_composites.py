@@ -179,3 +179,20 @@ def test_integer_keys_near_and_far_are_found(keys):
         == [10, 20, 30] + [-9] * 5
     )
     assert table.lookup(tf.constant(5, tf.int64)) == 10
+
+
+def test_a_large_table_finds_every_key_and_no_other():
+    numbers = np.random.default_rng(0).permutation(6000) << 20
+    for keys in numbers, tf.as_string(numbers):
+        contents = tf.lookup.KeyValueTensorInitializer(keys[:4096], np.arange(4096))
+        found = tf.lookup.StaticHashTable(contents, -1).lookup(tf.constant(keys))
+        assert plain(found) == [*range(4096), *[-1] * 1904]
+
+
+def test_indices_of_another_rank_than_the_shape_reach_no_kernel():
+    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int64)])
+    def dense(indices):
+        return tf.sparse.to_dense(tf.SparseTensor(indices, [1.0], [2, 2]))
+
+    with pytest.raises(tf.errors.InvalidArgumentError, match="1 axes cannot fill 2"):
+        dense([[1]])

@@ -1,6 +1,5 @@
 """Layers that turn values into category numbers, and those into rows of zeros and ones."""
 
-import math
 from typing import Any, Self
 
 import numpy as np
@@ -8,8 +7,9 @@ import numpy as np
 import minitf as tf
 
 from ...core.apply import apply
+from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from ...ops.joining import size_along
+from ...ops.text.categories import BUCKETIZE, COUNT
 from ...ops.text.crossing import crossed
 from ...ops.text.hashing import BUCKETS
 from .. import config
@@ -52,18 +52,9 @@ class Encoding(Builtin):
         if self.output_mode == "one_hot":
             is_column = numbers.ndim > 1 and numbers.shape[-1] == 1
             return tf.one_hot(numbers[..., 0] if is_column else numbers, depth, dtype=dtype)
-        # The last axis holds a sample's tokens. Summing their one-hot rows would waste memory.
-        samples = [size_along(numbers, axis) for axis in range(numbers.ndim - 1)]
-        count = math.prod(samples)
-        starts = tf.reshape(tf.cast(tf.range(count), tf.int64) * depth, [*samples, 1])
-        places = tf.where(
-            (numbers >= 0) & (numbers < depth), starts + tf.cast(numbers, tf.int64), -1
-        )
-        ones = tf.ones_like(numbers, dtype) if weights is None else tf.cast(weights, dtype)
-        counts = tf.reshape(
-            tf.math.unsorted_segment_sum(ones, places, count * depth), [*samples, depth]
-        )
-        return tf.minimum(counts, 1) if self.output_mode == "multi_hot" else counts
+        weights = as_tensor(1, tf.as_dtype(dtype)) if weights is None else tf.cast(weights, dtype)
+        is_binary = self.output_mode == "multi_hot"
+        return apply(COUNT, numbers, weights, depth=depth, is_binary=is_binary)
 
 
 class CategoryEncoding(Encoding):
@@ -179,7 +170,7 @@ class Discretization(Encoding):
         boundaries = np.asarray(boundaries, np.float64)
         if boundaries.ndim != 1 or not np.all(boundaries[1:] >= boundaries[:-1]):
             raise ValueError(f"bin_boundaries must be a rising list of numbers, not {boundaries}")
-        self.bin_boundaries = boundaries.tolist()
+        self._edges, self.bin_boundaries = boundaries, boundaries.tolist()
         self._revision += 1
 
     def adapt(self, data: Any, steps: int | None = None) -> None:
@@ -200,9 +191,7 @@ class Discretization(Encoding):
 
     def _bins(self, x: Tensor) -> Tensor:
         x = x if x.dtype is tf.float64 else tf.cast(x, tf.float32)
-        edges = tf.constant(self.bin_boundaries, x.dtype)
-        places = tf.searchsorted(edges, tf.reshape(x, [-1]), "right", tf.int64)
-        return tf.reshape(places, [size_along(x, axis) for axis in range(x.ndim)])
+        return apply(BUCKETIZE, x, as_tensor(self._edges, x.dtype), dtype=tf.int32)
 
     def call(self, inputs: Any) -> Any:
         if self.bin_boundaries is None:

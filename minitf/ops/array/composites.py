@@ -17,23 +17,25 @@ from ...base.dtypes import DType
 from ...base.shapes import Shape, TensorShape, TensorSpec, compatible
 from ...compiler.ir import Op, Spec
 from ...core.apply import apply, graph_of, per_input
-from ...core.convert import as_tensor
+from ...core.convert import as_tensor, convert_to_tensor, static
 from ...core.graph import Graph
 from ...core.tensor import Tensor, TensorLike
+from ...kernels import uneven
 from ..elementwise import Derivative
-from ..gathering import GATHER, add_by_index, check_array, gather
+from ..gathering import ADD_BY_INDEX, GATHER, check_array, gather
 from ..joining import size_along
 
 POSITIONS = Spec(dtypes.int64, (None,))
 
 
 def numpy_op(
-    name: str, infer: Callable[..., Any], *derivatives: Derivative
+    name: str, infer: Callable[..., Any], *derivatives: Derivative | None
 ) -> Callable[..., Callable[..., Any]]:
     """A decorator: a function of arrays becomes one of tensors. Its keywords are attributes."""
 
     def decorate(python: Callable[..., Any]) -> Callable[..., Any]:
-        op = Op(name, infer, python, gradient=per_input(*derivatives) if derivatives else None)
+        gradient = per_input(*derivatives) if derivatives else None
+        op = Op(name, infer, python, gradient=gradient)
         return lambda *inputs, **attrs: apply(op, *map(as_tensor, inputs), **attrs)
 
     return decorate
@@ -43,16 +45,46 @@ def length_of(x: Spec) -> int | None:
     return x.shape[0] if x.shape else None
 
 
-# The number of values changes with every batch, and choosing a kernel for a new shape takes longer
-# than NumPy takes to move a few thousand of them.
+# The number of values changes with every batch, and planning a kernel for a new shape takes longer
+# than moving a few thousand of them. So these two stand in for `gather` and `add_by_index`.
 @numpy_op(
     "Take",
     lambda values, positions: GATHER.infer(values, positions, axis=0, batch_dims=0),
-    lambda g, y, values, positions: add_by_index(g, positions, size_along(values, 0)),
+    lambda g, y, values, positions: sum_at(g, positions, size_along(values, 0)),
 )
 def _take(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
     check_array(positions, len(values))
     return values.take(positions, 0)
+
+
+def scaled_sums(factors: Any, rows: Any, picks: Any, table: np.ndarray, height: int) -> np.ndarray:
+    """Zeros, to whose row `rows[i]` is added `factors[i] * table[picks[i]]`."""
+    check_array(rows, height)
+    check_array(picks, len(table))
+    if table.dtype.kind == "c" or table.dtype == np.float16:  # which have no kernels
+        return ADD_BY_INDEX.python((table[picks].T * factors).T, rows, height)  # type: ignore[misc]
+    out = np.zeros((height, *table.shape[1:]), table.dtype)
+    uneven.add_rows(out, rows, factors, table, picks)
+    return out
+
+
+@numpy_op("SumAt", ADD_BY_INDEX.infer, lambda g, y, values, places, count: take(g, places))
+def _sum_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    if values.ndim == places.ndim:  # NumPy is quick at single values, and slow at rows
+        return ADD_BY_INDEX.python(values, places, count)  # type: ignore[misc]
+    table, picks = values.reshape(places.size, *values.shape[places.ndim :]), np.arange(places.size)
+    return scaled_sums(np.ones(places.size, values.dtype), places.ravel(), picks, table, count)
+
+
+def sum_at(values: Tensor, places: Tensor, count: Any) -> Tensor:
+    return _sum_at(values, places, count=static(count))
+
+
+def default_for(x: Any, given: Any) -> Tensor:
+    """The value for the places where `x` has none: by default zero, or an empty string."""
+    if given is None or (x.dtype is dtypes.string and type(given) is int and given == 0):
+        return as_tensor(b"" if x.dtype is dtypes.string else np.zeros((), x.dtype.numpy))
+    return convert_to_tensor(given, x.dtype)
 
 
 def take(values: Any, positions: Tensor) -> Any:
@@ -145,7 +177,7 @@ class CompositeTensor(Described, AnyTensor):
     @property
     def ndim(self) -> Any:
         """The number of axes, or None if that is unknown."""
-        return self.shape.rank
+        return None if (sizes := self.spec.shape) is None else len(sizes)
 
     @property
     def graph(self) -> Graph | None:

@@ -139,10 +139,11 @@ def reduce(op: Op, reducer: Reducer, x: Any, axes: Any, keepdims: bool, **attrs:
 
 def mean(x: RaggedTensor, axes: Any, keepdims: bool) -> Any:
     """The mean of an empty row is NaN, and that of integers is a float."""
-    total, count = (
-        apply(reductions.SUM, each, axes=axes, keepdims=keepdims) for each in (x, ones_like(x))
-    )
-    return total / count
+    total = apply(reductions.SUM, x, axes=axes, keepdims=keepdims)
+    if isinstance(axes, Tensor) or rules.listed_of(axes) != (x.ragged_rank,):
+        return total / apply(reductions.SUM, ones_like(x), axes=axes, keepdims=keepdims)
+    lengths = cast(x.row_lengths(x.ragged_rank), x.dtype)
+    return total / lengths[(..., *[None] * (total.ndim - lengths.ndim))]
 
 
 def of_bools(reducer: Reducer) -> Reducer:

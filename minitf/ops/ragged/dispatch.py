@@ -12,11 +12,12 @@ from ...core.tensor import Tensor
 from .. import reductions
 from ..arithmetic import exp
 from ..array import segments
+from ..array.composites import sum_at
 from ..array.rearranging import tile
 from ..array.selection import WHERE
 from ..creation import zeros
 from ..debugging.assertions import ASSERT, CHECK_NUMERICS
-from ..gathering import GATHER, add_by_index, gather
+from ..gathering import GATHER, gather
 from ..joining import CONCAT, SPLIT
 from ..logic import select
 from ..matmul import MATMUL
@@ -58,7 +59,7 @@ def _softmax(op: Op, x: RaggedTensor) -> Any:
 
 
 _REDUCERS = {
-    reductions.SUM: add_by_index,
+    reductions.SUM: sum_at,
     reductions.PROD: segments.product_by_index,
     reductions.MAX: segments.max_by_index,
     reductions.MIN: segments.min_by_index,

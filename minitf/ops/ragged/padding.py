@@ -9,14 +9,15 @@ from ...base import dtypes
 from ...base.errors import InvalidArgumentError
 from ...base.shapes import TensorShape
 from ...compiler.ir import Spec
-from ...core.convert import as_tensor, convert_to_tensor, is_tensor, static
+from ...core.convert import as_tensor, is_tensor, static
 from ...core.primitives import BROADCAST_TO, unbroadcast
 from ...core.tensor import Tensor
+from ...kernels import uneven
 from .. import creation
 from ..arithmetic import maximum
-from ..array.composites import numpy_op
+from ..array.composites import default_for, numpy_op, sum_at
 from ..array.rearranging import pad
-from ..gathering import GATHER, add_by_index, check_array
+from ..gathering import GATHER, check_array
 from ..joining import size_along
 from ..logic import cast, not_equal
 from ..reductions import reduce_any, reduce_max
@@ -36,13 +37,10 @@ def _slots_spec(*splits: Spec, sizes: Any) -> Spec:
 @numpy_op("RaggedSlots", _slots_spec)
 def _slots(*splits: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """For each place of the dense tensor, the number of its value; past the last if it has none."""
-    rows = len(splits[0]) - 1
-    slots = np.minimum(np.arange(rows if sizes[0] == LONGEST else sizes[0]), rows)
+    slots = np.arange(len(splits[0]) - 1 if sizes[0] == LONGEST else sizes[0])
     for each, size in zip(splits, sizes[1:]):
-        ends = np.append(each[1:], each[-1])  # an empty place holds an empty row
-        steps = np.arange(lengths_in(each).max(initial=0) if size == LONGEST else size)
-        inner = each[slots][..., None] + steps
-        slots = np.where(inner < ends[slots][..., None], inner, each[-1])
+        width = int(lengths_in(each).max(initial=0)) if size == LONGEST else size
+        slots = uneven.slots(slots, each, width)
     return slots
 
 
@@ -52,7 +50,7 @@ def _filled_spec(flat: Spec, default: Spec, slots: Spec) -> Spec:
 
 
 def _by_slot(g: Tensor, flat: Tensor, slots: Tensor) -> Tensor:
-    return add_by_index(g, slots, size_along(flat, 0) + 1)
+    return sum_at(g, slots, size_along(flat, 0) + 1)
 
 
 @numpy_op(
@@ -63,7 +61,9 @@ def _by_slot(g: Tensor, flat: Tensor, slots: Tensor) -> Tensor:
 )
 def _filled(flat: np.ndarray, default: np.ndarray, slots: np.ndarray) -> np.ndarray:
     check_array(slots, len(flat) + 1)
-    return np.concatenate([flat, np.full((1, *flat.shape[1:]), default, flat.dtype)]).take(slots, 0)
+    values = np.empty((len(flat) + 1, *flat.shape[1:]), flat.dtype)
+    values[:-1], values[-1:] = flat, default
+    return values.take(slots, 0, mode="wrap")  # they are checked, and this mode is the quickest
 
 
 def to_tensor(
@@ -77,8 +77,7 @@ def to_tensor(
     for axis, each in enumerate(partitions, 1):
         if each.length is not None and _is_longest(wanted[axis]):
             wanted[axis] = each.length
-    default = creation.zeros([], flat.dtype) if default is None else default
-    default = convert_to_tensor(default, flat.dtype)
+    default = default_for(flat, default)
     for axis, size in enumerate(wanted[len(partitions) + 1 :], 1):
         if not _is_longest(size):
             margins = [[0, size if each == axis else 0] for each in range(flat.ndim)]

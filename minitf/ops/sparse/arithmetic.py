@@ -12,19 +12,21 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.convert import as_tensor, static, static_now
 from ...core.tensor import Tensor
+from ...kernels import uneven
 from .. import arithmetic, creation
 from ..array import segments
-from ..array.composites import numpy_op
+from ..array.composites import numpy_op, sum_at, take
 from ..array.coordinates import tensor_scatter_nd_add
-from ..gathering import add_by_index, gather
+from ..gathering import gather
 from ..joining import concat, size_along
 from ..logic import cast
 from ..nn.layer_parts import embedding_lookup
 from ..reductions import reduce_max as dense_max
 from ..shape import identity, named
 from ..size_arithmetic import rank_of
+from .matmul import axes_of, by_row, embedded
 from .rearranging import expand_dims, fill_empty_rows, retain, sparse
-from .tensor import SparseTensor, listed, order_of, shaped, size_of, sum_at, to_dense
+from .tensor import SparseTensor, listed, order_of, shaped, size_of, to_dense
 
 
 def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
@@ -33,13 +35,7 @@ def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
 
 def _number(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each index once, in order; and for each of those given, its number among them."""
-    order, is_new = order_of(indices), np.arange(len(indices)) == 0
-    ordered = indices.take(order, 0)
-    for axis in ordered.T:
-        is_new[1:] |= axis[1:] != axis[:-1]
-    numbers = np.empty_like(order)
-    numbers[order] = is_new.cumsum() - 1
-    return ordered.compress(is_new, 0), numbers
+    return uneven.distinct(indices, order_of(indices))
 
 
 _distinct = numpy_op("SparseDistinct", _distinct_specs)(_number)
@@ -51,19 +47,36 @@ def _union_specs(a: Spec, b: Spec, *sizes: Spec) -> tuple[Spec, ...]:
 
 @numpy_op("SparseUnion", _union_specs)
 def _union(a: np.ndarray, b: np.ndarray, *sizes: np.ndarray) -> tuple[np.ndarray, ...]:
-    if not np.array_equal(sizes[0], sizes[1]):
+    if sizes[0].tolist() != sizes[1].tolist():
         raise ShapeError("the tensors must have one shape, not {} and {}".format(*sizes))
     indices, numbers = _number(np.concatenate([a, b]))
     return indices, numbers[: len(a)], numbers[len(a) :]
 
 
-def _combined(combine: Callable[..., Tensor], a: Any, b: Any) -> SparseTensor:
-    """A function of two sparse tensors, at each place where either has a value."""
+def _united(a: Any, b: Any, combine: Callable[..., Tensor]) -> SparseTensor:
+    """`combine` takes both tensors' values, their numbers among all the places, and the count."""
     a, b = sparse(a), sparse(b)
-    indices, of_a, of_b = _union(a.indices, b.indices, a.dense_shape, b.dense_shape)
-    count = static(size_along(indices, 0))
-    x, y = sum_at(a.values, of_a, count=count), sum_at(b.values, of_b, count=count)
-    return shaped(indices, combine(x, y), a.dense_shape, a.spec.shape)
+    indices, *numbers = _union(a.indices, b.indices, a.dense_shape, b.dense_shape)
+    values = combine(a.values, b.values, *numbers, count=static(size_along(indices, 0)))
+    return shaped(indices, values, a.dense_shape, a.spec.shape)
+
+
+def _pairwise(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda a, b, of_a, of_b, count: function(sum_at(a, of_a, count), sum_at(b, of_b, count))
+
+
+@numpy_op(
+    "SparseAdd",
+    lambda a, b, *numbers, count: Spec(rules.common_dtype([a, b], rules.NUMBERS), (count,)),
+    lambda g, y, a, b, of_a, of_b, count: take(g, of_a),
+    lambda g, y, a, b, of_a, of_b, count: take(g, of_b),
+)
+def _added(a: np.ndarray, b: np.ndarray, *numbers: np.ndarray, count: int) -> np.ndarray:
+    total = np.zeros(count, a.dtype)
+    for values, places in zip((a, b), numbers):
+        rules.same_size(len(places), len(values), "there are {} indices for {} values")
+        np.add.at(total, places, values)
+    return total
 
 
 def add(a: Any, b: Any, threshold: Any = 0) -> Any:
@@ -74,28 +87,28 @@ def add(a: Any, b: Any, threshold: Any = 0) -> Any:
         b = as_tensor(b, a.dtype)
         b.shape.assert_is_compatible_with(a.shape)
         return tensor_scatter_nd_add(b, a.indices, a.values)
-    total = _combined(arithmetic.add, a, b)
+    total = _united(a, b, _added)
     keeps_all = isinstance(threshold, int | float) and threshold <= 0
     return total if keeps_all else retain(total, ~(abs(total.values) < threshold))
 
 
 def maximum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     """The larger of two sparse tensors, place by place."""
-    return _combined(arithmetic.maximum, sp_a, sp_b)
+    return _united(sp_a, sp_b, _pairwise(arithmetic.maximum))
 
 
 def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     """The smaller of two sparse tensors, place by place."""
-    return _combined(arithmetic.minimum, sp_a, sp_b)
+    return _united(sp_a, sp_b, _pairwise(arithmetic.minimum))
 
 
 def _reduce(reducer: segments.Reducer, sp_input: Any, axis: Any, keepdims: Any, stays: bool) -> Any:
     x = sparse(sp_input)
     axes = range(rank_of(x, "A sparse reduction"))
     gone = axes if axis is None else rules.some_axes(static_now(axis, "an axis"), x.ndim) or axes
-    kept = np.array([each for each in axes if each not in gone], np.int32)
-    if reducer is add_by_index and len(kept) == 1 and not (stays or keepdims):  # nothing to sort
-        return sum_at(x.values, x.indices[:, kept[0]], count=size_of(x, kept[0]))
+    kept = [each for each in axes if each not in gone]
+    if reducer is sum_at and len(kept) == 1 and not (stays or keepdims):  # nothing to sort
+        return sum_at(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
     indices, numbers = _distinct(gather(x.indices, kept, axis=1))
     values = reducer(x.values, numbers, size_along(indices, 0))
     result = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
@@ -112,7 +125,7 @@ def reduce_sum(
     name: str | None = None,
 ) -> Any:
     """The sum along these axes, or all. It is dense unless `output_is_sparse`."""
-    return _reduce(add_by_index, sp_input, axis, keepdims, output_is_sparse)
+    return _reduce(sum_at, sp_input, axis, keepdims, output_is_sparse)
 
 
 def reduce_max(
@@ -132,9 +145,9 @@ def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     rows, numbers = _distinct(x.indices[:, :-1])
     count = size_along(rows, 0)
     powers = arithmetic.exp(
-        x.values - gather(segments.max_by_index(x.values, numbers, count), numbers)
+        x.values - take(segments.max_by_index(x.values, numbers, count), numbers)
     )
-    return x.with_values(powers / gather(add_by_index(powers, numbers, count), numbers))
+    return x.with_values(powers / take(sum_at(powers, numbers, count), numbers))
 
 
 def _of_picked_rows(counted: Callable[..., Tensor]) -> Callable[..., Tensor]:
@@ -191,7 +204,7 @@ def bincount(
     marks = SparseTensor(concat([x.indices[:, :outer], bins[:, None]], 1), amounts, sizes)
     marks = retain(marks, bins < length)
     indices, numbers = _distinct(marks.indices)
-    counts = add_by_index(marks.values, numbers, size_along(indices, 0))
+    counts = sum_at(marks.values, numbers, size_along(indices, 0))
     return SparseTensor(indices, arithmetic.minimum(counts, 1) if binary_output else counts, sizes)
 
 
@@ -207,27 +220,34 @@ def embedding_lookup_sparse(
     """For each row of sparse or ragged ids, the weighted "sum", "mean" or "sqrtn" of their
     embeddings. The result ends at the last row that has an id."""
     ids = listed(sp_ids)
-    rows = ids.indices[:, 0]
     weights = None if sp_weights is None else listed(sp_weights).values
-    embeddings = embedding_lookup(params, ids.values, max_norm)
-    return named(_combine(embeddings, weights, rows, segments.count_of(rows), combiner), name)
+    return named(_combine(params, ids, weights, None, combiner, max_norm), name)
 
 
-def _combine(embeddings: Tensor, weights: Any, rows: Tensor, count: Any, combiner: Any) -> Tensor:
+@numpy_op("SparseOnes", lambda ids, dtype: Spec(dtype, ids.shape))
+def _ones(ids: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
+    return np.ones(ids.shape, dtype.numpy)
+
+
+def _combine(
+    params: Any, ids: SparseTensor, weights: Any, count: Any, combiner: Any, max_norm: Any
+) -> Tensor:
     if combiner not in (None, "sum", "mean", "sqrtn"):
         raise ValueError(f'combiner must be "sum", "mean" or "sqrtn", not {combiner!r}')
-    across = (..., *[None] * (rank_of(embeddings, "An embedding lookup") - 1))
-    if weights is None:
-        weights = creation.ones_like(rows, embeddings.dtype)[across]
-    else:
-        weights = cast(weights, embeddings.dtype)[across]
-        embeddings *= weights
-    total = add_by_index(embeddings, rows, count)
+    rows, picks = axes_of(ids.indices)[0], ids.values
+    if max_norm is not None or isinstance(params, list | tuple):
+        params, picks = (
+            embedding_lookup(params, picks, max_norm),
+            creation.range(size_along(picks, 0)),
+        )
+    table, count = as_tensor(params), static(segments.count_of(rows) if count is None else count)
+    weights = _ones(picks, dtype=table.dtype) if weights is None else cast(weights, table.dtype)
+    total = embedded(weights, rows, picks, table, height=count)
     if combiner == "sum":
         return total
-    if combiner == "sqrtn":
-        return arithmetic.divide_no_nan(total, add_by_index(weights**2, rows, count) ** 0.5)
-    return arithmetic.divide_no_nan(total, add_by_index(weights, rows, count))
+    is_root = combiner == "sqrtn"
+    norms = sum_at(weights**2, rows, count) ** 0.5 if is_root else sum_at(weights, rows, count)
+    return arithmetic.divide_no_nan(total, by_row(norms, table))
 
 
 def safe_embedding_lookup_sparse(
@@ -250,6 +270,5 @@ def safe_embedding_lookup_sparse(
     ids, weights = retain(ids, is_valid), retain(weights, is_valid)
     if default_id is not None:
         ids, weights = fill_empty_rows(ids, default_id)[0], fill_empty_rows(weights, 1)[0]
-    embeddings = embedding_lookup(embedding_weights, ids.values, max_norm)
-    rows = ids.indices[:, 0]
-    return named(_combine(embeddings, weights.values, rows, size_of(ids, 0), combiner), name)
+    how = size_of(ids, 0), combiner, max_norm
+    return named(_combine(embedding_weights, ids, weights.values, *how), name)

@@ -11,6 +11,7 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.convert import as_tensor, convert_to_tensor, static_now
 from ...core.tensor import Tensor
+from ...kernels import uneven
 from .. import creation, joining
 from ..arithmetic import maximum, minimum
 from ..array.composites import length_of, numpy_op, take
@@ -58,7 +59,7 @@ def _reshaped(places: np.ndarray, old: np.ndarray, new: np.ndarray) -> tuple[np.
     sizes = np.where(new == -1, old.prod() // max(new[new != -1].prod(), 1), new)
     if sizes.prod() != old.prod() or (new == -1).sum() > 1 or (sizes < 0).any():
         raise ShapeError(f"a sparse tensor of shape {old} cannot take the shape {new}")
-    return np.stack(np.unravel_index(places, np.maximum(sizes, 1)), 1), sizes
+    return uneven.coordinates(places, sizes.tolist()), sizes
 
 
 def reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
@@ -14,22 +15,21 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.convert import as_tensor, convert_to_tensor, static
 from ...core.tensor import Tensor
-from .. import scattering
+from ...kernels import uneven
 from ..array.composites import (
     CompositeSpec,
     CompositeTensor,
     Outline,
     are_specs,
+    default_for,
     length_of,
     numpy_op,
     operators,
-    take,
 )
-from ..array.selection import where
-from ..creation import fill, ones_like, zeros
-from ..gathering import ADD_BY_INDEX
-from ..logic import not_equal
-from ..reductions import reduce_prod
+from ..array.coordinates import scatter_nd
+from ..creation import ones_like
+from ..reductions import reduce_sum
+from ..scattering import gather_nd
 from ..shape import reshape, shape
 from ..size_arithmetic import get_static_value, integers, of_rank
 
@@ -97,7 +97,9 @@ class SparseTensor(CompositeTensor):
 
     def with_values(self, new_values: Any) -> SparseTensor:
         """A sparse tensor with other values at the same places."""
-        return shaped(self.indices, new_values, self.dense_shape, self._declared)
+        return self._type_spec()._with_components(
+            [self.indices, as_tensor(new_values), self.dense_shape]
+        )
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """Its parts as arrays, from a run of the given session or the default one."""
@@ -128,10 +130,10 @@ class SparseTensor(CompositeTensor):
         return f"SparseTensor({parts})"
 
 
-def shaped(indices: Any, values: Any, dense_shape: Any, known: Shape) -> SparseTensor:
-    """A sparse tensor whose static shape is given, since a graph may not see it in the parts."""
-    x = SparseTensor(indices, values, dense_shape)
-    x._declared = known
+def shaped(indices: Tensor, values: Tensor, dense_shape: Tensor, known: Shape) -> SparseTensor:
+    """From parts that need no checks. A graph may not see the static shape in them."""
+    x = object.__new__(SparseTensor)
+    x.indices, x.values, x.dense_shape, x._declared = indices, values, dense_shape, known
     return x
 
 
@@ -156,7 +158,9 @@ class SparseTensorSpec(CompositeSpec):
         if are_specs(components):
             return SparseTensorSpec(self.shape, components[1].dtype)
         if all(isinstance(part, Tensor) for part in components):
-            return shaped(*components, self.spec.shape)  # type: ignore[call-arg]
+            x = SparseTensor(*components)
+            x._declared = self.spec.shape
+            return x
         return SparseTensorValue(*components)
 
     def _static(self) -> Hashable:
@@ -165,31 +169,28 @@ class SparseTensorSpec(CompositeSpec):
 
 def row_major(indices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
     """The place of each index among all that the shape has, after a check that it is one."""
-    try:
-        return (
-            np.ravel_multi_index(indices.T, sizes) if indices.size else np.zeros(len(indices), int)
-        )
-    except ValueError:
-        outside = indices[((indices < 0) | (indices >= sizes)).any(1)]
-    if len(outside):
-        raise InvalidArgumentError(f"the index {outside[0]} is out of bounds of {sizes}")
-    raise InvalidArgumentError(f"a shape of {sizes} has too many places to number")
+    rules.same_size(indices.shape[1], len(sizes), "indices of {} axes cannot fill {}")
+    if math.prod(sizes.tolist()) >= 2**63:
+        raise InvalidArgumentError(f"a shape of {sizes} has too many places to number")
+    places = uneven.row_major(indices, sizes)
+    if places.size and places[at := places.argmin()] < 0:
+        raise InvalidArgumentError(f"the index {indices[at]} is out of bounds of {sizes}")
+    return places
 
 
 def order_of(indices: np.ndarray) -> np.ndarray:
     """The stable order that sorts the indices. One key sorts much faster than one for each axis."""
     try:
-        keys = row_major(indices, np.array([axis.max(initial=0) + 1 for axis in indices.T]))
+        keys = row_major(indices, np.full(indices.shape[1], indices.max(initial=0) + 1))
     except InvalidArgumentError:
         return np.lexsort(indices.T[::-1])
     return keys.argsort(kind="stable")
 
 
-@numpy_op("SparsePlaces", lambda indices, sizes, ordered: Spec(dtypes.int64, indices.shape[:1]))
-def places_of(indices: np.ndarray, sizes: np.ndarray, ordered: bool) -> np.ndarray:
+def _places(indices: np.ndarray, sizes: np.ndarray, ordered: bool) -> np.ndarray:
     places = row_major(indices, sizes)
-    if ordered and (wrong := np.flatnonzero(places[1:] <= places[:-1]) + 1).size:
-        at = wrong[0]
+    if ordered and (wrong := (places[1:] <= places[:-1]).nonzero()[0]).size:
+        at = wrong[0] + 1
         fault = (
             "repeated" if places[at] == places[at - 1] else "out of order: use tf.sparse.reorder"
         )
@@ -197,14 +198,27 @@ def places_of(indices: np.ndarray, sizes: np.ndarray, ordered: bool) -> np.ndarr
     return places
 
 
+places_of = numpy_op("SparsePlaces", lambda x, sizes, ordered: Spec(x.dtype, x.shape[:1]))(_places)
+
+
+def _dense_spec(values: Spec, default: Spec, indices: Spec, sizes: Any, ordered: bool) -> Spec:
+    rules.shared_shape([values.shape, indices.shape[:1]], "each value needs one index")
+    rules.with_rank(default, 0, "default_value")
+    return Spec(rules.common_dtype([values, default]), rules.as_sizes(sizes))
+
+
 @numpy_op(
-    "SumAt",
-    lambda values, places, count: ADD_BY_INDEX.infer(values, places, count=count),
-    lambda g, y, values, places, count: take(g, places),
+    "SparseToDense",
+    _dense_spec,
+    lambda g, y, values, default, indices, **_: gather_nd(g, indices),
+    lambda g, y, values, default, indices, **_: reduce_sum(g) - reduce_sum(gather_nd(g, indices)),
 )
-def sum_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
-    """`add_by_index` for a vector, on NumPy for the same reason as `take`."""
-    return ADD_BY_INDEX.python(values, places, count=count)  # type: ignore[misc]
+def _dense(
+    values: np.ndarray, default: np.ndarray, indices: np.ndarray, sizes: Any, ordered: bool
+) -> np.ndarray:
+    dense = np.full(sizes, default, values.dtype)
+    dense.ravel()[_places(indices, np.array(sizes, np.int64), ordered)] = values
+    return dense
 
 
 def to_dense(
@@ -213,23 +227,32 @@ def to_dense(
     """The dense tensor, with `default_value` or zero where there is no value. Unless
     `validate_indices` is off, the indices must be distinct and in row-major order."""
     x = SparseTensor.from_value(sp_input)
-    is_zero = default_value is None or (x.dtype is dtypes.string and default_value == 0)
-    default = zeros([], x.dtype) if is_zero else convert_to_tensor(default_value, x.dtype)
-    places = places_of(x.indices, x.dense_shape, ordered=bool(validate_indices))
-    if validate_indices and is_zero and x.dtype.is_numeric:  # the usual case, in one op
-        flat = sum_at(x.values, places, count=static(reduce_prod(x.dense_shape)))
-    else:
-        flat = scattering.UPDATE(reshape(fill(x.dense_shape, default), [-1]), places, x.values)
-    dense = reshape(flat, x.dense_shape, name)
+    parts = x.values, default_for(x.values, default_value), x.indices
+    dense = _dense(*parts, sizes=static(x.dense_shape), ordered=bool(validate_indices), name=name)
     dense.set_shape(x.shape)
     return dense
+
+
+def _listed_specs(x: Spec) -> tuple[Spec, ...]:
+    rank = None if x.shape is None else len(x.shape)
+    return Spec(x.dtype, (None,)), Spec(dtypes.int64, (None, rank))
+
+
+@numpy_op(
+    "DenseToSparse",
+    _listed_specs,
+    lambda g, y, x: scatter_nd(_not_zero(x)[1], g, shape(x, "int64")),
+)
+def _not_zero(x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    (places,) = x.ravel().astype(bool).nonzero()
+    return x.take(places), uneven.coordinates(places, x.shape)
 
 
 def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
     """The sparse tensor of the values that are not zero, or for strings not empty."""
     x = convert_to_tensor(tensor)
-    indices = where(not_equal(x, zeros([], x.dtype)))
-    return SparseTensor(indices, scattering.gather_nd(x, indices), shape(x, dtypes.int64))
+    values, indices = _not_zero(x)
+    return shaped(indices, values, shape(x, dtypes.int64), x.spec.shape)
 
 
 def listed(x: Any) -> SparseTensor:
@@ -242,5 +265,5 @@ def listed(x: Any) -> SparseTensor:
 
 
 def size_of(x: SparseTensor, axis: int) -> Any:
-    known = x.shape[axis]
+    known = x.spec.shape and x.spec.shape[axis]
     return integers(x.dense_shape[axis], "a size") if known is None else known

@@ -1,0 +1,106 @@
+"""Loops for ragged and sparse tensors. They run directly, as every batch has its own sizes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .copy import lanes_in
+from .runtime import direct
+from .runtime.lanes import INT64, Arguments, Kernel, Number, Pointer, inlined, lanes_of, load, store
+from .runtime.machine import after
+
+
+@inlined
+def _add_scaled(target: Pointer, factor: Number, source: Pointer, count: Number) -> None:
+    lanes = lanes_of(source.dtype)
+    store(target, load(target, lanes, count) + load(source, lanes, count) * factor, count)
+
+
+def _add_rows() -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        out, rows, factors, table, picks, width = arguments[0]
+        for at in range(items):
+            target, source = after(out, rows[at] * width), after(table, picks[at] * width)
+            for start in range(0, width, lanes_in(out)):
+                _add_scaled(after(target, start), factors[at], after(source, start), width - start)
+
+    return kernel
+
+
+def add_rows(out: np.ndarray, rows: Any, factors: Any, table: np.ndarray, picks: Any) -> None:
+    """out[rows[i]] += factors[i] * table[picks[i]]. The indices must have been checked."""
+    operands = map(np.ascontiguousarray, (rows, factors, table, picks))
+    direct.run((_add_rows,), len(rows), out, *operands, math.prod(out.shape[1:]))
+
+
+def _slots() -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        out, parents, splits, rows, blank, width = arguments[0]
+        for at in range(items):
+            row = min(max(parents[at], 0), rows)
+            start, end = splits[row], splits[min(row + 1, rows)]
+            for step in range(width):
+                out[at * width + step] = start + step if start + step < end else blank
+
+    return kernel
+
+
+def slots(parents: np.ndarray, splits: np.ndarray, width: int) -> np.ndarray:
+    """For each row number, those of its first values; or past the last, where it has no more."""
+    out = np.empty((*parents.shape, width), INT64)
+    ends = len(splits) - 1, int(splits[-1])
+    direct.run((_slots,), parents.size, out, parents.ravel(), splits.ravel(), *ends, width)
+    return out
+
+
+def _row_major(rank: int) -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        out, indices, sizes = arguments[0]
+        for at in range(items):
+            place, is_inside = 0, True
+            for axis in range(rank):
+                index = indices[at * rank + axis]
+                is_inside &= (index >= 0) & (index < sizes[axis])
+                place = place * sizes[axis] + index if is_inside else -1
+            out[at] = place
+
+    return kernel
+
+
+def row_major(indices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
+    """The place of each row of coordinates among all that a shape has, or -1 if it is outside."""
+    out = np.empty(len(indices), INT64)
+    direct.run((_row_major, len(sizes)), len(out), out, indices.ravel(), sizes.ravel())
+    return out
+
+
+def coordinates(places: Any, shape: tuple[int, ...]) -> np.ndarray:
+    """The inverse of `row_major`. NumPy divides by one number much faster than it unravels."""
+    out = np.empty((len(places), len(shape)), INT64)
+    for axis in reversed(range(len(shape))):
+        outer = places // max(shape[axis], 1) if axis else 0
+        out[:, axis], places = places - outer * shape[axis], outer
+    return out
+
+
+def _distinct(rank: int) -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        distinct, numbers, indices, order = arguments[0]
+        count = 0
+        for at in range(items):
+            index, is_new = after(indices, order[at] * rank), count == 0
+            for axis in range(rank):
+                distinct[count * rank + axis] = index[axis]
+                is_new |= index[axis] != distinct[max(count - 1, 0) * rank + axis]
+            count += is_new
+            numbers[order[at]] = count - 1
+
+    return kernel
+
+
+def distinct(indices: np.ndarray, order: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row once, in the order that sorts them; and for each row, its number among those."""
+    rows, numbers = np.empty(indices.shape, INT64), np.empty(len(indices), INT64)
+    direct.run((_distinct, indices.shape[1]), len(order), rows, numbers, indices.ravel(), order)
+    return rows[: numbers[order[-1]] + 1 if len(order) else 0], numbers
