@@ -10,7 +10,7 @@ import math
 from collections.abc import Collection, Iterable
 
 from ..kernels.runtime import threads
-from ..kernels.runtime.calls import Call, Operand, Storage
+from ..kernels.runtime.calls import SHARED, WRITTEN, Call, Storage
 from ..kernels.runtime.table import Step
 
 CHEAP = 400  # nanoseconds: a call too short to gain from fusion
@@ -20,12 +20,7 @@ BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the fir
 LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
 ENOUGH_ITEMS = 16  # to cut into blocks
 
-Uses = list[tuple[Storage, bool, bool]]  # what a call touches, and whether written and sliced
-
-
-def is_sliced(call: Call, operand: Operand) -> bool:
-    """Whether the call's items divide the operand's whole storage among them, in order."""
-    return operand.step * call.items == operand.buffer.storage.nbytes
+Uses = dict[Storage, int]
 
 
 def grain(call: Call) -> float:
@@ -38,38 +33,38 @@ class _Group:
         self.calls: list[Call] = []
         self.items = self.traffic = 0
         self.grain = self.cost = 0.0
-        self.used: set[Storage] = set()
-        self.written: set[Storage] = set()
-        self.shared: set[Storage] = set()  # used by some call in another way than sliced
+        self.uses: Uses = {}
         self.afterwards: list[Call] = []  # cheap calls that run whole, after the group
 
-    def admits(self, call: Call, uses: Uses) -> bool:
+    def admits(self, call: Call) -> bool:
         if not self.calls or call.error or self.calls[0].error:
             return False
-        if math.gcd(self.items, call.items) < min(max(self.items, call.items), ENOUGH_ITEMS):
+        ours, its = self.items, call.items
+        if ours != its and math.gcd(ours, its) < min(max(ours, its), ENOUGH_ITEMS):
             return False
-        for storage, written, sliced in uses:
-            is_mixed = storage in self.used and (storage in self.shared or not sliced)
-            if is_mixed and (written or storage in self.written):
+        uses = self.uses
+        for storage, use in call.uses.items():
+            if storage in uses and uses[storage] | use == WRITTEN | SHARED:
                 return False
+        if self.traffic <= LARGEST_BLOCK_BYTES >= call.traffic:
+            return True
         own_grain = grain(call)
         alone = max(self.traffic * self.grain, call.traffic * own_grain)
         together = max(self.traffic, call.traffic) * max(self.grain, own_grain)
         # Else one needs large blocks, which would push the other out of the cache.
         return together <= max(LARGEST_BLOCK_BYTES, 2 * alone)
 
-    def add(self, call: Call, uses: Uses) -> None:
+    def add(self, call: Call) -> None:
         self.calls.append(call)
         self.cost += call.cost
         self.items = math.gcd(self.items, call.items)
-        self.traffic = max(self.traffic, call.traffic)
-        self.grain = max(self.grain, grain(call))
-        for storage, written, sliced in uses:
-            self.used.add(storage)
-            if written:
-                self.written.add(storage)
-            if not sliced:
-                self.shared.add(storage)
+        if call.traffic > self.traffic:
+            self.traffic = call.traffic
+        if call.grain > self.grain * call.items:
+            self.grain = grain(call)
+        uses = self.uses
+        for storage, use in call.uses.items():
+            uses[storage] = uses[storage] | use if storage in uses else use
 
 
 def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
@@ -80,50 +75,56 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
     last_use: dict[Storage, int] = {}
     last_check = last_update = 0
     for call in calls:
-        uses: Uses = []
+        # A check counts as a write of what it checks, so that nothing reads that first.
+        uses = dict.fromkeys(call.uses, WRITTEN) if call.error else call.uses
         ready = last_update if call.error else 0
         is_update = False
-        # Weights that are only being rearranged are wanted whole, by every block of a later group.
-        prepares = call.cost < SERIAL
-        for buffer, step, written in call.operands:
-            storage = buffer.storage
-            # A check counts as a write of what it checks, so that nothing reads that first.
-            written = written or call.error is not None
-            prepares = prepares and (written or storage in variables)
-            if not storage.per_thread:
-                uses.append((storage, written, step * call.items == storage.nbytes))
-                is_update = is_update or (written and storage in variables)
-                if (time := (last_use if written else last_write).get(storage, 0)) > ready:
-                    ready = time
+        for storage, use in uses.items():
+            if use & WRITTEN:
+                time = last_use.get(storage, 0)
+                is_update = is_update or storage in variables
+            else:
+                time = last_write.get(storage, 0)
+            if time > ready:
+                ready = time
         if is_update:
             ready = max(ready, last_check)  # a run that fails has changed nothing after the check
-        if ready % 2 == 0 and groups[ready // 2].admits(call, uses):
+        if ready % 2 == 0 and groups[ready // 2].admits(call):
             time = ready
-        elif call.cost < CHEAP or call.error or prepares:
+        elif call.cost < CHEAP or call.error or _prepares(call, variables):
             time = ready | 1
         else:
             # Of the recent groups, the heaviest is likeliest to be where its result is needed.
             recent = range(max((ready + 1) // 2, len(groups) - 3), len(groups))
-            willing = [index for index in recent if groups[index].admits(call, uses)]
+            willing = [index for index in recent if groups[index].admits(call)]
             if not willing:
                 groups.append(_Group())
             time = 2 * max(willing or [len(groups) - 1], key=lambda index: groups[index].cost)
         if time % 2:
             groups[time // 2].afterwards.append(call)
         else:
-            groups[time // 2].add(call, uses)
-        last_check = max(last_check, time) if call.error else last_check
-        last_update = max(last_update, time) if is_update else last_update
-        for storage, written, _ in uses:
-            if last_use.get(storage, 0) < time:
+            groups[time // 2].add(call)
+        if call.error:
+            last_check = max(last_check, time)
+        if is_update and time > last_update:
+            last_update = time
+        for storage, use in uses.items():
+            if use & WRITTEN:
+                last_use[storage] = last_write[storage] = time
+            elif last_use.get(storage, 0) < time:
                 last_use[storage] = time
-            if written:
-                last_write[storage] = time
     steps = []
     for group in groups:
         steps += in_blocks(group.calls, group.items) if group.calls else []
         steps += one_by_one(group.afterwards)
     return steps
+
+
+def _prepares(call: Call, variables: Collection[Storage]) -> bool:
+    """Weights that are only being rearranged are wanted whole, by every block of a later group."""
+    return call.cost < SERIAL and all(
+        use & WRITTEN or x in variables for x, use in call.uses.items()
+    )
 
 
 def one_by_one(calls: Iterable[Call]) -> list[Step]:
@@ -135,7 +136,8 @@ def in_blocks(calls: list[Call], items: int) -> list[Step]:
     if len(calls) == 1 and calls[0].cost < threads.SHARE_COST:
         return [Step(calls, items, items, 0)]
     cost = sum([call.cost for call in calls])
-    efficient = min(items, int(1 / max(map(grain, calls))))  # smaller blocks would repeat work
+    grains = [call.grain / call.items for call in calls]
+    efficient = min(items, int(1 / min(max(grains), 1)))  # smaller blocks would repeat work
     # That is still worth it for a second thread, and for any whose share remains long.
     cores = min(threads.count_for(cost), max(efficient, 2, int(cost // LONG_SHARE)))
     if len(calls) > 1:

@@ -6,7 +6,7 @@ import dataclasses
 import math
 import operator
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -118,6 +118,9 @@ def parameter(spec: Spec, is_variable: bool = False) -> Value:
     return _VariableParameter(spec) if is_variable else Value(spec)
 
 
+# Shapes and kernel calls that planning has worked out, by all that they depend on.
+Memo = dict[Hashable, Any]
+
 OPS: dict[str, Op] = {}
 # For some ops: from the inputs' specs, the attributes and the node's line, to perhaps a warning.
 advisers: dict[Op, Callable[..., None]] = {}
@@ -143,6 +146,7 @@ class Op:
     # From eager tensors to results, by way of other ops, so that a tape sees inside this one.
     interpret: Callable[..., Sequence[Any]] | None = None
     formula: Callable[..., Any] | None = None  # an elementwise op's kernel, over vectors
+    cost: float = 1  # about how many instructions that takes
     writes: int = 0  # this many of its first inputs are variables that it changes
     overwrites: bool = False  # ...without reading them, so they need no value beforehand
     effect: bool = False  # it does more than compute, so it is never dropped, merged or folded
@@ -194,7 +198,7 @@ class Node:
     that the graph itself computes is *dynamic*: it is a Value until planning or running reveals it.
     """
 
-    __slots__ = ("op", "inputs", "attrs", "outputs", "source")
+    __slots__ = ("op", "inputs", "attrs", "operands", "outputs", "source")
 
     def __init__(
         self,
@@ -209,15 +213,10 @@ class Node:
         self.attrs = attrs
         self.outputs = outputs
         self.source = source
-
-    @property
-    def operands(self) -> Sequence[Any]:
-        """The inputs and the dynamic attributes."""
-        operands = self.inputs
-        for attr in self.attrs.values():
+        self.operands = inputs  # ...and the dynamic attributes, if there are any
+        for attr in attrs.values():
             if isinstance(attr, Value):
-                operands = [*operands, attr]
-        return operands
+                self.operands = [*self.operands, attr]
 
     @property
     def is_static(self) -> bool:
@@ -295,7 +294,9 @@ class Subgraph(NamedTuple):
 
 def as_attribute(array: np.ndarray) -> Any:
     """The value of a dynamic attribute: a number, or nested tuples of numbers."""
-    return tuple(map(as_attribute, map(np.asarray, array))) if array.ndim else array.item()
+    if array.ndim > 1:
+        return tuple(map(as_attribute, array))
+    return tuple(array.tolist()) if array.ndim else array.item()
 
 
 def blame(error: OpError, op: Op, specs: Sequence[Spec], source: Source | None) -> OpError:

@@ -41,8 +41,8 @@ def infer(*inputs: Spec, body: Subgraph, carried: int, **others: Any) -> tuple[S
     return *[x.spec for x in body.inputs[:carried]], *kept
 
 
-def _each_graph(node: Node, change: Callable[[Subgraph], Subgraph]) -> dict[str, Any]:
-    return {key: change(x) if type(x) is Subgraph else x for key, x in node.attrs.items()}
+def _each_graph(attrs: dict[str, Any], change: Callable[[Subgraph], Subgraph]) -> dict[str, Any]:
+    return {key: change(x) if type(x) is Subgraph else x for key, x in attrs.items()}
 
 
 def specialise(node: Node, rewriter: passes.Rewriter) -> Sequence[Value] | None:
@@ -58,7 +58,7 @@ def specialise(node: Node, rewriter: passes.Rewriter) -> Sequence[Value] | None:
             if wider == specs:
                 break
         attrs = _each_graph(
-            node,
+            node.attrs,
             lambda x: body if x is node.attrs["body"] else passes.optimise(x, [*specs, *captures]),
         )
         keeps = len(body.outputs) > carried
@@ -122,7 +122,7 @@ def _count_turns(node: Node, limit: int) -> int | None:
 def trim(node: Node, needed: Sequence[bool]) -> Node:
     """A part of the state is needed if a result, a test or a needed part depends on it."""
     body, carried = node.attrs["body"], node.attrs["carried"]
-    attrs = _each_graph(node, lambda graph: graph if graph is body else passes.prune(graph))
+    attrs = _each_graph(node.attrs, lambda graph: graph if graph is body else passes.prune(graph))
     tests = [x for x in attrs.values() if type(x) is Subgraph and x is not body]
     used: set[int] = set().union(*[test.used_inputs() for test in tests])
     results = {position for position, is_needed in enumerate(needed) if is_needed}
@@ -135,12 +135,10 @@ def trim(node: Node, needed: Sequence[bool]) -> Node:
             break
     state = {position for position in results if position < carried}
     inputs = sorted(used | state)
-    node = Node(node.op, node.inputs, attrs, node.outputs, node.source)
-    node.attrs = _each_graph(node, lambda graph: control.with_inputs(graph, inputs))
-    node.attrs["carried"] = len(state)
-    node.inputs = control.picked(node.inputs, inputs)
-    node.outputs = control.picked(node.outputs, sorted(results))
-    return node
+    attrs = _each_graph(attrs, lambda graph: control.with_inputs(graph, inputs))
+    attrs["carried"] = len(state)
+    outputs = control.picked(node.outputs, sorted(results))
+    return Node(node.op, control.picked(node.inputs, inputs), attrs, outputs, node.source)
 
 
 def invariant_nodes(body: Subgraph, carried: int) -> list[Node]:

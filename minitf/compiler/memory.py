@@ -13,10 +13,9 @@ from numpy.typing import ArrayLike
 
 from ..base.errors import ResourceExhaustedError
 from ..kernels.runtime import interpreter, recycled, threads
-from ..kernels.runtime.calls import Storage
+from ..kernels.runtime.calls import SHARED, Storage
 from ..kernels.runtime.table import Step
 from . import settings
-from .fusion import is_sliced
 from .ir import Spec
 
 ARENA_BYTES = 256 << 20  # a plan that needs more allocates its own for each run
@@ -65,26 +64,25 @@ def assign(
     for step in steps:
         moments.append(sizes := {})
         for call in step.calls:
-            used = 0
-            for operand in call.operands:
-                storage = operand.buffer.storage
-                if storage.per_thread:
+            if call.scratch and call.scratch[0] not in in_scratch:  # a moved call has its model's
+                used = 0
+                for storage in call.scratch:
                     in_scratch[storage] = used
                     used += padded(storage.nbytes)
-                elif storage.array is None and storage not in placed:
-                    alone = only_step.get(storage, step) is step and is_sliced(call, operand)
-                    only_step[storage] = step if alone else None
+                assert used <= KERNEL_SCRATCH_BYTES
+            for storage, use in call.uses.items():
+                if storage not in placed and storage.array is None:
+                    if use & SHARED or only_step.setdefault(storage, step) is not step:
+                        only_step[storage] = None
                     sizes[storage] = storage.nbytes
-            assert used <= KERNEL_SCRATCH_BYTES
 
     for step, sizes in zip(steps, moments):
         if step.block < step.items:
             blocks = {
                 s: size // step.items * step.block for s, size in sizes.items() if only_step[s]
             }
-            touched = [[x.buffer.storage for x in call.operands] for call in step.calls]
             room = threads.SCRATCH_BYTES - KERNEL_SCRATCH_BYTES
-            offsets, _ = pack([{s: blocks[s] for s in some if s in blocks} for some in touched])
+            offsets, _ = pack([{s: blocks[s] for s in x.uses if s in blocks} for x in step.calls])
             for storage, offset in offsets.items():
                 if offset + blocks[storage] <= room:  # those that do not fit go in the arena
                     in_scratch[storage] = KERNEL_SCRATCH_BYTES + offset

@@ -1,5 +1,6 @@
 """The passes: plain functions from a graph to a graph that computes the same values."""
 
+import operator
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from . import ir, settings
-from .ir import ControlOp, Node, Op, Source, Spec, Subgraph, Value
+from .ir import ControlOp, Memo, Node, Op, Source, Spec, Subgraph, Value
 from .node import evaluate, in_python, stand_in
 
 TINY = 16  # values in a constant that may be a shape, and so must be folded
 SMALL = 4096  # ...in one that is always worth folding
 LARGE = 1 << 20  # ...and in one that never is
+
+_spec_of = operator.attrgetter("spec")
 
 Visitor = Callable[[Node, "Rewriter"], Sequence[Value] | None]
 
@@ -23,11 +26,11 @@ class Rewriter:
     The visitors see each new node in turn, until one returns values to use in place of its outputs.
     """
 
-    def __init__(self, *visitors: Visitor) -> None:
+    def __init__(self, *visitors: Visitor, memo: Memo | None = None) -> None:
         self.nodes: list[Node] = []
         self._visitors = visitors
         self._source: Source | None = None
-        self._inferred: dict[Hashable, Sequence[Spec]] = {}  # many nodes are alike
+        self._inferred = {} if memo is None else memo  # many nodes are alike
 
     def __call__(self, op: Op, *inputs: Value, **attrs: Any) -> Value:
         """Add a node with one result."""
@@ -40,13 +43,14 @@ class Rewriter:
     def copy(self, subgraph: Subgraph, operands: Sequence[Value]) -> list[Value]:
         """Add a graph's nodes, with the operands in place of its inputs, and give its outputs."""
         replaced = dict(zip(map(id, subgraph.inputs), operands))
-        now = replaced.get
+        now: Callable[[int, Any], Any] = replaced.get
         for old in subgraph.nodes:
             self._source = old.source
             attrs = old.attrs
             if old.operands is not old.inputs:
                 attrs = {key: _revealed(now(id(x), x)) for key, x in attrs.items()}
-            results = self._add(old.op, [now(id(x), x) for x in old.inputs], attrs, self._visitors)
+            inputs = list(map(now, map(id, old.inputs), old.inputs))
+            results = self._add(old.op, inputs, attrs, self._visitors)
             for output, result in zip(old.outputs, results):
                 replaced.setdefault(id(output), result)  # a value that is fed stays as it is fed
         return [now(id(x), x) for x in subgraph.outputs]
@@ -54,19 +58,22 @@ class Rewriter:
     def _add(
         self, op: Op, inputs: Sequence[Value], attrs: dict[str, Any], visitors: Sequence[Visitor]
     ) -> Sequence[Value]:
-        given = [x.spec for x in inputs]
         node = Node(op, inputs, attrs, (), self._source)
-        if attrs and node.operands is not inputs:
+        if node.operands is not inputs:
             attrs = {key: None if isinstance(x, Value) else x for key, x in attrs.items()}
+        given = list(map(_spec_of, inputs))
         key = (op, *given, *attrs.items())
         if (specs := self._inferred.get(key)) is None:
-            specs = self._inferred[key] = ir.as_tuple(ir.infer(op, given, attrs, self._source))
-        node.outputs = [Value(spec, None, node) for spec in specs]
+            specs = ir.as_tuple(ir.infer(op, given, attrs, self._source))
+            self._inferred[key] = specs
+        node.outputs = outputs = []
+        for spec in specs:
+            outputs.append(Value(spec, None, node))
         for visit in visitors:
             if (instead := visit(node, self)) is not None:
                 return instead
         self.nodes.append(node)
-        return node.outputs
+        return outputs
 
 
 def _revealed(attribute: Any) -> Any:
@@ -75,7 +82,10 @@ def _revealed(attribute: Any) -> Any:
 
 
 def rewrite(
-    subgraph: Subgraph, *visitors: Visitor, given: Sequence[Spec | Value] | None = None
+    subgraph: Subgraph,
+    *visitors: Visitor,
+    given: Sequence[Spec | Value] | None = None,
+    memo: Memo | None = None,
 ) -> Subgraph:
     """A copy that has been visited. `given` has each input's spec, or the constant that it is."""
     inputs = operands = subgraph.inputs
@@ -83,7 +93,7 @@ def rewrite(
         specs = [x.spec if isinstance(x, Value) else x for x in given]
         inputs = list(map(stand_in, inputs, specs))
         operands = [y if isinstance(y, Value) else x for x, y in zip(inputs, given)]
-    rewriter = Rewriter(*visitors)
+    rewriter = Rewriter(*visitors, memo=memo)
     return Subgraph(inputs, rewriter.nodes, rewriter.copy(subgraph, operands))
 
 
@@ -124,7 +134,7 @@ def simplify(node: Node, rewriter: Rewriter) -> Sequence[Value] | None:
     return [simpler] if simpler is not None and simpler.spec is node.outputs[0].spec else None
 
 
-def fold_constants(node: Node, rewriter: Rewriter) -> Sequence[Value] | None:
+def fold_constants(node: Node, rewriter: Rewriter | None = None) -> Sequence[Value] | None:
     """Compute now what does not depend on the inputs, unless it is large."""
     if not _is_constant(node):
         return None
@@ -148,11 +158,13 @@ def common_merger() -> Visitor:
             return None
         if node.op.is_read:
             first = reads.setdefault(id(node.inputs[0]), node)
-        elif any(x.is_variable for x in node.inputs):
-            return None
         else:
-            inputs = [id(x) if x.array is None else identity(x) for x in node.inputs]
-            first = seen.setdefault((node.op, *inputs, *node.attrs.items()), node)
+            key: list[Hashable] = [node.op, *node.attrs.items()]
+            for x in node.inputs:
+                if x.is_variable:
+                    return None
+                key.append(id(x) if x.array is None else identity(x))
+            first = seen.setdefault(tuple(key), node)
         return None if first is node else first.outputs
 
     return visit
@@ -187,16 +199,31 @@ def stages(subgraph: Subgraph, given: Sequence[Spec | Value]) -> Iterator[tuple[
         yield "prune", prune(subgraph)
 
 
-def optimise(subgraph: Subgraph, given: Sequence[Spec | Value]) -> Subgraph:
+def optimise(
+    subgraph: Subgraph, given: Sequence[Spec | Value], memo: Memo | None = None
+) -> Subgraph:
     """The fast path to the last of the `stages` of a pruned graph: one copy serves three passes."""
     visitors: list[Visitor] = [specialise, *[simplify] * _is_on("simplify")]
     visitors += [common_merger()] * _is_on("merge_common")
-    subgraph = rewrite(subgraph, *visitors, given=given)
+    subgraph = rewrite(subgraph, *visitors, given=given, memo=memo)
     subgraph = prune(subgraph) if _is_on("prune") else subgraph
     # Folding comes last, since a broadcast constant is better simplified away than written out.
     if _is_on("fold_constants") and any(map(_is_constant, subgraph.nodes)):
-        subgraph = rewrite(subgraph, fold_constants)
+        subgraph = _with_constants_folded(subgraph)
     return subgraph
+
+
+def _with_constants_folded(copy: Subgraph) -> Subgraph:
+    """Where no shape can be learnt, a result is simply given its array, and its node is dropped."""
+    if not all(node.is_static for node in copy.nodes):
+        return rewrite(copy, fold_constants)
+    nodes = []
+    for node in copy.nodes:
+        if (constants := fold_constants(node)) is None:
+            nodes.append(node)
+        for output, constant in zip(node.outputs, constants or ()):
+            output.array, output.node = constant.array, None
+    return copy._replace(nodes=nodes)
 
 
 def _reads_buffers(node: Node) -> bool:

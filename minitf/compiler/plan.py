@@ -8,15 +8,14 @@ from __future__ import annotations
 
 import functools
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from ..kernels.runtime.cache import without_collections
 from . import lists, passes, settings
-from .ir import VARIANT, ControlOp, Node, Spec, Subgraph, Value
-from .lowerings import Lowering, Lowerings
+from .ir import VARIANT, ControlOp, Memo, Node, Spec, Subgraph, Value
 from .node import actual_spec, python_step
 from .plan_cache import Plans
 from .segment import Segment, count_uses
@@ -39,7 +38,7 @@ class Program:
         self.inputs = subgraph.inputs
         self.outputs = subgraph.outputs
         self.plans = Plans()
-        self._lowerings: dict[Hashable, Lowering] = {}
+        self._memo: Memo = {}
 
     @property
     def nbytes(self) -> int:
@@ -81,11 +80,12 @@ class Program:
 
     @without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Segment:
-        subgraph = passes.optimise(self._pruned, specs)
-        # What does not depend on the inputs' sizes is lowered as it was for the plan before.
-        lowerings = Lowerings(self._lowerings if self.plans else {})
-        parts = list(split(subgraph, lowerings))
-        self._lowerings = lowerings.used if not all(x.spec.known for x in self.inputs) else {}
+        # What does not depend on the inputs' sizes is found as the first plan left it.
+        memo = self._memo.copy() if self.plans else {}
+        subgraph = passes.optimise(self._pruned, specs, memo)
+        parts = list(split(subgraph, memo))
+        if not (self.plans or all(x.spec.known for x in self.inputs)):
+            self._memo = memo
         plan: Plan | Segment
         if parts and isinstance(parts[0], Segment) and parts[0].outputs is subgraph.outputs:
             plan = parts[0].compile()
@@ -96,15 +96,14 @@ class Program:
 
 
 def _folded_bytes(subgraph: Subgraph) -> int:
-    used = [*subgraph.outputs, *[x for node in subgraph.nodes for x in node.inputs]]
-    folded = {id(x): x.array.nbytes for x in used if x.array is not None and type(x) is Value}
-    inner = (graph for node in subgraph.nodes if node.op.effect for graph in node.subgraphs)
+    constants = [x for node in subgraph.nodes for x in node.inputs if x.array is not None]
+    used = [*constants, *subgraph.outputs]
+    folded = {id(x): x.array.nbytes for x in used if type(x) is Value and x.array is not None}
+    inner = [x for node in subgraph.nodes if type(node.op) is ControlOp for x in node.subgraphs]
     return sum(folded.values()) + sum(map(_folded_bytes, inner))
 
 
-def split(
-    subgraph: Subgraph, lowerings: Lowerings | None = None
-) -> Iterator[Segment | Node | Program]:
+def split(subgraph: Subgraph, memo: Memo | None = None) -> Iterator[Segment | Node | Program]:
     """Cut a specialised graph into native segments, Python steps and waiting programs."""
     if settings.watcher:
         yield from subgraph.nodes
@@ -118,8 +117,8 @@ def split(
     # Most graphs are one segment, which takes all the inputs and can be entered directly.
     known = all(x.spec.known and x.spec.dtype is not VARIANT.dtype for x in subgraph.inputs)
     if known and all(x.spec.is_native and type(x.spec) is Spec for x in subgraph.outputs):
-        segment = Segment(subgraph.inputs, uses, lowerings)
-        if all(node.op.may_be_native for node in nodes) and all(map(segment.add, nodes)):
+        segment = Segment(subgraph.inputs, uses, memo)
+        if all(op.may_be_native for op in ops) and all(map(segment.add, nodes)):
             segment.hand_back(subgraph.outputs)
             yield segment
             return
@@ -133,7 +132,7 @@ def split(
 
     start = 0
     while start < len(nodes):
-        segment = Segment((), uses, lowerings)
+        segment = Segment((), uses, memo)
         end = start
         while end < len(nodes) and segment.add(nodes[end]):
             end += 1

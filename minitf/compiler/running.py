@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,38 +22,38 @@ MAX_RETRIES = 100  # one is enough, unless another thread reads a variable just 
 PROGRESS_BYTES = 64  # at the start of the working memory of a table that pauses
 
 
-class Argument(NamedTuple):
-    spec: Spec
-    use: int  # one of entry.READ, READ_VARIABLE and WRITE_VARIABLE
-    is_overwritten: bool  # a variable whose old value is never read, so that it needs none
+class Arguments(NamedTuple):
+    specs: Sequence[Spec]
+    uses: Sequence[int]  # each one of entry.READ, READ_VARIABLE and WRITE_VARIABLE
+    overwritten: Collection[int]  # the variables whose old value is never read, and so need none
 
 
-def run_surely(enter: Entry, arguments: Sequence[Argument], *operands: Any) -> Sequence[np.ndarray]:
+def run_surely(enter: Entry, arguments: Arguments, *operands: Any) -> Sequence[np.ndarray]:
     """Call a table. It refuses a variable that has no array yet, or shares it with a tensor."""
     if (results := enter(*operands)) is not None:
         return results
     unset = []
-    for operand, argument in zip(operands, arguments):
-        if argument.use != entry.READ and operand.array is None:
-            if not argument.is_overwritten:
+    specs, uses, overwritten = arguments
+    for index, (operand, use) in enumerate(zip(operands, uses)):
+        if use != entry.READ and operand.array is None:
+            if index not in overwritten:
                 raise uninitialised(operand)
             unset.append(operand)
     try:
         for _ in range(MAX_RETRIES):
             for index in entry.refused(enter):
-                _make_fit(operands[index], arguments[index])
+                _make_fit(operands[index], specs[index], uses[index])
             if (results := enter(*operands)) is not None:
                 return results
-        raise InternalError(f"A plan made for {[x.spec for x in arguments]} refuses its operands")
+        raise InternalError(f"A plan made for {specs} refuses its operands")
     finally:
         for variable in unset if results is None else ():
             variable.array = None  # a run that fails must not pass for an initializer
 
 
-def _make_fit(operand: Any, argument: Argument) -> None:
-    spec = argument.spec
+def _make_fit(operand: Any, spec: Spec, use: int) -> None:
     old = operand.array if isinstance(operand, Value) else operand
-    if argument.use == entry.WRITE_VARIABLE:
+    if use == entry.WRITE_VARIABLE:
         # Copy on write: tensors that were read from the variable keep the old array.
         new = private_array(spec, 0 if old is None else old)
         if operand.array is old:  # unless another thread got there first
@@ -73,7 +73,7 @@ class Driver:
     def __init__(
         self,
         enter: Entry,
-        arguments: Sequence[Argument],
+        arguments: Arguments,
         results: Sequence[Spec],
         buffers: Sequence[Buffer],
         places: Mapping[Storage, Place],
@@ -82,17 +82,18 @@ class Driver:
         self._enter = enter
         self._arguments = arguments
         self._results = results
-        self._own = buffers[len(arguments) :]
+        self._count = len(arguments.specs)
+        self._own = buffers[self._count :]
         self._places = places
         self._working_bytes = working_bytes
         self._jumps = enter.__self__.jumps  # type: ignore[attr-defined]
-        self._lists = {n: x.spec for n, x in enumerate(arguments) if isinstance(x.spec, ListSpec)}
+        self._lists = {n: x for n, x in enumerate(arguments.specs) if isinstance(x, ListSpec)}
         # The room that each growing list has needed so far, so that the next run starts with it.
         self._capacities = {n: 0 for n, x in enumerate(buffers) if x.storage.grows}
 
     def enter(self, *operands: Any) -> Sequence[np.ndarray] | None:
         """As a table's own entry: None, with nothing done, if the operands do not fit."""
-        fits = len(operands) == len(self._arguments) and not self._lists
+        fits = len(operands) == self._count and not self._lists
         return self._drive(list(operands), self._enter) if fits else None
 
     def run(self, *operands: Any) -> Any:
@@ -127,7 +128,7 @@ class Driver:
             raise ResourceExhaustedError("There is no memory for the values of a loop") from None
         return [
             lists.from_native(spec, array) if isinstance(spec, ListSpec) else array
-            for spec, array in zip(self._results, arrays[len(self._arguments) :])
+            for spec, array in zip(self._results, arrays[self._count :])
         ]
 
     def _allocate(self, buffer: Buffer, index: int) -> np.ndarray:
@@ -141,7 +142,7 @@ class Driver:
 
         def find(buffer: Buffer) -> Any:
             base, offset, _ = self._places[buffer.storage]
-            if base <= len(self._arguments):
+            if base <= self._count:
                 return arrays[base - 1]
             return np.ndarray(buffer.shape, buffer.dtype, memory, offset)
 

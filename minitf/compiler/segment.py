@@ -4,20 +4,24 @@ from __future__ import annotations
 
 import copy
 import functools
+import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
 from ..kernels.lists import assign
-from ..kernels.runtime import entry, threads
+from ..kernels.runtime import entry, interpreter, threads
 from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
-from .ir import ControlOp, ListSpec, Node, Subgraph, Value
+from .ir import ControlOp, ListSpec, Memo, Node, Subgraph, Value
 from .lists import new_buffer
-from .lowerings import Lowerings, lower
-from .running import PROGRESS_BYTES, Argument, Driver, run_surely
+from .lowerings import lower, lower_once
+from .running import PROGRESS_BYTES, Arguments, Driver, run_surely
+
+_spec_of, _size_of, _is_native = map(operator.attrgetter, ("spec", "size", "is_native"))
 
 
 class NotNative(Exception):
@@ -36,9 +40,9 @@ class Segment:
         self,
         inputs: Sequence[Value] = (),
         uses: Counter[int] | None = None,
-        lowerings: Lowerings | None = None,
+        memo: Memo | None = None,
     ) -> None:
-        self._lower = lowerings.lower if lowerings else lower
+        self._memo = memo
         self.inputs: list[Value] = []  # what it needs from outside
         self.outputs: Sequence[Value] = ()  # what it hands back
         self.results: list[Buffer] = []  # the buffers of those
@@ -77,15 +81,14 @@ class Segment:
         operands = node.operands
         if op.lower is None or (operands is not node.inputs and not op.lowers_dynamic):
             return False
-        has_lists = False
-        for x in (*operands, *node.outputs):
-            if not x.spec.is_native:
-                return False
-            has_lists = has_lists or type(x.spec) is ListSpec
+        specs = list(map(_spec_of, [*node.outputs, *operands]))
+        if not all(map(_is_native, specs)):
+            return False
+        has_lists = ListSpec in map(type, specs)
         if has_lists and any(self._is_outside(x) for x in operands if type(x.spec) is ListSpec):
             return False  # Python changes a row of its own list in less time than it takes to copy
         inputs = list(map(self.buffer, node.inputs))
-        outputs = [new_buffer(value.spec) for value in node.outputs]
+        outputs = list(map(new_buffer, specs[: len(node.outputs)]))
         attrs = node.attrs
         if op.lowers_dynamic:
             attrs = {key: self.buffer(x) if isinstance(x, Value) else x for key, x in attrs.items()}
@@ -96,22 +99,24 @@ class Segment:
             outputs[0] = self._taken_over(node, inputs) or outputs[0]
         if op.in_place and outputs[0] is not inputs[0]:
             before = assign(outputs[0], inputs[0])
-        is_empty = not (has_lists or any(x.spec.size for x in node.outputs or node.inputs[:1]))
-        lowered = [] if is_empty else self._lower(op, [*outputs, *inputs], attrs)
+        if not (has_lists or any(map(_size_of, specs[: len(outputs) or 1]))):
+            lowered = []
+        elif has_lists or op.lowers_dynamic or self._memo is None:
+            lowered = lower(node, outputs, inputs, attrs)
+        else:
+            lowered = lower_once(self._memo, node, outputs, inputs, attrs)
         if lowered is None:
             return False
         for index, value in enumerate(node.inputs):
             if value.is_variable:
                 self.note_variable(inputs[index].storage, index < op.writes, op.overwrites)
-        # A rule gives calls, or a view, or a view and the calls that find it.
-        view, calls = (lowered, []) if type(lowered) is Buffer else (None, lowered)
-        if type(lowered) is tuple:
-            view, calls = lowered
-        if view is not None and self._may_change(view):
-            calls = calls + assign(outputs[0], view)
-        elif view is not None:
-            outputs = [view]
-        self.append(before + calls, node)
+        if type(lowered) is not list:  # a view, or a view and the calls that find it
+            view, lowered = (lowered, []) if type(lowered) is Buffer else lowered
+            if self._may_change(view):
+                lowered = lowered + assign(outputs[0], view)
+            else:
+                outputs = [view]
+        self.append(before + lowered, node)
         self.release(operands)
         self.bind(node.outputs, outputs)
         return True
@@ -148,7 +153,8 @@ class Segment:
             call.source = node.source
             if call.error:
                 call.error.blame = node.op, [x.spec for x in node.inputs], node.source
-        self.calls += [call for call in calls if call.items]  # an empty batch may leave none
+            if call.items:  # an empty batch may leave none
+                self.calls.append(call)
 
     def bind(self, values: Iterable[Value], buffers: Iterable[Buffer]) -> None:
         for value, buffer in zip(values, buffers):
@@ -219,44 +225,43 @@ class Segment:
         """Make the table, and let go of all that went into it."""
         steps = self.steps()
         buffers = [self.buffers[id(value)] for value in self.inputs]
-        arguments = [
-            Argument(
-                value.spec,
-                self.variables.get(x.storage, entry.READ_VARIABLE * value.is_variable),
-                x.storage in self.overwritten,
-            )
+        uses = [
+            self.variables.get(x.storage, entry.READ_VARIABLE * value.is_variable)
             for value, x in zip(self.inputs, buffers)
         ]
-        used = {x.buffer.storage: x.buffer for call in self.calls for x in call.operands}
-        growing = [x for storage, x in used.items() if storage.grows and storage not in self.bases]
+        overwritten = {self.bases[storage] - 1 for storage in self.overwritten}
+        arguments = Arguments(list(map(_spec_of, self.inputs)), uses, overwritten)
+        used = dict.fromkeys(chain.from_iterable([call.uses for call in self.calls]))
+        grown = [storage for storage in used if storage.grows and storage not in self.bases]
+        growing = [Buffer(np.dtype(np.uint8), (), storage) for storage in grown]
         for buffer in growing:
             self.bases[buffer.storage] = len(self.bases) + 1
-        has_lists = any(type(x.spec) is ListSpec for x in (*self.inputs, *self.outputs))
-        pauses = has_lists or bool(growing) or any(call.toll > 1 for call in self.calls)
+        has_lists = ListSpec in map(type, map(_spec_of, [*self.inputs, *self.outputs]))
+        pauses = has_lists or bool(growing) or any(step.calls[0].toll > 1 for step in steps)
 
         in_scratch, in_arena, arena_bytes = memory.assign(steps, self.bases)
         is_shared = arena_bytes <= memory.ARENA_BYTES and not pauses
-        own = Place(len(self.bases) + 1, PROGRESS_BYTES * pauses)
-        arena = Place(0, memory.ARENA) if is_shared else own
-        places = {storage: Place(base, 0) for storage, base in self.bases.items()}
+        base, start = (
+            (0, memory.ARENA) if is_shared else (len(self.bases) + 1, PROGRESS_BYTES * pauses)
+        )
+        places: dict[Storage, Place] = {x: (number, 0, 0) for x, number in self.bases.items()}
         for storage, offset in in_arena.items():
-            places[storage] = Place(arena.base, arena.offset + offset)
+            places[storage] = base, start + offset, 0
         for storage, offset in in_scratch.items():
-            places[storage] = Place(0, memory.SCRATCH + offset, threads.SCRATCH_BYTES)
+            places[storage] = 0, memory.SCRATCH + offset, threads.SCRATCH_BYTES
         for storage in used:
             if storage.array is not None:
-                places[storage] = Place(0, storage.array.ctypes.data)
+                places[storage] = 0, interpreter.data_of(storage.array), 0
 
-        uses = [argument.use for argument in arguments]
         if pauses:
             buffers += *self.results, *growing
             # Of a block whose size may change, and of the working memory, it is shown the start.
             shown = [temporary(np.int64, [3]) if x.storage.grows else x for x in buffers]
             shown.append(temporary(np.int64, [2]))
-            uses += [entry.READ] * (len(shown) - len(uses))
+            uses = uses + [entry.READ] * (len(shown) - len(uses))
             table = entry.make_entry(list(zip(shown, uses)), (), steps, places, pauses=True)
             specs = [value.spec for value in self.outputs]
-            driver = Driver(table, arguments, specs, buffers, places, own.offset + arena_bytes)
+            driver = Driver(table, arguments, specs, buffers, places, start + arena_bytes)
             self.enter, self.run = driver.enter, driver.run
         else:
             working_bytes = 0 if is_shared else arena_bytes

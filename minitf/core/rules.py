@@ -40,6 +40,12 @@ def common_dtype(specs: Sequence[Spec], kinds: str = ANYTHING) -> DType:
 def broadcast(*shapes: Shape) -> Shape:
     if None in shapes:
         return None
+    longest: Any = max(shapes, key=len)
+    for shape in shapes:
+        if shape and shape != longest[-len(shape) :]:
+            break
+    else:
+        return longest  # the usual case: the others are its last axes
     result = []
     for sizes in itertools.zip_longest(*map(reversed, shapes), fillvalue=1):
         large = set(sizes) - {1, None}

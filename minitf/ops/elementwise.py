@@ -56,9 +56,9 @@ def elementwise_op(
 
     def simplify(emit: Callable[..., Value], *operands: Value) -> Value | None:
         # The kernel broadcasts as it reads, so nothing need be broadcast for it in memory.
-        small = [x.node.inputs[0] if x.node and x.node.op is BROADCAST_TO else x for x in operands]
-        if all(a is b for a, b in zip(small, operands)):
+        if BROADCAST_TO not in [x.node.op for x in operands if x.node]:
             return identity(emit, *operands) if identity else None
+        small = [x.node.inputs[0] if x.node and x.node.op is BROADCAST_TO else x for x in operands]
         shape = infer(*[x.spec for x in operands]).shape
         return emit(BROADCAST_TO, emit(op, *small), shape=shape)
 
@@ -68,6 +68,7 @@ def elementwise_op(
     op = Op(name, infer, python, formula and lower, gradient if derivatives else None, simplify)
     op.is_elementwise = True
     op.formula = formula
+    op.cost = cost
     return op
 
 

@@ -24,12 +24,11 @@ from .shape import TRANSPOSE, reshape
 
 def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec:
     dtype = rules.common_dtype([a, b], rules.NUMBERS)
-    if any(x.shape is not None and len(x.shape) < 2 for x in (a, b)):
+    first, second = ((None, None) if x.shape is None else x.shape for x in (a, b))
+    if len(first) < 2 or len(second) < 2:
         raise ShapeError("both operands need rank 2 or more. Make a vector a column: x[:, None]")
-    (rows, depth), (other_depth, columns) = (
-        (x.shape or (None, None))[-2:][:: -1 if flip else 1]
-        for x, flip in ((a, transpose_a), (b, transpose_b))
-    )
+    rows, depth = first[:-3:-1] if transpose_a else first[-2:]
+    other_depth, columns = second[:-3:-1] if transpose_b else second[-2:]
     if None not in (depth, other_depth) and depth != other_depth:
         fixes = {
             f"try transpose_b={not transpose_b}": depth == columns,
@@ -43,7 +42,7 @@ def _product_spec(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spe
         )
     if a.shape is None and b.shape is None:
         return Spec(dtype, None)
-    stack = rules.broadcast(*(x.shape and x.shape[:-2] for x in (a, b)))
+    stack = rules.broadcast(a.shape and first[:-2], b.shape and second[:-2])
     return Spec(dtype, None if stack is None else (*stack, rows, columns))
 
 

@@ -188,12 +188,12 @@ def test_equal_nodes_are_lowered_once_and_give_the_same_bits(monkeypatch):
 
     lowered, lower = [], lowerings.lower
     monkeypatch.setattr(
-        lowerings, "lower", lambda op, *rest: lowered.append(op) or lower(op, *rest)
+        lowerings, "lower", lambda node, *rest: lowered.append(node.op) or lower(node, *rest)
     )
     shared = train()
     assert lowered.count(ir.OPS["Tanh"]) == 1
     assert ir.OPS["AssignSub"] not in lowered
-    monkeypatch.setattr(lowerings.Lowerings, "lower", staticmethod(lower))
+    monkeypatch.setattr("minitf.compiler.segment.lower_once", lambda memo, *rest: lower(*rest))
     assert train() == shared
 
 

@@ -20,7 +20,6 @@ import numpy as np
 
 from minitf.compiler import settings
 from minitf.kernels.runtime import entry, threads
-from minitf.kernels.runtime.table import Place
 
 GUARD, POISON = 0x7B, 0xFF  # as floats, a huge number and NaN
 MARGIN = mmap.PAGESIZE
@@ -56,7 +55,7 @@ def _sizes(steps, places):
     sizes = {storage: storage.nbytes for storage in places}
     for step in steps:
         for storage in (x.buffer.storage for call in step.calls for x in call.operands):
-            if places[storage].per_thread and not storage.per_thread:
+            if places[storage][2] and not storage.per_thread:
                 sizes[storage] = storage.nbytes // step.items * step.block
     return sizes
 
@@ -70,9 +69,9 @@ def _check_shadow(steps, places, before, after, pages):
     """Run the steps on storages that hold `before`, and see that they end up holding `after`."""
     fences, moved = {}, {}
     for storage, nbytes in _sizes(steps, places).items():
-        is_private = bool(places[storage].per_thread)
+        is_private = bool(places[storage][2])
         fences[storage] = fence = Fenced(nbytes, threads.count() if is_private else 1, pages)
-        moved[storage] = Place(0, fence.address, fence.stride * is_private)
+        moved[storage] = 0, fence.address, fence.stride * is_private
         if storage in before:
             fence.blocks[:] = np.frombuffer(before[storage], np.uint8)
     make_entry([], [], steps, moved)()

@@ -20,7 +20,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from .calls import Call, Label
+from .calls import Call
 from .host import cpu, usable_cores
 from .naming import name_of
 
@@ -93,9 +93,7 @@ def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any)
 
 def prepare(calls: Iterable[Call]) -> None:
     """If many of these calls' kernels are missing, compile them on all cores."""
-    real = (call for call in calls if type(call) is not Label)
-    every = (each for call in real for each in (call, *call.fallbacks))
-    new = [call for call in every if (call.factory, call.settings) not in _prepared]
+    new = [call for call in calls if (call.factory, call.settings) not in _prepared]
     if len(new) < 2 * KERNELS_A_PROCESS:
         return
     _prepared.update((call.factory, call.settings) for call in new)

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +17,11 @@ import numpy as np
 # The types of a call's arguments, nested as they are: a dtype's name for a pointer, or None.
 Layout = tuple[Any, ...]
 
+# How a call uses a storage. It is SHARED unless the call's items divide it among them, in order.
+WRITTEN, SHARED = 1, 2
+
 _new: Any = tuple.__new__  # a named tuple in a third of the time that its own constructor takes
+_are_ints = {int}.issuperset
 
 
 class Storage:
@@ -97,14 +101,15 @@ def temporary(dtype: Any, shape: Sequence[int]) -> Buffer:
 
 def constant(value: Any, dtype: Any = None) -> Buffer:
     array = np.asarray(value, dtype, order="C")
-    return Buffer(array.dtype, array.shape, Storage(array.nbytes, array))
+    return _new(Buffer, (array.dtype, array.shape, Storage(array.nbytes, array), 0, ()))
 
 
 def scratch(dtype: Any, size: int) -> Operand:
     """Working room for one run of a kernel."""
-    buffer = temporary(dtype, [size])
-    buffer.storage.per_thread = True
-    return buffer.write()
+    dtype = np.dtype(dtype)
+    storage = Storage(size * dtype.itemsize)
+    storage.per_thread = True
+    return _new(Operand, (_new(Buffer, (dtype, (size,), storage, 0, ())), 0, True))
 
 
 class Call:
@@ -116,6 +121,8 @@ class Call:
     target: Call | None = None  # where the table goes on, if the kernel returns non-zero
     toll = 0  # the nanoseconds that such a jump counts as, towards the next pause
     on_pause: Callable[..., None] | None = None  # what Python does if this jump pauses the table
+    shifts: Sequence[tuple[int, Buffer, int]] = ()  # which word, the count, and the bytes it counts
+    _moves: Mapping[Storage, Storage] | None = None
 
     def __init__(
         self,
@@ -129,32 +136,69 @@ class Call:
         self.factory = kernel[0]
         self.settings = kernel[1:]
         self.items = items
-        # The arguments laid flat. Where `pointers` says, a word is to be that operand's address.
-        self.words: list[int] = []
-        self.pointers: list[int] = []
-        self.operands: list[Operand] = []
-        self.layout = self._flatten(arguments)
-        self.traffic = _bytes_an_item(self.operands) * items  # that its items go through
-        self.operands += [count.read() for x in self.operands for count, _ in x.buffer.shifts]
         self.cost = cost  # a rough guess of the whole call's time, in nanoseconds
         self.grain = grain  # the kernel is inefficient on fewer items at a time
         self.error = error  # a checking kernel raises by calling this with the bad value
+        # The arguments laid flat. Where `pointers` says, a word is to be an address in a storage.
+        self.words: list[int] = []
+        self.pointers: list[int] = []
+        self.storages: list[Storage] = []
+        self.steps: list[int] = []
+        operands: list[Operand] = []
+        self.layout = self._flatten(arguments, operands)
+        if self.shifts:
+            operands += [count.read() for _, count, _ in self.shifts]
+        self.operands = operands
 
-    def _flatten(self, arguments: tuple[Any, ...]) -> Layout:
-        layout: list[Any] = []
+    def _flatten(self, arguments: tuple[Any, ...], operands: list[Operand]) -> Layout:
+        layout: list[Any] = [None] * len(arguments)
         words = self.words
-        for argument in arguments:
-            if type(argument) is tuple:
-                layout.append(self._flatten(argument))
-            elif type(argument) is Operand:
-                layout.append(_code_of(argument.buffer.dtype))
-                self.pointers.append(len(words))
-                self.operands.append(argument)
-                words.append(argument.buffer.offset)
-            else:
-                layout.append(None)
+        for position, argument in enumerate(arguments):
+            kind = type(argument)
+            if kind is tuple and _are_ints(map(type, argument)):
+                layout[position] = (None,) * len(argument)
+                words += argument
+            elif kind is tuple:
+                layout[position] = self._flatten(argument, operands)
+            elif kind is not Operand:
                 words.append(argument)
+            else:
+                (dtype, _, storage, offset, shifts), step, _ = argument
+                layout[position] = _code_of(dtype)
+                if shifts:
+                    self.shifts = [*self.shifts, *[(len(words), x, n) for x, n in shifts]]
+                operands.append(argument)
+                self.pointers.append(len(words))
+                self.storages.append(storage)
+                self.steps.append(step)
+                words.append(offset)
         return tuple(layout)
+
+    @property
+    def operands(self) -> list[Operand]:
+        """All that it touches, its pointers first."""
+        if (moves := self._moves) is None:
+            return self._operands
+        return [
+            Operand(x._replace(storage=moves.get(x.storage, x.storage)), step, written)
+            for x, step, written in self._operands
+        ]
+
+    @operands.setter
+    def operands(self, operands: list[Operand]) -> None:
+        self._operands = operands
+        self.scratch: list[Storage] = []
+        self.uses: dict[Storage, int] = {}  # the other storages, each WRITTEN, SHARED or both
+        uses, items, steps = self.uses, self.items, {}
+        for buffer, step, written in operands:
+            storage = buffer.storage
+            if storage.per_thread:
+                self.scratch.append(storage)
+            else:
+                use = written if step * items == storage.nbytes else written | SHARED
+                uses[storage] = uses[storage] | use if storage in uses else use
+                steps[storage] = step
+        self.traffic = sum(map(abs, steps.values())) * items  # the bytes that its items go through
 
     @property
     def arguments(self) -> tuple[Any, ...]:
@@ -167,34 +211,38 @@ class Call:
 
         return nested(self.layout)
 
-    def moved(self, storages: dict[Storage, Storage]) -> Call:
-        """The same call on other storages. It gets temporaries of its own, noted in `storages`."""
+    def moved(self, moves: Mapping[Storage, Storage]) -> Call:
+        """The same call, on other storages of the same sizes. The two share everything else."""
         call = object.__new__(Call)
         call.__dict__ = self.__dict__.copy()
-        call.operands = operands = self.operands.copy()
-        for position, ((dtype, shape, old, offset, _), step, written) in enumerate(operands):
-            if old.array is None and not old.per_thread:
-                storage = storages.get(old) or storages.setdefault(old, Storage(old.nbytes))
-                buffer = _new(Buffer, (dtype, shape, storage, offset, ()))
-                operands[position] = _new(Operand, (buffer, step, written))
+        call._moves = moves
+        call.storages = list(map(moves.get, self.storages, self.storages))
+        call.uses = dict(zip(map(moves.get, self.uses, self.uses), self.uses.values()))
         if self.fallbacks:
-            call.fallbacks = [fallback.moved(storages) for fallback in self.fallbacks]
+            call.fallbacks = [fallback.moved(moves) for fallback in self.fallbacks]
         return call
 
     def or_else(self, fallbacks: Sequence[Call]) -> Call:
         """This kernel may decline a block of items, by returning 0. Then these calls do it."""
         self.fallbacks = fallbacks
         self.operands += [operand for call in fallbacks for operand in call.operands]
-        self.traffic = _bytes_an_item(self.operands) * self.items
         self.grain = max(call.grain for call in fallbacks)
         self.cost += sum(call.cost for call in fallbacks)
+        return self
+
+    def unless_rarely(self, fallbacks: Sequence[Call]) -> Call:
+        """As `or_else`, for calls too seldom run to count in the cost or the size of a block."""
+        usual = self.cost, self.grain, self.traffic
+        self.or_else(fallbacks)
+        self.cost, self.grain, self.traffic = usual
         return self
 
     @property
     def name(self) -> str:
         details = [getattr(setting, "__name__", None) for setting in self.settings]
         named = [detail.strip("_") for detail in details if detail and detail != "<lambda>"]
-        return " ".join([self.factory.__name__.strip("_"), *named])
+        own = " ".join([self.factory.__name__.strip("_"), *named])
+        return f"{own} or {self.fallbacks[-1].name}" if self.fallbacks else own
 
 
 class Label(Call):
@@ -202,10 +250,6 @@ class Label(Call):
 
     def __init__(self) -> None:
         super().__init__((Label,), 1, (), 0)
-
-
-def _bytes_an_item(operands: Sequence[Operand]) -> int:
-    return sum({x.buffer.storage: abs(x.step) for x in operands}.values())
 
 
 @functools.cache

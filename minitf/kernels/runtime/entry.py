@@ -11,6 +11,7 @@ can see Ctrl-C and run its other threads. Called again, it checks the arguments 
 
 import ctypes
 import functools
+import struct
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -223,7 +224,10 @@ def make_entry(
         )
     for buffer, use in arguments:
         words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape
-    encoded = np.array(words + body + [0] * 8, np.int64).view(_Table)
+    words += body
+    words += [0] * 8
+    encoded = _Table(len(words), np.int64)
+    struct.pack_into(f"{len(words)}q", encoded.data, 0, *words)  # NumPy takes 4 times as long
     encoded.jumps = jumps
     errors = [call.error for step in steps for call in step.calls if call.error]
     encoded.owned = requests, complaint, errors, [storage.array for storage in places]

@@ -34,6 +34,11 @@ def _word(address: int, index: int) -> int:
     return ctypes.c_int64.from_address(address + 8 * index).value
 
 
+def data_of(array: np.ndarray) -> int:
+    """As `array.ctypes.data`, in a fifth of the time."""
+    return _word(id(array), DATA)
+
+
 def _broken_assumption() -> str | None:
     """Each test is safe to make only once those before it have passed."""
     if sys.implementation.name != "cpython" or sys.maxsize < 1 << 32 or sys.byteorder != "little":

@@ -1,8 +1,9 @@
 """A list of calls as a flat table of integers, and the native loop that walks down it.
 
     a step:     calls, items, block, sharer, parallel, may fail, toll, target, length; its calls
-    a call:     kernel, items per item of the step, words, pointers, shifts, fallbacks; the rest
-    a pointer:  which word, which base address, bytes per item, bytes per thread
+    a call:     items per item of the step, kernel, words, pointers, shifts, fallbacks; its words;
+                which word each pointer is; the bytes per item of each; their places; its shifts
+    a place:    which base address, offset, bytes per thread
     a shift:    which word, the base address and offset of a count, bytes per count
 
 A step runs all its calls on one block of items before it goes on to the next block, so that the
@@ -20,7 +21,7 @@ from .lanes import INT64, compiled, inlined, load, on_stack, store
 from .machine import after, call_kernel, words_at
 
 CALLS, ITEMS, BLOCK, SHARER, PARALLEL, MAY_FAIL, TOLL, TARGET, LENGTH, STEP_HEADER = range(10)
-KERNEL, SCALE, WORDS, POINTERS, SHIFTS, FALLBACKS, CALL_HEADER = range(7)
+SCALE, KERNEL, WORDS, POINTERS, SHIFTS, FALLBACKS, CALL_HEADER = range(7)
 MAX_WORDS = 128
 
 
@@ -31,12 +32,9 @@ class Step(NamedTuple):
     parallel: int  # how many threads share the blocks; 0 for none
 
 
-class Place(NamedTuple):
-    """Where a storage lives."""
-
-    base: int  # which of a run's arrays it is in, counted from 1; 0 for a fixed address
-    offset: int
-    per_thread: int = 0  # if each thread has a copy for its current block, how far apart they are
+# Where a storage lives: which of a run's arrays it is in, counted from 1, or 0 for a fixed address;
+# its offset; and, if each thread has a copy for its current block, how far apart those are.
+Place = tuple[int, int, int]
 
 
 def encode(
@@ -44,44 +42,41 @@ def encode(
 ) -> tuple[list[int], dict[int, Call]]:
     """The steps' words, and the jumps by their positions. `sharer` gives the kernel that runs a
     step of several blocks."""
-    cache.prepare(call for step in steps for call in step.calls)
+    every = [each for step in steps for call in step.calls for each in (call, *call.fallbacks)]
+    # Calls that are moved copies of each other share their words, and differ only in places.
+    distinct = {id(call.words): call for call in every if type(call) is not Label}
+    cache.prepare(distinct.values())
+    shared = {key: _without_places(call) for key, call in distinct.items()}
     words: list[int] = []
     positions: dict[Call, int] = {}
-    for step in steps:
-        first = step.calls[0]
-        positions[first] = len(words)
-        if type(first) is not Label:
-            calls = [each for call in step.calls for each in (call, *call.fallbacks)]
-            start = len(words)
-            words += len(calls), step.items, step.block
-            words += sharer(step.parallel) if step.block < step.items else 0, step.parallel
-            words += first.error is not None, first.toll, 0, 0
-            for call in calls:
-                _encode_call(words, call, step.items, places)
-            words[start + LENGTH] = len(words) - start
+    for calls, items, block, parallel in steps:
+        first = calls[0]
+        positions[first] = start = len(words)
+        if type(first) is Label:
+            continue
+        calls = [each for call in calls for each in (call, *call.fallbacks)]
+        words += len(calls), items, block, sharer(parallel) if block < items else 0, parallel
+        words += first.error is not None, first.toll, 0, 0
+        for call in calls:
+            words.append(call.items // items)
+            words += shared[id(call.words)]
+            for storage in call.storages:
+                words += places[storage]
+            for word, count, stride in call.shifts:
+                base, offset, _ = places[count.storage]
+                words += word, base, offset + count.offset, stride
+        words[start + LENGTH] = len(words) - start
     jumps = {position: call for call, position in positions.items() if call.target}
     for position, call in jumps.items():
         words[position + TARGET] = positions[call.target or call]
     return words, jumps
 
 
-def _encode_call(words: list[int], call: Call, items: int, places: Mapping[Storage, Place]) -> None:
+def _without_places(call: Call) -> list[int]:
     assert len(call.words) <= MAX_WORDS
-    scale = call.items // items
     kernel = cache.address(call.factory, call.settings, call.layout)
-    words += kernel, scale, len(call.words), len(call.pointers), 0, len(call.fallbacks)
-    start = len(words)
-    words += call.words
-    shifts: list[int] = []
-    for word, (buffer, step, _) in zip(call.pointers, call.operands):
-        base, offset, per_thread = places[buffer.storage]
-        words[start + word] += offset
-        words += word, base, 0 if per_thread else step * scale, per_thread
-        for count, stride in buffer.shifts:
-            place = places[count.storage]
-            shifts += word, place.base, place.offset + count.offset, stride
-    words[start - CALL_HEADER + SHIFTS] = len(shifts) // 4
-    words += shifts
+    counts = len(call.words), len(call.pointers), len(call.shifts), len(call.fallbacks)
+    return [kernel, *counts, *call.words, *call.pointers, *call.steps]
 
 
 @inlined
@@ -105,11 +100,13 @@ def run_block(step: Any, bases: Any, start: int, count: int, thread: int) -> int
         words = after(call, CALL_HEADER)
         for word in range(0, call[WORDS], 8):
             _copy_words(arguments, words, word)
-        entry = after(words, call[WORDS])
-        for _ in range(call[POINTERS]):
-            moved = bases[entry[1]] + start * entry[2] + thread * entry[3]
-            arguments[entry[0]] = words[entry[0]] + moved
-            entry = after(entry, 4)
+        pointers, first = after(words, call[WORDS]), start * call[SCALE]
+        steps = after(pointers, call[POINTERS])
+        entry = after(steps, call[POINTERS])
+        for n in range(call[POINTERS]):
+            moved = thread * entry[2] if entry[2] else first * steps[n]
+            arguments[pointers[n]] = words[pointers[n]] + bases[entry[0]] + entry[1] + moved
+            entry = after(entry, 3)
         for _ in range(call[SHIFTS]):
             arguments[entry[0]] += words_at(bases[entry[1]] + entry[2])[0] * entry[3]
             entry = after(entry, 4)
