@@ -157,6 +157,7 @@ class Op:
     in_place: bool = False  # `lower` finds its first input's values in the result, to change them
     lowers_dynamic: bool = False  # `lower` can take a dynamic attribute, as a buffer
     lowers_wanted: bool = False  # `lower` may be told which results are `wanted`, and skip the rest
+    is_uneven: bool = False  # it is for ragged or sparse values, whose number is seldom the same
     is_steady: bool = False  # its result is a size, which is seldom different on a loop's next turn
 
     def __post_init__(self) -> None:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from ..kernels.runtime.cache import without_collections
-from . import lists, passes, settings
+from . import lists, passes, settings, uneven
 from .ir import VARIANT, ControlOp, Memo, Node, Spec, Subgraph, Value
 from .node import actual_spec, python_step
 from .plan_cache import Plans
@@ -38,6 +38,7 @@ class Program:
         self.inputs = subgraph.inputs
         self.outputs = subgraph.outputs
         self.plans = Plans()
+        self._unplanned: tuple[Spec, ...] = ()  # the latest specs that had no plan of their own
         self._memo: Memo = {}
 
     @property
@@ -52,7 +53,11 @@ class Program:
 
     def run(self, *operands: Operand) -> Sequence[np.ndarray]:
         specs = self.specs_of(operands)
-        plan = self.plans.get(specs) or self._plan(specs)
+        if (plan := self.plans.get(specs)) is None:
+            before, self._unplanned = self._unplanned, specs
+            if len(self.plans) >= uneven.EXACT_PLANS and self._is_uneven:
+                specs = tuple(map(uneven.opened, specs, before))
+            plan = self.plans.get(specs) or self._plan(specs)
         if type(plan) is Segment:
             self.plans.latest = plan.enter
         return plan.run(*operands)
@@ -77,6 +82,10 @@ class Program:
     @functools.cached_property
     def _pruned(self) -> Subgraph:
         return passes.prune(self.subgraph)
+
+    @functools.cached_property
+    def _is_uneven(self) -> bool:
+        return any(node.op.is_uneven for node in self._pruned.nodes)
 
     @without_collections()
     def _plan(self, specs: tuple[Spec, ...]) -> Plan | Segment:
@@ -130,11 +139,11 @@ def split(subgraph: Subgraph, memo: Memo | None = None) -> Iterator[Segment | No
         made = (x for node in nodes[start:end] for x in node.outputs)
         return [x for x in made if last_use.get(id(x), -1) >= end]
 
-    start = 0
+    start, lone = 0, uneven.lone_nodes(subgraph)
     while start < len(nodes):
         segment = Segment((), uses, memo)
         end = start
-        while end < len(nodes) and segment.add(nodes[end]):
+        while end < len(nodes) and nodes[end] not in lone and segment.add(nodes[end]):
             end += 1
         if end > start:
             segment.hand_back(needed_later(start, end))
@@ -143,14 +152,18 @@ def split(subgraph: Subgraph, memo: Memo | None = None) -> Iterator[Segment | No
             return
         start = end
         end += 1
-        if _should_wait(nodes[start]):
+        if nodes[start] not in lone and _should_wait(nodes[start]):
             limit = min(len(nodes), start + MAX_WAITING)
-            while end < limit and (nodes[end].op.may_be_native or nodes[end].op.is_shape):
+            while end < limit and nodes[end] not in lone and _may_join(nodes[end]):
                 end += 1
             yield Program(subgraph_of(nodes[start:end], needed_later(start, end)))
         else:
             yield nodes[start]
         start = end
+
+
+def _may_join(node: Node) -> bool:
+    return node.op.may_be_native or node.op.is_shape
 
 
 def _should_wait(node: Node) -> bool:
