@@ -120,6 +120,21 @@ def test_a_checkpoint_resumes_dropout_where_it_was(tmp_path):
     same(twin(X, training=True), step())
 
 
+@pytest.mark.parametrize("steps", [None, 0, 1])
+def test_weights_resume_dropout_unless_the_model_was_just_compiled(steps, tmp_path):
+    model, twin, fresh = (
+        keras.Sequential([keras.Input((3,)), L.Dense(3), L.Dropout(0.5, seed=n)]) for n in (1, 2, 2)
+    )
+    model.save_weights(tmp_path / "w.weights.h5")
+    fresh.set_weights(model.get_weights())
+    if steps is not None:
+        twin.compile("sgd", "mse")
+    if steps:
+        twin.train_on_batch(X, X)
+    twin.load_weights(tmp_path / "w.weights.h5")
+    same(twin(X, training=True), (fresh if steps == 0 else model)(X, training=True))
+
+
 def test_a_loaded_model_has_its_loss_as_an_object(tmp_path):
     model = small()
     model.compile("sgd", keras.losses.Huber(2.0))

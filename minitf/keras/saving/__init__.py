@@ -202,8 +202,8 @@ def _assign(model: Any, values: layouts.Values, contents: _Contents) -> None:
 
 
 def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) -> Any:
-    """An optimizer that has not taken a step keeps its settings. One that has goes back to where
-    it was saved, as in Keras, if the file has one of its kind."""
+    """A model whose optimizer has not taken a step begins a new run, with its own settings and
+    dropout masks. One that has goes back to where it was saved, if the file has one of its kind."""
     path = os.fspath(filepath)
     if not (path.endswith((".h5", ".hdf5", ".keras")) or hdf5.is_signed(path)):
         if by_name or skip_mismatch:
@@ -220,6 +220,8 @@ def load_weights(model: Any, filepath: Any, by_name: bool, skip_mismatch: bool) 
         is_resumed = optimizer and optimizer.built and not skip_mismatch
         if is_resumed and _unnumbered(name) == _unnumbered(optimizer.name):
             values += _optimizer_values(optimizer, state)
+        if not optimizer or optimizer.built:
+            values += layouts.random_states(contents.root, model)
         _assign(model, values, contents)
     return None
 
@@ -256,6 +258,7 @@ def load_model(
         if compile and training:
             model.compile_from_config(configs.compile_arguments(training, contents.version))
         values = _saved_values(root, model, by_name=False, skip_mismatch=False)
+        values += layouts.random_states(root, model)
         state = layouts.optimizer_in_tree(root)[1] or layouts.optimizer_in_list(root)
         if state and (optimizer := saved_optimizer(model)):
             if len(state) > len(optimizer.variables):

@@ -89,13 +89,19 @@ def read_tree(file: Any, model: Any, skip_mismatch: bool = False) -> Values:
     for path, layer in layers.items():
         owner = f"Layer {layer.name!r}"
         values += _matched(owner, layer._direct_weights(), _numbered(file, path), skip_mismatch)
-        group = hdf5.find(file, f"{path}vars")
-        if _draws(layer) and RANDOM_STATE in getattr(group, "attrs", ()):
-            values.append((layer.generator.state, group.attrs[RANDOM_STATE]))
         for name in hdf5.find(file, f"{path}layers") or ():
             extra = f"{path}layers/{name}/"
             if extra not in layers and not skip_mismatch and _holds_weights(file, extra):
                 raise ValueError(f"it has weights for {extra}, which the model does not have")
+    return values
+
+
+def random_states(file: Any, model: Any) -> Values:
+    values = []
+    for path, layer in places(model, "", set()):
+        group = hdf5.find(file, f"{path}vars")
+        if _draws(layer) and RANDOM_STATE in getattr(group, "attrs", ()):
+            values.append((layer.generator.state, group.attrs[RANDOM_STATE]))
     return values
 
 
