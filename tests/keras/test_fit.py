@@ -584,3 +584,11 @@ def test_the_global_settings_reach_layers_and_losses():
         config.set_image_data_format("channels_last")
         config.clear_session()
     assert layers.Dense(1).name == "dense" and not config.learning_phase()
+
+
+@pytest.mark.parametrize("loss, want", [("mse", 10.0), (["mse", None], 9.0), ([None, "mse"], 1.0)])
+def test_one_array_of_labels_serves_every_output_as_in_keras_2(loss, want):
+    x = keras.Input((2,))
+    model = keras.Model(x, [layers.Dense(1, kernel_initializer=k)(x) for k in ("zeros", "ones")])
+    model.compile("sgd", loss)
+    assert model.evaluate(np.ones((4, 2)), np.full((4, 1), 3), verbose=0)[0] == want

@@ -54,8 +54,6 @@ def _per_output(given: Any, names: list[str], argument: str) -> list[Any]:
 def _labels_per_output(y: Any, names: list[str]) -> list[Any]:
     if isinstance(y, list | tuple) and any(map(nest.is_nested, y)):
         y = nest.flatten(y)
-    if not nest.is_nested(y) and len(names) > 1:
-        raise ValueError(f"`y` is one array, but the model has the outputs {names}")
     return _per_output(y, names, "y")
 
 
