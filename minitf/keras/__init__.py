@@ -33,7 +33,7 @@ from .variable import Variable
 
 if TYPE_CHECKING:
     from .. import datasets
-    from . import applications, export, mixed_precision, ops, random
+    from . import applications, export, mixed_precision, ops, random, wrappers
 
 __version__ = saving.KERAS_VERSION
 __getattr__, __dir__ = loader(globals(), "keras")
