@@ -1,7 +1,7 @@
 """From Python and NumPy values to arrays, by TensorFlow's rules.
 
 Python floats become float32 and Python ints int32, NumPy values keep their dtype, and either takes
-another dtype when asked. Text becomes bytes.
+another dtype when asked. In a list, NumPy's integers count as Python's. Text becomes bytes.
 """
 
 from typing import Any
@@ -34,7 +34,7 @@ def to_array(
     if isinstance(value, TensorShape):
         value = np.array(value.as_list(), np.int32) if value.is_fully_defined() else [None]
     # NumPy's own text dtypes would pad every string to the length of the longest.
-    is_text = isinstance(_first_leaf(value), str | bytes)
+    is_text = isinstance(first := _first_leaf(value), str | bytes)
     try:
         array = np.array(value, object) if is_text else np.asarray(value)
     except ValueError as error:
@@ -52,11 +52,9 @@ def to_array(
             raise ValueError(f"Cannot convert {value!r:.60} to a tensor: it is not all numbers")
         numbers = [int(x) if hasattr(x, "__index__") else float(x) for x in leaves]
         array = np.array(numbers).reshape(array.shape)
-    is_python = not hasattr(_first_leaf(value), "__array__") or array.dtype == object
+    is_python = not hasattr(first, "__array__") or array.dtype == object
     if dtype is None:
-        # Only eager code looks inside a list for NumPy's dtypes; a graph takes it as Python's.
-        is_listed = isinstance(value, SEQUENCES) and in_graph and array.dtype.itemsize == 8
-        dtype = _default_dtype(array) if is_python or is_listed else dtypes.as_dtype(array.dtype)
+        dtype = _default_dtype(array) if is_python else _numpy_dtype(array, first, value, in_graph)
     elif array.size and (
         dtype is dtypes.string
         or (is_python and array.dtype.kind == "f" and dtype.numpy.kind in "iub")
@@ -80,9 +78,18 @@ def _first_leaf(value: Any) -> Any:
     return value
 
 
+def _numpy_dtype(array: np.ndarray, first: Any, value: Any, in_graph: bool) -> DType:
+    """Within a list, a graph keeps only narrow dtypes, and eager code only the first float's."""
+    if first is value or (in_graph and array.dtype.itemsize != 8):
+        return dtypes.as_dtype(array.dtype)
+    own = np.asarray(first).dtype
+    is_kept = not in_graph and own.kind == array.dtype.kind == "f"
+    return dtypes.as_dtype(own) if is_kept else _default_dtype(array)
+
+
 def _default_dtype(array: np.ndarray) -> DType:
     if array.dtype == object:
         raise ValueError("Cannot convert a Python integer beyond 64 bits to a tensor")
-    if array.dtype.kind == "i":
-        return dtypes.int32 if np.array_equal(array, array.astype(np.int32)) else dtypes.int64
+    if array.dtype.kind in "iu" and np.array_equal(array, array.astype(np.int32)):
+        return dtypes.int32
     return dtypes.float32 if array.dtype.kind == "f" else dtypes.as_dtype(array.dtype)

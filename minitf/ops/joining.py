@@ -10,6 +10,7 @@ from ..base.errors import ShapeError
 from ..compiler.ir import Node, Op, Spec
 from ..core import rules
 from ..core.apply import apply
+from ..core.context import context
 from ..core.convert import Convertible, alike, as_tensor, is_tensor, static, static_now
 from ..core.primitives import PACK, UNPACK, joined_gradient, lower_cut, lower_join
 from ..core.tensor import Tensor
@@ -25,8 +26,9 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     if is_tensor(values) and axis == 0:
         return as_tensor(values)
     parts = list(values)
-    if not parts:
-        return as_tensor([])
+    is_literal = isinstance(values, list | tuple) and not any(map(is_tensor, parts))
+    if not parts or (is_literal and axis == 0 and context.graph is None):
+        return as_tensor(parts)
     return apply(PACK, *alike(*parts), axis=static_now(axis, "an axis"), name=name)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ...base import nest, shapes
+from ...base import dtypes, nest, shapes
 from ...base.shapes import TensorSpec
 from ...compiler.ir import Spec
 from ...compiler.lists import boxed
@@ -28,11 +28,11 @@ def normalised(value: Any) -> Any:
     if isinstance(value, tuple):
         leaves = map(normalised, value)
         return type(value)(*leaves) if hasattr(value, "_fields") else tuple(leaves)
-    return (
-        value
-        if hasattr(value, "_type_spec") and isinstance(value, nest.Composite)
-        else as_tensor(value)
-    )
+    if hasattr(value, "_type_spec") and isinstance(value, nest.Composite):
+        return value
+    first: Any = value[0] if isinstance(value, list) and value else None
+    has_integer_rows = isinstance(first, np.ndarray) and first.dtype.kind in "iu"
+    return as_tensor(value, dtypes.as_dtype(first.dtype) if has_integer_rows else None)
 
 
 def spec_of(value: Any) -> Any:
