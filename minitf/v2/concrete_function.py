@@ -106,12 +106,23 @@ class ConcreteFunction:
 
     @property
     def function_def(self) -> SimpleNamespace:
-        """Its `signature`: its name, and the names and types of its inputs and outputs."""
-        ends = [
-            [SimpleNamespace(name=x.op.name.lower(), type=x.dtype) for x in tensors]
-            for tensors in (self.inputs, self.outputs)
-        ]
-        signature = SimpleNamespace(name=self.name, input_arg=ends[0], output_arg=ends[1])
+        """Its `signature`: its name, and the names and types of its inputs and outputs.
+
+        A variable is an input too: in its place if it is an argument, and else at the end.
+        """
+        leaves = [(name, x) for name, v in self.arguments.items() for x in nest.flatten(v, True)]
+        names = {id(x): name for name, x in leaves}
+
+        def listed(x: Any) -> SimpleNamespace:
+            name = names.get(id(x), x.name.removesuffix(":0")) if x.is_variable else x.op.name
+            return SimpleNamespace(name=name.lower(), type=x.dtype)
+
+        given = [x for _, x in leaves if isinstance(x, Tensor | Variable)]
+        inputs, outputs = (
+            list(map(listed, ends))
+            for ends in (nest.unique([*given, *self.variables]), self.outputs)
+        )
+        signature = SimpleNamespace(name=self.name, input_arg=inputs, output_arg=outputs)
         return SimpleNamespace(signature=signature)
 
     @property

@@ -5,6 +5,8 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from ...base import nest
 from ...compiler.ir import Node, Op, Subgraph
 from ...core.apply import apply, graph_of
@@ -156,6 +158,8 @@ def numpy_function(
     """As `py_function`, on NumPy arrays, and so with no gradient."""
     if func is None or inp is None:
         return _decorating(numpy_function, func, Tout, name)
+    if context.graph is None and not graph_of(filter(is_tensor, inp)):
+        inp = [x if is_tensor(x) else np.asarray(x) for x in inp]  # so a float stays float64
     inputs = [stop_gradient(x) for x in inp]
     return py_function(lambda *tensors: func(*[x.numpy() for x in tensors]), inputs, Tout, name)
 

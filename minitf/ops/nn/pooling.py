@@ -14,6 +14,9 @@ from ...core.tensor import Tensor
 from ...kernels import pooling
 from ...kernels.runtime.calls import Buffer
 from ...kernels.windows import Pair
+from ..joining import size_along
+from ..reductions import reduce_max
+from ..shape import reshape
 from .sliding import IMAGES, Layout, Sliding
 
 
@@ -87,6 +90,13 @@ def relu_gradient_before_pooling(emit: Callable[..., Value], relu: Value, g: Val
     return emit(TO_MAX, emit(OPS["ReluGrad"], maxima, incoming), relu, maxima, **node.attrs)
 
 
+def _depth_of(ksize: Any, strides: Any, layout: Layout) -> int:
+    """How many channels of one pixel a window spans, if windows tile the channels; else 0."""
+    if layout.channels_first or not all(isinstance(x, list | tuple) for x in (ksize, strides)):
+        return 0
+    return ksize[3] if [*ksize] == [*strides] == [1, 1, 1, ksize[-1]] != [1] * 4 else 0
+
+
 def _pooling(op: Op, name: str, dimensions: int | None, doc: str) -> Callable[..., Tensor]:
     def function(
         input: Any,
@@ -98,6 +108,9 @@ def _pooling(op: Op, name: str, dimensions: int | None, doc: str) -> Callable[..
     ) -> Tensor:
         x = as_tensor(input)
         layout = Layout(dimensions or (1 if x.ndim == 3 else 2), data_format)
+        if op is MAX_POOL and (depth := _depth_of(ksize, strides, layout)):
+            *pixels, channels = (size_along(x, axis) for axis in range(4))
+            return reduce_max(reshape(x, [*pixels, channels // depth, depth]), -1, name=name)
         size, sliding = layout.pair(ksize, "ksize"), layout.sliding(strides, 1, padding)
         if not isinstance(padding, str) and any(max(p) >= n for p, n in zip(sliding.padding, size)):
             raise ShapeError(f"{op.name}: the padding must be smaller than the window")

@@ -13,7 +13,9 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.tensor import Tensor
 from ..array.composites import length_of, numpy_op
+from ..creation import ones_like
 from ..shape import named
+from .arithmetic import reduce_sum
 from .tensor import SparseTensor, listed
 
 
@@ -103,3 +105,9 @@ def intersection(a: Any, b: Any, validate_indices: bool = True) -> SparseTensor:
 def difference(a: Any, b: Any, aminusb: bool = True, validate_indices: bool = True) -> SparseTensor:
     """For each row, the values of a that are not in b's, sorted; or else those of b not in a's."""
     return _of_sets("difference", *((a, b) if aminusb else (b, a)))
+
+
+def size(a: Any, validate_indices: bool = True) -> Tensor:
+    """For each row, how many different values it has."""
+    distinct = union(a, a)
+    return reduce_sum(distinct.with_values(ones_like(distinct.values, dtypes.int32)), -1)

@@ -11,6 +11,7 @@ from ...compiler.ir import Op, Spec
 from ...core.apply import apply
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ..joining import stack
 from . import protos
 from .files import TEXT, one_string_each
 
@@ -77,6 +78,12 @@ PARSE = Op("ParseTensor", one_string_each(lambda dtype: Spec(dtype, None)), _par
 def serialize_tensor(tensor: Any, name: str | None = None) -> Tensor:
     """One string that holds a tensor's dtype, shape and values."""
     return apply(SERIALIZE, as_tensor(tensor), name=name)
+
+
+def serialize_sparse(sp_input: Any, *, name: str | None = None) -> Tensor:
+    """Three strings: a sparse tensor's indices, values and shape, each serialized."""
+    parts = sp_input.indices, sp_input.values, sp_input.dense_shape
+    return stack(list(map(serialize_tensor, parts)), name=name)
 
 
 def parse_tensor(serialized: Any, out_type: Any, name: str | None = None) -> Tensor:

@@ -9,6 +9,7 @@ import numpy as np
 from ...base import dtypes
 from ...base.errors import OpError
 from ...base.shapes import TensorSpec
+from ...core.convert import convert_to_tensor
 from . import files, stages
 from .chunks import Chunks, elements_of, slices_of
 from .dataset import Dataset
@@ -51,7 +52,8 @@ class FileDataset(Dataset):
         element_spec: Any = STRING,
     ) -> None:
         if not isinstance(filenames, Dataset):
-            filenames = Dataset.from_tensors(as_text(filenames))
+            filenames = as_text(filenames)
+            filenames = Dataset.from_tensors(convert_to_tensor(filenames, dtype_hint=dtypes.string))
         if getattr(filenames.element_spec, "dtype", None) is not dtypes.string:
             raise TypeError(f"File names are strings, not {filenames.element_spec}")
         cycle = (os.cpu_count() or 1) if at_once == AUTOTUNE else int(at_once or 1)

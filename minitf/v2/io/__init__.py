@@ -4,7 +4,7 @@
 from ...ops.image.codecs import decode_image, decode_jpeg, decode_png, encode_jpeg, encode_png
 from ...ops.text.decoding import decode_csv, decode_raw
 from ...ops.text.files import read_file, write_file
-from ...ops.text.serializing import parse_tensor, serialize_tensor
+from ...ops.text.serializing import parse_tensor, serialize_sparse, serialize_tensor
 from .. import gfile
 from .. import missing as _missing
 from .features import (
