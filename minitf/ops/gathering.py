@@ -10,7 +10,7 @@ import numpy as np
 
 from ..base import dtypes, nest
 from ..base.errors import DTypeError, InvalidArgumentError, ShapeError
-from ..base.shapes import TensorShape
+from ..base.shapes import TensorShape, compatible
 from ..compiler.errors import Complaint
 from ..compiler.ir import Op, Spec
 from ..core import rules
@@ -39,8 +39,8 @@ def checked(indices: Buffer, limit: int, message: str = OUT_OF_RANGE) -> list[Ca
 
 def check_array(indices: np.ndarray, limit: int, message: str = OUT_OF_RANGE) -> None:
     """The same, for an op that runs on NumPy."""
-    bad = indices[(indices < 0) | (indices >= limit)]
-    if bad.size:
+    if indices.size and not 0 <= indices.min() <= indices.max() < limit:
+        bad = indices[(indices < 0) | (indices >= limit)]
         raise InvalidArgumentError(message.format(limit).format(bad[0]))
 
 
@@ -137,7 +137,7 @@ def _summed_by_index(rows: Spec, indices: Spec, count: Any) -> Spec:
     rules.as_sizes((count,))
     if rows.shape is None or indices.shape is None:
         return Spec(rules.common_dtype([rows], rules.NUMBERS), None)
-    if not TensorShape(indices.shape).is_compatible_with(rows.shape[: len(indices.shape)]):
+    if not compatible(indices.shape, rows.shape[: len(indices.shape)]):
         raise ShapeError("the shape of the values must begin with that of the indices")
     return Spec(
         rules.common_dtype([rows], rules.NUMBERS), (count, *rows.shape[len(indices.shape) :])
