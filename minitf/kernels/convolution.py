@@ -13,11 +13,22 @@ import math
 
 from .copy import fill
 from .matmul import BY_MATRICES, BY_ROWS, Cut, Walk, product, straight
+from .products import matmul
 from .reduce import add, reduce
 from .runtime.calls import Buffer, Call, constant, temporary
+from .runtime.lanes import lanes_of
 from .tuned import few_channels, winograd
 from .tuned import zero_skipping_convolution as sparse
-from .windows import Window, in_bands, in_groups, patches_of, phases_of, pixels_of, without_padding
+from .windows import (
+    Window,
+    in_bands,
+    in_groups,
+    overhanging_patches_of,
+    patches_of,
+    phases_of,
+    pixels_of,
+    without_padding,
+)
 
 PARTIAL_COST = 100  # of writing a partial sum and adding it in, as so many pixels' work
 
@@ -58,14 +69,30 @@ def _convolve(
         return [*spreading, *patches.calls, call_with(wide, count, wanted), check]
     tile = winograd.tile_for_results(batch, pixels, filters, window)
     if tile and not (wanted and is_pooled):
-        wanted, calls = winograd.convolve(out, pixels, patches, filters, tile, wanted)
-        return [*calls, call_with(filters, 1, wanted)]
+        # Padding goes by whole images, so bands need theirs beforehand.
+        source = patches if batch > x.shape[0] else overhanging_patches_of(x, pixels, window)
+        spoilt, calls, attempt = winograd.convolve(out, pixels, source, filters, tile, wanted)
+        padding = [] if source.calls else patches.calls
+        attempt.unless_rarely([*padding, call_with(filters, 1, spoilt)])
+        return [*calls, *source.calls, attempt]
     return [*patches.calls, call_with(filters, 1, wanted)]
+
+
+def _is_pointwise(x: Buffer, y: Buffer, window: Window) -> bool:
+    """Whether each pixel is its own patch, so that it is a product of plain matrices."""
+    is_wide = min(x.shape[3], y.shape[3]) >= lanes_of(x.dtype)
+    return is_wide and window.size == window.strides == (1, 1) and x.shape[:3] == y.shape[:3]
+
+
+def _rows(x: Buffer) -> Buffer:
+    return x.view((1, math.prod(x.shape[:3]), x.shape[3]))
 
 
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
     if filters.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
+    if _is_pointwise(x, out, window):
+        return matmul(_rows(out), _rows(x), _rows(filters), False, False)
     return _convolve(out, pixels_of(out), x, filters, window)
 
 
@@ -89,25 +116,33 @@ def filter_gradient(
     down, columns = in_groups(patches.down, count), wide.shape[3]
     images = _images_in_a_group(batch, height * width)
     groups, depth = batch // images, images * height * width // count
-    partial, calls, wanted = temporary(out.dtype, (groups, *wide.shape)), [*patches.calls], None
+    partial, wanted = temporary(out.dtype, (groups, *wide.shape)), None
+
+    def plain(wanted: Buffer | None) -> Call:
+        return product(
+            (partial, patches.corner, gradient),
+            (wide.size // columns, columns, depth),
+            (straight(columns), patches.across._replace(middle_size=wide.shape[1]), down),
+            Cut(BY_MATRICES, groups, (wide.size, images * down.outer_stride, depth * columns)),
+            (columns, 1),
+            wanted,
+        )
+
+    may_skip = sparse.applies(patches.images, out, depth)
     tile = winograd.tile_for_filters(images, pixels, partial, window) if count == 1 else None
-    if sparse.applies(patches.images, out, depth):
-        tile = None if is_pooled else tile
+    tile = None if may_skip and is_pooled else tile
+    calls, padding = ([], patches.calls) if tile else ([*patches.calls], [])
+    if may_skip:
         wanted, survey = sparse.survey(groups, gradient, x, False, winograd.gain(tile))
-        calls.append(survey)
-        calls += sparse.filter_gradient(wanted, partial, patches.images, gradient, out, window)
+        skipping = sparse.filter_gradient(wanted, partial, patches.images, gradient, out, window)
+        calls.append(survey.or_else([*padding, *skipping]))
     if tile:
-        wanted, attempt = winograd.filter_gradient(partial, patches, gradient, tile, wanted)
-        calls.append(attempt)
-    call = product(
-        (partial, patches.corner, gradient),
-        (wide.size // columns, columns, depth),
-        (straight(columns), patches.across._replace(middle_size=wide.shape[1]), down),
-        Cut(BY_MATRICES, groups, (wide.size, images * down.outer_stride, depth * columns)),
-        (columns, 1),
-        wanted,
-    )
-    calls += call, *reduce(add, 0, wide, partial, [0])
+        source = overhanging_patches_of(x, pixels, window)
+        spoilt, attempt = winograd.filter_gradient(partial, source, gradient, tile, wanted)
+        calls.append(attempt.unless_rarely([*padding, plain(spoilt)]))
+    else:
+        calls.append(plain(wanted))
+    calls += reduce(add, 0, wide, partial, [0])
     return calls + (few_channels.collect(out, wide, stride) if count > 1 else [])
 
 
@@ -125,8 +160,7 @@ def input_gradient(
         tile = None if is_pooled else winograd.tile_for_results(out.shape[0], pixels, turned, small)
         wanted, survey = sparse.survey(out.shape[0], gradient, filters, True, winograd.gain(tile))
         calls += survey, *sparse.input_gradient(wanted, out, gradient, filters, window)
-    for phase in phases:
-        calls += _convolve(
-            phase.target, phase.pixels, gradient, phase.filters, phase.window, wanted, is_pooled
-        )
+    for target, pixels, turned, small, _ in phases:
+        dense = _convolve(target, pixels, gradient, turned, small, wanted, is_pooled)
+        calls += [calls.pop().unless_rarely(dense)] if wanted and is_pooled else dense
     return [*calls, without_padding(out, gradient, filters, window)]

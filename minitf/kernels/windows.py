@@ -40,6 +40,7 @@ class Patches(NamedTuple):
     down: Walk  # from pixel to pixel
     across: Walk  # within a patch
     calls: list[Call]  # that do the padding
+    inside: tuple[range, range] | None = None  # without padding, the rows and columns that exist
 
     def taps(self, window: Window) -> np.ndarray:
         """Where each tap's first channel is within a patch."""
@@ -58,6 +59,23 @@ def in_groups(pixels: Walk, count: int) -> Walk:
     return pixels._replace(inner_size=width, inner_stride=step)
 
 
+def _clear_border(padded: Buffer, inside: Buffer) -> list[Call]:
+    """In memory, the border is a stretch before the first row inside, one between each two of
+    them, and one after the last."""
+    (batch, rows, *_), (image, row, *_) = inside.shape, padded.strides
+    start, length = inside.offset // inside.dtype.itemsize, inside.strides[1]
+    end = start + (rows - 1) * row + length
+    stretches = (0, 1, start), (start + length, rows - 1, row - length), (end, 1, image - end)
+    zero = constant(0, padded.dtype)
+    return [
+        call
+        for at, *shape in stretches
+        for call in copy_strided(
+            padded.view((), at), zero, (batch, *shape), (image, row, 1), [0] * 3
+        )
+    ]
+
+
 def patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
     """One patch for each of the `places`, which are the pixels of the result."""
     size, strides, dilations, before = window
@@ -70,14 +88,23 @@ def patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
     if [height, width] != sizes:
         padded = temporary(x.dtype, (batch, height, width, channels))
         inside = padded.view(x.shape, (top * width + left) * channels)
-        calls = fill(padded, constant(0, x.dtype))
-        calls += copy_strided(inside, x, x.shape, padded.strides, x.strides)
-        x = padded
-    corner = x.view((), ((top - before[0]) * width + left - before[1]) * channels)
-    image, row = x.strides[:2]
-    down = Walk(image, pixels[0], row * strides[0], pixels[1], channels * strides[1])
+        calls = copy_strided(inside, x, x.shape, padded.strides, x.strides)
+        calls += _clear_border(padded, inside)  # second, so that it joins the copy's step
+        x, window = padded, window._replace(before=(before[0] - top, before[1] - left))
+    return overhanging_patches_of(x, places, window)._replace(calls=calls, inside=None)
+
+
+def overhanging_patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
+    """The same with no padding, for a kernel that takes care to read only what is `inside`."""
+    size, strides, dilations, (top, left) = window
+    (batch, height, width, channels), (image, row, _, _) = x.shape, x.strides
+    corner = x.view((), -top * row - left * channels)
+    down = Walk(
+        image, places.middle_size, row * strides[0], places.inner_size, channels * strides[1]
+    )
     across = Walk(row * dilations[0], size[1], channels * dilations[1], channels, 1)
-    return Patches(x, batch, corner, down, across, calls)
+    inside = range(top, top + height), range(left, left + width)
+    return Patches(x, batch, corner, down, across, [], inside)
 
 
 def in_bands(pixels: Walk, patches: Patches) -> tuple[Walk, Patches]:

@@ -115,8 +115,5 @@ def _has_no_nan() -> Kernel:
 
 def unless_spoilt(out: Buffer, images: int, size: int, plain: Call) -> Call:
     """One of the added zeros may have met an infinity. So any NaN is computed again, plainly."""
-    check = Call((_has_no_nan,), images, (out.read(size), size), images * size / 30).or_else(
-        [plain]
-    )
-    check.cost -= plain.cost
-    return check
+    check = Call((_has_no_nan,), images, (out.read(size), size), images * size / 30, plain.grain)
+    return check.unless_rarely([plain])

@@ -30,6 +30,7 @@ from ..copy import copy_strided, fill
 from ..matmul import (
     BY_MATRICES,
     CHAINS,
+    LINE,
     Cut,
     Walk,
     choose_tile,
@@ -46,6 +47,8 @@ from ..runtime.lanes import (
     Pointer,
     Vector,
     as_word,
+    compiled,
+    either,
     inlined,
     lanes_of,
     load,
@@ -53,12 +56,13 @@ from ..runtime.lanes import (
     store,
     where,
 )
-from ..runtime.machine import after
+from ..runtime.machine import after, prefetch
 from ..windows import Pair, Patches, Window, pixels_of
 
 POINTS = 0, 1, -1, 0.5, -2, 2, -0.5  # and infinity. Small ones and their reciprocals round least.
 TILES = (2, 3), (2, 5), (2, 7), (3, 3), (4, 3), (4, 5)  # results, and the most taps in a piece
 MAX_POINTS = 49  # in a tile
+MAX_SIDE = 62  # of its pixels, which have a bit each
 LEAST_WORK = 4_000_000  # multiply-adds; for fewer, the gain does not repay compiling the kernels
 LEAST_GAIN = 1.15
 TRANSFORM_COST = 5  # of one vector at one point, in multiply-adds
@@ -143,17 +147,21 @@ def _transformed(matrices: Sequence[np.ndarray], grid: Grid) -> Grid:
 
 def _mover(matrices: Sequence[np.ndarray], noise: float = 0) -> Callable[..., Number]:
     """A function that transforms a grid of vectors from one place to another, `count` values of
-    each. It skips the rows and columns before `first`, and says whether all was finite.
+    each, and says whether all was finite. `within` may hold a bit for each row and for each column
+    that is to be read, and zeros to read for the other rows.
     A result becomes zero if it is below the share `noise` of the terms that cancelled in it."""
     rows, columns = (range(matrix.shape[1]) for matrix in matrices)
 
     @inlined
     def move(
-        target: Pointer, to: Pair, source: Pointer, of: Pair, count: Number, first: Number
+        target: Pointer, to: Pair, source: Pointer, of: Pair, count: Number, within: Arguments
     ) -> Number:
         def value(i: int, j: int) -> Vector:
-            wanted = count if first is None else where((first[0] <= i) & (first[1] <= j), count, 0)
-            return load(source + (i * of[0] + j * of[1]), lanes_of(source.dtype), wanted)
+            row, wanted = source + i * of[0], count
+            if within is not None:
+                row = either(within[0] & 1 << i != 0, row, within[2])
+                wanted = where(within[1] & 1 << j != 0, count, 0)
+            return load(row + j * of[1], lanes_of(source.dtype), wanted)
 
         grid = [[value(i, j) for j in columns] for i in rows]
         results = _transformed(matrices, grid)
@@ -170,6 +178,13 @@ def _mover(matrices: Sequence[np.ndarray], noise: float = 0) -> Callable[..., Nu
     return move
 
 
+@compiled
+def _fetch(values: Pointer, tile: int, share: int) -> None:
+    """Transforms would wait for memory, so it is read meanwhile: a tile's share of it at a time."""
+    for at in range(tile * share, (tile + 1) * share, LINE):
+        prefetch(values, at)
+
+
 def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
     """Transform some tiles into v, multiply at each point into m, and transform that back."""
     transforms, width = _transforms(tile), vectors * lanes
@@ -177,12 +192,13 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
     multiply = tile_multiplier(height, vectors, lanes)
     across, points = len(transforms.pixels[1]), transforms.points
 
-    def kernel(images: int, arguments: Arguments) -> None:
+    def kernel(images: int, arguments: Arguments) -> int:
         (out, x, filters), gates, corners, strides, sizes, room, tables = arguments[0]
-        (spoilt, wanted, wanted_step), (out_corners, x_corners) = gates, corners
+        (spoilt, wanted, wanted_step), (out_corners, x_corners, x_within) = gates, corners
         (out_image, out_strides), (x_image, x_strides), (v_tile, v_point), m_tile = strides
         (tiles, most, channels, count), (v, m, places, owners) = sizes, room
         image = number = 0
+        is_done = 1
         while image < images:
             held = 0
             while held < most and image < images:
@@ -190,9 +206,10 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
                     spoilt[image] = 0
                 if wanted[image * wanted_step]:
                     corner = after(x, image * x_image + x_corners[number])
+                    within = x_within[0][number], x_within[1][number], x_within[2]
                     for c in range(0, channels, lanes):
                         to, of = after(v, held * v_tile + c), after(corner, c)
-                        spread(to, (across * v_point, v_point), of, x_strides, channels - c, None)
+                        spread(to, (across * v_point, v_point), of, x_strides, channels - c, within)
                     places[held], owners[held] = image * out_image + out_corners[number], image
                     held += 1
                     number += 1
@@ -211,7 +228,8 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
                         to, of = after(out, places[slot] + c), after(m, slot * m_tile + c - left)
                         steps = across * width, width
                         if not collect(to, out_strides, of, steps, count - c, None):
-                            spoilt[owners[slot]] = 1
+                            spoilt[owners[slot]], is_done = 1, 0
+        return is_done
 
     return kernel
 
@@ -226,13 +244,14 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
     across, points = len(transforms.pixels[1]), transforms.points
     rows_of_taps, columns_of_taps = (axis[1] for axis in tile)
 
-    def kernel(groups: int, arguments: Arguments) -> None:
+    def kernel(groups: int, arguments: Arguments) -> int:
         (out, x, g), gates, corners, strides, sizes, (v, u, m), tables = arguments[0]
         spoilt, wanted, wanted_step = gates
-        g_corners, x_corners, first_rows, first_columns = corners
+        g_corners, x_corners, g_within, x_within = corners
         (g_group, g_strides), (x_group, x_strides), (v_tile, v_point), u_tile, m_point = strides
-        tiles, most, channels, count, block = sizes
+        tiles, most, channels, count, block, (lead, x_share, g_share) = sizes
         taps = columns_of_taps * channels * count, channels * count
+        is_done = 1
         for group in range(groups):
             spoilt[group] = 0
             for start in range(0, channels if wanted[group * wanted_step] else 0, block):
@@ -244,16 +263,20 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
                         for number in range(done, done + held):
                             to = after(v, (number - done) * v_tile)
                             of = after(x, x_corners[number] + start)
+                            within = x_within[0][number], x_within[1][number], x_within[2]
                             for c in range(0, rows, lanes):
-                                steps = across * v_point, v_point
-                                spread(after(to, c), steps, after(of, c), x_strides, rows - c, None)
+                                steps, n = (across * v_point, v_point), rows - c
+                                spread(after(to, c), steps, after(of, c), x_strides, n, within)
                             to = after(u, (number - done) * u_tile)
                             of = after(g, g_corners[number] + left)
-                            first = first_rows[number], first_columns[number]
+                            within = g_within[0][number], g_within[1][number], g_within[2]
                             for c in range(0, columns, lanes):
                                 steps, n = (across * width, width), columns - c
-                                spread_g(after(to, c), steps, after(of, c), g_strides, n, first)
+                                spread_g(after(to, c), steps, after(of, c), g_strides, n, within)
                         for point in range(points):
+                            for coming in range(done + point, done + held, points):
+                                _fetch(x, coming + lead, x_share if start + left == 0 else 0)
+                                _fetch(g, coming + lead, g_share if start + left == 0 else 0)
                             sums, panel = after(m, point * m_point), after(u, point * width)
                             pixels = after(v, point * v_point)
                             job = sums, pixels, panel, u_tile, columns, held, done == 0
@@ -265,8 +288,9 @@ def _winograd_filter_gradient(tile: Tile, height: int, vectors: int, lanes: int)
                             to = after(out, (start + row) * count + left + c)
                             of, steps = after(m, row * width + c), (across * m_point, m_point)
                             if not collect(to, taps, of, steps, columns - c, None):
-                                spoilt[group] = 1
+                                spoilt[group], is_done = 1, 0
             out, x, g = after(out, rows_of_taps * taps[0]), after(x, x_group), after(g, g_group)
+        return is_done
 
     return kernel
 
@@ -329,6 +353,20 @@ def _corners(pixels: Walk, tiling: np.ndarray) -> Operand:
     return constant(np.dot(pixels[::2], tiling)).read()
 
 
+def _within(firsts: np.ndarray, ends: np.ndarray, room: int) -> tuple[Operand, ...]:
+    """For `_mover`, from each tile's first row and column, and the ends of them."""
+    bits = (1 << ends.clip(0, MAX_SIDE)) - (1 << firsts.clip(0, MAX_SIDE))
+    return *(constant(axis).read() for axis in bits), constant(np.zeros(room, np.float32)).read()
+
+
+def _within_images(patches: Patches, tiling: np.ndarray, tile: Tile) -> tuple[Operand, ...]:
+    corners = tiling[1:] * np.c_[[stride for _, _, stride, _ in tile]]
+    inside = patches.inside or (range(2**31),) * 2
+    firsts, ends = (np.c_[[r.start for r in inside]], np.c_[[r.stop for r in inside]])
+    room = _transforms(tile).pixels[1].shape[1] * patches.across.middle_stride
+    return _within(firsts - corners, ends - corners, room)
+
+
 def _strided(*counts_and_strides: Pair) -> tuple[Operand, ...]:
     return tuple(table_of(np.arange(count) * stride) for count, stride in counts_and_strides)
 
@@ -362,8 +400,9 @@ def _transformed_filters(filters: Buffer, tile: Tile, width: int) -> tuple[Buffe
 
 def convolve(
     out: Buffer, pixels: Walk, patches: Patches, filters: Buffer, tile: Tile, wanted: Buffer | None
-) -> tuple[Buffer, list[Call]]:
-    """Which of the wanted images are still to be done, and the calls that pad and do the rest."""
+) -> tuple[Buffer, list[Call], Call]:
+    """Which of the wanted images are still to be done, the calls that prepare the filters, and the
+    call that does the rest. It declines a block in which it left any."""
     images, (channels, count), down = patches.items, filters.shape[2:], patches.down
     lanes, points = lanes_of(out.dtype), _transforms(tile).points
     height, vectors = choose_tile(count, lanes)
@@ -380,7 +419,7 @@ def convolve(
     arguments = (
         (out.write(pixels[0]), patches.corner.read(down[0]), transformed.read()),
         _gates(spoilt, wanted),
-        (_corners(pixels, tiling), _corners(down, tiling)),
+        (_corners(pixels, tiling), _corners(down, tiling), _within_images(patches, tiling, tile)),
         ((pixels[0], pixels[2::2]), (down[0], patches.across[:3:2]), (v_tile, v_point), m_tile),
         (tiles, most, channels, count),
         (*room, scratch(np.int64, most), scratch(np.int64, most)),
@@ -388,11 +427,7 @@ def convolve(
     )
     kernel = _winograd, tile, height, vectors, lanes
     cost = images * tiles * transformed.size / lanes / 6
-    return spoilt, [
-        *calls,
-        *patches.calls,
-        Call(kernel, images, arguments, cost, -(-most // tiles)),
-    ]
+    return spoilt, calls, Call(kernel, images, arguments, cost, -(-most // tiles))
 
 
 def filter_gradient(
@@ -412,12 +447,18 @@ def filter_gradient(
     )
     spoilt, (tiling, shared) = temporary(np.uint8, [groups]), _tiling(images, pixels, tile)
     tiles = tiling.shape[1]
-    most = -(-tiles // -(-tiles // max(WORKING_BYTES // (4 * (v_tile + u_tile)), 32)))
+    most = -(-tiles // -(-tiles // max(WORKING_BYTES // 2 // (4 * (v_tile + u_tile)), 16)))
+    lead = most + 2 * pixels.inner_size // tile[1][0]
     steps = images * pixels[0], images * down[0]
     arguments = (
         (partial.write(partial.strides[0]), patches.corner.read(steps[1]), gradient.read(steps[0])),
         _gates(spoilt, wanted),
-        (_corners(pixels, tiling), _corners(down, tiling), *(constant(n).read() for n in shared)),
+        (
+            _corners(pixels, tiling),
+            _corners(down, tiling),
+            _within(shared, shared + MAX_SIDE, tile[1][0] * count),
+            _within_images(patches, tiling, tile),
+        ),
         (
             (steps[0], pixels[2::2]),
             (steps[1], patches.across[:3:2]),
@@ -425,7 +466,7 @@ def filter_gradient(
             u_tile,
             m_point,
         ),
-        (tiles, most, channels, count, block),
+        (tiles, most, channels, count, block, (lead, *(n // tiles for n in steps[::-1]))),
         tuple(scratch(partial.dtype, n) for n in (most * v_tile, most * u_tile, points * m_point)),
         _strided((block, width), (block, 1), (most, v_tile), (most, u_tile)),
     )

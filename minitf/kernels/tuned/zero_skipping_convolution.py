@@ -69,8 +69,9 @@ def _survey() -> Kernel:
     def across_lanes(total: Vector) -> Vector:
         return fold(total, add)
 
-    def kernel(items: int, arguments: Arguments) -> None:
+    def kernel(items: int, arguments: Arguments) -> int:
         is_dense, gradient, size, most, other, other_size, other_step = arguments[0]
+        all_are = 1
         for item in range(items):
             total = nothing(gradient)
             for at in range(0, size, lanes_in(gradient)):
@@ -78,6 +79,8 @@ def _survey() -> Kernel:
             for at in range(0, other_size if across_lanes(total) <= most else 0, lanes_in(other)):
                 total = spoil_if_not_finite(total, after(other, item * other_step + at))
             is_dense[item] = across_lanes(total) > most
+            all_are &= is_dense[item]
+        return all_are
 
     return kernel
 
@@ -87,7 +90,8 @@ def survey(
 ) -> tuple[Buffer, Call]:
     """A byte for each item that says whether it is left to a kernel that takes no heed of zeros.
 
-    That one is `rival` times as quick as the matrix product.
+    That one is `rival` times as quick as the matrix product. The call declines a block with an item
+    that is not.
     """
     is_dense, size = temporary(np.uint8, [items]), gradient.size // items
     other_size = other.size if is_shared else other.size // items
@@ -160,11 +164,13 @@ def _sparse_filter_gradient(vectors: int, lanes: int) -> Kernel:
 def _sparse_input_gradient(vectors: int, lanes: int) -> Kernel:
     multiply = _multiplier(vectors, lanes)
 
-    def kernel(items: int, arguments: Arguments) -> None:
+    def kernel(items: int, arguments: Arguments) -> int:
         is_dense, out, padded, gradient, turned, sizes, layout = arguments[0]
         pixels, channels, _ = layout[3]
         padded_size, padded_line, inside, lines, line = sizes
+        left = 0
         for item in range(items):
+            left += is_dense[item]
             if not is_dense[item]:
                 own = after(padded, item * padded_size)
                 multiply(
@@ -173,6 +179,7 @@ def _sparse_input_gradient(vectors: int, lanes: int) -> Kernel:
                 for i in range(lines):
                     target = after(out, (item * lines + i) * line)
                     copy_row(target, after(own, inside + i * padded_line), line)
+        return 0 if left else 1
 
     return kernel
 
@@ -231,7 +238,7 @@ def filter_gradient(
 def input_gradient(
     is_dense: Buffer, out: Buffer, gradient: Buffer, filters: Buffer, window: Window
 ) -> list[Call]:
-    """For a stride of 1."""
+    """For a stride of 1. The last call declines a block in which it left an image."""
     (top, left), (batch, lines, width, channels) = window.before, out.shape
     count = filters.shape[3]
     turned = temporary(out.dtype, (count, filters.size // count))
