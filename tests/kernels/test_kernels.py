@@ -323,3 +323,22 @@ def test_a_tap_that_meets_only_zeros_has_a_gradient_of_exactly_zero():
     assert (plain == 0).sum() > 100 and (found != plain).any()
     assert not found[plain == 0].any()
     np.testing.assert_allclose(found, plain, atol=1e-5 * np.abs(plain).max())
+
+
+@pytest.mark.parametrize(("size", "stride"), [(2, 2), (3, 2)])
+def test_pooling_before_the_bias_and_relu_gives_the_same(size, stride):
+    # Whole numbers, so that there are ties and no rounding.
+    x, bias = np.round(noise(8, 33, 32, 20) * 2), np.round(noise(20))
+    x[0, 0, 0, 0], x[1, 5, 5, 1] = np.nan, np.inf
+
+    def pooled(x, bias):
+        with tf.GradientTape() as tape:
+            tape.watch([x, bias])
+            y = tf.nn.max_pool(tf.nn.relu(x + bias), size, stride, "SAME")
+        return y, *tape.gradient(y, [x, bias], np.round(noise(*y.shape) * 3))
+
+    operands = tf.constant(x), tf.constant(bias)
+    graph = str(tf.explain(pooled, *operands).passes["prune"])
+    assert graph.count("Relu(") == 1 and graph.index("MaxPool(") < graph.index("Relu(")
+    for traced, eager in zip(tf.function(pooled)(*operands), pooled(*operands), strict=True):
+        np.testing.assert_array_equal(traced, eager)

@@ -19,6 +19,8 @@ from ..reductions import reduce_max
 from ..shape import reshape
 from .sliding import IMAGES, Layout, Sliding
 
+LARGE = 1 << 17  # values
+
 
 def _pooled(x: Spec, *forward: Spec, size: Pair, sliding: Sliding) -> Spec:
     image = rules.with_rank(x, 4, IMAGES)
@@ -48,10 +50,31 @@ def _to_max(g: Tensor, x: Tensor, y: Tensor, **attrs: Any) -> Tensor:
     return apply(TO_MAX, g, x, y, shape=shape_of(x), **attrs)
 
 
-MAX_POOL = Op(
+def _before_bias_and_relu(y: Value) -> tuple[Value, Value] | None:
+    """The x and the bias, if y is relu(x + bias)."""
+    if not (y.node and y.node.op is OPS["Relu"]):
+        return None
+    node = y.node.inputs[0].node
+    if not (node and node.op is OPS["Add"] and node.inputs[0].spec is y.spec):
+        return None
+    x, bias = node.inputs
+    return (x, bias) if bias.spec.shape == y.spec.shape[-1:] else None
+
+
+def _pool_first(emit: Callable[..., Value], y: Value, **attrs: Any) -> Value | None:
+    """A rewrite. A bias and relu keep a channel's values in order, so the maxima are all that
+    need them."""
+    if y.spec.size < LARGE or not (found := _before_bias_and_relu(y)):
+        return None
+    x, bias = found
+    return emit(OPS["Relu"], emit(OPS["Add"], emit(MAX_POOL, x, **attrs), bias))
+
+
+MAX_POOL: Op = Op(
     "MaxPool",
     _pooled,
     lower=_lower(pooling.MAX),
+    simplify=_pool_first,
     gradient=per_input(lambda g, y, x, **attrs: _to_max(g, x, y, **attrs)),
 )
 TO_MAX = Op(
@@ -87,7 +110,10 @@ def relu_gradient_before_pooling(emit: Callable[..., Value], relu: Value, g: Val
     if node is None or node.op is not TO_MAX or node.inputs[1] is not relu:
         return None
     incoming, _, maxima = node.inputs
-    return emit(TO_MAX, emit(OPS["ReluGrad"], maxima, incoming), relu, maxima, **node.attrs)
+    masked = emit(OPS["ReluGrad"], maxima, incoming)
+    if (large := _before_bias_and_relu(relu)) and (small := _before_bias_and_relu(maxima)):
+        relu, maxima = large[0], small[0]  # as `_pool_first` left them
+    return emit(TO_MAX, masked, relu, maxima, **node.attrs)
 
 
 def _depth_of(ksize: Any, strides: Any, layout: Layout) -> int:
