@@ -18,8 +18,9 @@ from ..kernels.runtime.table import Step
 from . import settings
 from .ir import Spec
 
-ARENA_BYTES = 256 << 20  # a plan that needs more allocates its own for each run
-KERNEL_SCRATCH_BYTES = threads.SCRATCH_BYTES // 4  # the first part is for the running kernel
+ARENA_BYTES = 256 << 20  # a plan that needs more borrows it for each run
+KERNEL_SCRATCH_BYTES = 3 << 20  # the first part of the scratch is for the running kernel
+LARGE = 16 << 10  # bytes, which are worth the search for a larger place
 ARENA = threads.permanent(ARENA_BYTES)
 SCRATCH = threads.permanent(threads.SCRATCH_BYTES * threads.MAX_THREADS)
 
@@ -33,24 +34,29 @@ def padded(nbytes: int) -> int:
 def pack(moments: Sequence[dict[Storage, int]]) -> tuple[dict[Storage, int], int]:
     """Offsets for storages, given the size of those in use at each moment; and the total size.
 
-    After its last use, a storage's place goes to the next one of the same size.
+    After its last use, a storage's place goes to the next one of the same size, or to a large
+    one that finds none of its own size.
     """
     reuses = "reuse_buffers" not in settings.disabled
     last_use = {storage: time for time, sizes in enumerate(moments) for storage in sizes}
     offsets: dict[Storage, int] = {}
+    room: dict[Storage, int] = {}
     free: defaultdict[int, list[int]] = defaultdict(list)
     total = 0
     for time, sizes in enumerate(moments):
         for storage, size in sizes.items():
             if storage in offsets:
                 continue
+            if size > LARGE and not free[size]:
+                size = min((n for n, places in free.items() if places and n > size), default=size)
+            room[storage] = size
             if free[size]:
                 offsets[storage] = free[size].pop()
             else:
                 offsets[storage], total = total, total + padded(size)
-        for storage, size in sizes.items():
+        for storage in sizes:
             if last_use[storage] == time and reuses:
-                free[size].append(offsets[storage])
+                free[room[storage]].append(offsets[storage])
     return offsets, total
 
 

@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from ...base.errors import ResourceExhaustedError
-from . import cache, machine, recycled, table, threads
+from . import cache, machine, recycled, table, threads, working
 from .calls import Buffer, Call, Storage, temporary
 from .interpreter import (
     BODY,
@@ -217,11 +217,9 @@ def make_entry(
     words += map(id, (np.ndarray, Holder.immutable_type, None))
     words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned, pauses
     words += [0] * (1 + len(arguments) + len(results))
-    for result, request in zip(results, requests):
-        words += (
-            id(recycled.empty if result.storage.nbytes >= recycled.LARGE else np.empty),
-            id(request),
-        )
+    for number, (result, request) in enumerate(zip(results, requests)):
+        empty = recycled.empty if result.storage.nbytes >= recycled.LARGE else np.empty
+        words += id(empty if number < returned else working.borrow), id(request)
     for buffer, use in arguments:
         words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape
     words += body

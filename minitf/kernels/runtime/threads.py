@@ -23,7 +23,7 @@ from .table import BLOCK, ITEMS, run_block
 # Scratch is reserved for so many, and Windows counts what is reserved against its memory.
 MAX_THREADS = min(max(os.cpu_count() or 1, 8), 64)
 SHARE_COST = 4_000  # nanoseconds: less work than this does not repay a thread of its own
-SCRATCH_BYTES = 8 << 20  # for each thread
+SCRATCH_BYTES = max(256 // MAX_THREADS, 8) << 20  # for each thread
 
 # The pool's state, in words. What different threads write is 128 bytes apart, in separate lines.
 THREADS, STEP, BASES, BLOCKS, SHARES = range(5)
