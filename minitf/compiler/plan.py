@@ -15,6 +15,7 @@ import numpy as np
 
 from ..kernels.runtime.cache import without_collections
 from . import lists, passes, settings, uneven
+from .chains import merge_chains
 from .ir import VARIANT, ControlOp, Memo, Node, Spec, Subgraph, Value
 from .node import actual_spec, python_step
 from .plan_cache import Plans
@@ -117,6 +118,8 @@ def split(subgraph: Subgraph, memo: Memo | None = None) -> Iterator[Segment | No
     if settings.watcher:
         yield from subgraph.nodes
         return
+    if "merge_chains" not in settings.disabled:
+        subgraph = merge_chains(subgraph)
     subgraph = passes.read_in_place(subgraph)
     nodes = subgraph.nodes
     ops = {node.op for node in nodes}

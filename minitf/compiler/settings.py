@@ -6,7 +6,15 @@ from collections.abc import Callable, Iterator
 from ..kernels import tuned
 from .plan_cache import forget_plans
 
-PASSES = ("fold_constants", "simplify", "merge_common", "prune", "fuse", "reuse_buffers")
+PASSES = (
+    "fold_constants",
+    "simplify",
+    "merge_common",
+    "prune",
+    "merge_chains",
+    "fuse",
+    "reuse_buffers",
+)
 OPTIONAL = (*PASSES, *tuned.NAMES)
 
 disabled: frozenset[str] = frozenset()

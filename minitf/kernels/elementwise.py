@@ -1,5 +1,6 @@
 """One kernel for every elementwise op: a formula over vectors, in loops that broadcast."""
 
+import functools
 import math
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -11,6 +12,7 @@ from .runtime.lanes import (
     Kernel,
     Number,
     Pointers,
+    Vector,
     either,
     inlined,
     lanes_of,
@@ -21,7 +23,23 @@ from .runtime.lanes import (
 )
 
 Formula = Callable[..., Any]  # from Vectors to a Vector, or to a tuple of them
+Expression = int | tuple[Any, ...]  # an operand's number, or a formula and its expressions
 LOOPS = 3
+
+
+def evaluate(expression: Expression, operands: Sequence[Vector]) -> Vector:
+    if isinstance(expression, int):
+        return operands[expression]
+    formula, *parts = expression
+    return formula(*[evaluate(part, operands) for part in parts])
+
+
+@functools.cache
+def formula_of(expression: Expression) -> Formula:
+    def chain(*operands: Vector) -> Vector:
+        return evaluate(expression, operands)
+
+    return chain
 
 
 def _map(formula: Formula, lanes: int) -> Kernel:

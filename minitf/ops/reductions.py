@@ -19,10 +19,10 @@ from ..core.convert import Convertible, as_tensor, static
 from ..core.primitives import BROADCAST_TO, shape_of
 from ..core.tensor import Tensor
 from ..kernels import functions, reduce
+from ..kernels.elementwise import Expression
 from ..kernels.runtime.calls import Buffer, Call
 from ..kernels.runtime.lanes import Number
 from ..kernels.tuned import broadcast_reduction
-from ..kernels.tuned.broadcast_reduction import Expression
 from .arithmetic import truncatediv
 from .elementwise import elementwise_op
 from .logic import cast, equal, select

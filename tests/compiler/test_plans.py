@@ -2,15 +2,17 @@
 
 import subprocess
 import sys
+import threading
 import tracemalloc
+import weakref
 
 import numpy as np
 import pytest
 
 import minitf as tf
 import minitf.v1 as v1
-from minitf.compiler import ir, lowerings, passes, plan, plan_cache, settings
-from minitf.kernels.runtime import cache, threads
+from minitf.compiler import ir, lowerings, memory, passes, plan, plan_cache, settings
+from minitf.kernels.runtime import cache, threads, working
 
 
 def network(widths, batch, seed=0):
@@ -98,7 +100,8 @@ def test_results_are_the_same_bits_on_any_number_of_threads():
 
 def test_an_elementwise_chain_is_one_step_of_blocks():
     chain = tf.function(lambda x: tf.tanh(x * x + 1) - x)
-    (step,) = segment_of(chain, tf.ones([1000, 1000])).steps()
+    with settings.switched_off("merge_chains"):
+        (step,) = segment_of(chain, tf.ones([1000, 1000])).steps()
     assert len(step.calls) == 4
     assert step.block * 50 < step.items
 
@@ -210,3 +213,16 @@ def test_a_cycle_over_more_shapes_than_are_kept_still_finds_most_of_them(monkeyp
         for x in batches:
             double(x)
     assert plan_cache.Plans.made - before < 50
+
+
+def test_plans_that_outgrow_the_arena_share_one_block_until_they_rest(monkeypatch):
+    monkeypatch.setattr(memory, "ARENA_BYTES", 0)
+    monkeypatch.setattr(working, "_keeper", threading.Thread())
+    monkeypatch.setattr(working, "IDLE_SECONDS", 0.5)
+    step, x, _ = network([30, 40, 20], 70)
+    step(x)
+    block = weakref.ref(working._block)
+    step(x)
+    assert block() is working._block and block().size
+    working._keeper.join(30)
+    assert block() is None

@@ -7,11 +7,11 @@ of the result, and the sums stay in registers.
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .. import tuned
 from ..copy import copy_strided
-from ..elementwise import broadcast_strides
+from ..elementwise import Expression, broadcast_strides, evaluate
 from ..reduce import ROW_CHUNK, Combine
 from ..runtime.calls import Buffer, Call, merge_axes, temporary
 from ..runtime.lanes import (
@@ -30,18 +30,10 @@ from ..runtime.lanes import (
 )
 from ..runtime.machine import after
 
-Expression = int | tuple[Any, ...]  # an operand's number, or a formula and its expressions
 LEAST_SIZE = 1 << 15  # values in the broadcast; fewer stay in the cache anyway
 LEAST_GROWTH = 4  # from the largest operand to the broadcast
 VECTORS = 4  # of results at a time
 CHUNK = 64  # terms that are summed apart, which keeps a long sum accurate
-
-
-def _evaluate(expression: Expression, operands: Sequence[Vector]) -> Vector:
-    if isinstance(expression, int):
-        return operands[expression]
-    formula, *parts = expression
-    return formula(*[_evaluate(part, operands) for part in parts])
 
 
 def _reduce_broadcast(
@@ -64,7 +56,7 @@ def _reduce_broadcast(
                 load(x + span, lanes, count - span, 1) if is_row else splat(x[0], x.dtype, lanes)
                 for x, is_row in zip(starts, varies)
             ]
-            return _evaluate(expression, operands)
+            return evaluate(expression, operands)
 
         return tuple(combine(total, term(span)) for total, span in zip(totals, spans))
 

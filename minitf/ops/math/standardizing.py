@@ -28,7 +28,7 @@ AFFINE = elementwise_op(
     _affine,
     [
         lambda g, y, x, centre, factor, offset: g * factor,
-        lambda g, y, x, centre, factor, offset: -unbroadcast(g * factor, centre),
+        lambda g, y, x, centre, factor, offset: -unbroadcast(g, centre * factor) * factor,
         lambda g, y, x, centre, factor, offset: affine(x, centre, g, 0),
         lambda g, y, x, centre, factor, offset: g,
     ],
