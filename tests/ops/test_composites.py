@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import minitf as tf
+from minitf.compiler import uneven
 
 v1 = tf.compat.v1
 ROWS = [[[3.0, 1, 4], [], [5, 9]], [[2.0], [7, 1, 8, 2]]]
@@ -196,3 +197,43 @@ def test_indices_of_another_rank_than_the_shape_reach_no_kernel():
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="1 axes cannot fill 2"):
         dense([[1]])
+
+
+def train_on_uneven_batches(form):
+    """The weights after a step on each of a dozen counts of values, and the number of plans."""
+    rng = np.random.default_rng(0)
+    weights = [
+        tf.Variable(rng.normal(size=shape), dtype="float32") for shape in [(900, 20), (20, 3)]
+    ]
+    optimizer = tf.optimizers.Adam(0.1)
+
+    @tf.function
+    def step(ids):
+        with tf.GradientTape() as tape:
+            pooled = POOLINGS[form](weights[0], ids)
+            loss = tf.reduce_mean(tf.nn.log_softmax(tf.tanh(pooled) @ weights[1])[:, 0])
+        optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights))
+
+    for most in range(2, 14):
+        ids = tf.ragged.constant(
+            [rng.integers(900, size=n) for n in (most, 1, 40 * most)], tf.int64
+        )
+        step(ids)
+    return [x.numpy().tobytes() for x in weights], len(step.trace_for(ids)[0].program.plans)
+
+
+POOLINGS = {
+    "mean": lambda table, ids: tf.reduce_mean(tf.gather(table, ids), 1),
+    "dense": lambda table, ids: tf.reduce_max(tf.tanh(tf.gather(table, ids) @ table[:20]), 1),
+    "padded": lambda table, ids: tf.reduce_sum(tf.gather(table, ids).to_tensor() ** 2, 1),
+    "sparse": lambda table, ids: tf.nn.embedding_lookup_sparse(table, ids.to_sparse(), None),
+}
+
+
+@pytest.mark.parametrize("form", POOLINGS)
+def test_one_plan_serves_any_number_of_values_with_the_same_bits(form, monkeypatch):
+    shared, plans = train_on_uneven_batches(form)
+    assert plans == uneven.EXACT_PLANS + 1
+    monkeypatch.setattr(uneven, "EXACT_PLANS", 100)
+    exact, plans = train_on_uneven_batches(form)
+    assert plans > 10 and exact == shared

@@ -35,7 +35,7 @@ def numpy_op(
 
     def decorate(python: Callable[..., Any]) -> Callable[..., Any]:
         gradient = per_input(*derivatives) if derivatives else None
-        op = Op(name, infer, python, gradient=gradient)
+        op = Op(name, infer, python, gradient=gradient, is_uneven=True)
         return lambda *inputs, **attrs: apply(op, *map(as_tensor, inputs), **attrs)
 
     return decorate
