@@ -1,4 +1,4 @@
-"""Loops for ragged and sparse tensors. They run directly, as every batch has its own sizes."""
+"""Row splits and sparse coordinates. The kernels run directly, as each batch has its own sizes."""
 
 import math
 from typing import Any
@@ -9,6 +9,30 @@ from .copy import lanes_in
 from .runtime import direct
 from .runtime.lanes import INT64, Arguments, Kernel, Number, Pointer, inlined, lanes_of, load, store
 from .runtime.machine import after
+
+
+def splits_for(lengths: np.ndarray) -> np.ndarray:
+    splits = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=splits[1:])
+    return splits
+
+
+def lengths_in(splits: np.ndarray) -> np.ndarray:
+    return splits[1:] - splits[:-1]
+
+
+def ranges(starts: np.ndarray, lengths: np.ndarray, steps: Any = 1) -> np.ndarray:
+    """For each row, so many numbers from its start on, all laid end to end."""
+    splits = splits_for(lengths)
+    return np.repeat(starts - splits[:-1] * steps, lengths) + np.arange(splits[-1]) * steps
+
+
+def nested_coordinates(*splits: np.ndarray) -> np.ndarray:
+    """Those of each value, for the splits of each ragged axis, the outermost first."""
+    found = np.arange(len(splits[0]) - 1)[:, None]
+    for lengths in map(lengths_in, splits):
+        found = np.column_stack([found.repeat(lengths, 0), ranges(0 * lengths, lengths)])
+    return found
 
 
 @inlined

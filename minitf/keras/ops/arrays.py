@@ -1,7 +1,7 @@
 """NumPy's functions that make arrays, and that move their values about."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,24 @@ from ...core.rules import one_axis
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
 from .arguments import at_least, flat_unless, listed, sizes_of
-from .promotion import as_floats, converted, dtype_named, float_type, offered, promoted
+from .promotion import as_floats, converted, dtype_named, float_type, promoted
+from .tables import described, offered
 
 
-def array(x: Any, dtype: Any = None) -> Tensor:
-    """A tensor of these values."""
-    return converted(x, dtype)
+def _filled(op: Callable[..., Tensor], doc: str) -> Callable[..., Tensor]:
+    return described(lambda shape, dtype=None: op(listed(shape), dtype_named(dtype)), doc)
+
+
+def _filled_like(op: Callable[..., Tensor], doc: str) -> Callable[..., Tensor]:
+    return described(lambda x, dtype=None: op(x, dtype and dtype_named(dtype)), doc)
+
+
+array = described(lambda x, dtype=None: converted(x, dtype), "A tensor of these values.")
+zeros = empty = _filled(tf.zeros, "A tensor of zeros.")
+ones = _filled(tf.ones, "A tensor of ones.")
+zeros_like = empty_like = _filled_like(tf.zeros_like, "Zeros in the shape of x.")
+ones_like = _filled_like(tf.ones_like, "Ones in the shape of x.")
+identity = described(lambda n, dtype=None: eye(n, dtype=dtype), "The n by n identity matrix.")
 
 
 def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
@@ -26,32 +38,9 @@ def full(shape: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     return tf.broadcast_to(converted(fill_value, dtype_named(dtype)), listed(shape))
 
 
-def zeros(shape: Any, dtype: Any = None) -> Tensor:
-    """A tensor of zeros."""
-    return tf.zeros(listed(shape), dtype_named(dtype))
-
-
-def ones(shape: Any, dtype: Any = None) -> Tensor:
-    """A tensor of ones."""
-    return tf.ones(listed(shape), dtype_named(dtype))
-
-
-def zeros_like(x: Any, dtype: Any = None) -> Tensor:
-    """Zeros in the shape of x."""
-    return tf.zeros_like(x, dtype and dtype_named(dtype))
-
-
-def ones_like(x: Any, dtype: Any = None) -> Tensor:
-    """Ones in the shape of x."""
-    return tf.ones_like(x, dtype and dtype_named(dtype))
-
-
 def full_like(x: Any, fill_value: Any, dtype: Any = None) -> Tensor:
     """One value, in the shape of x."""
     return full(sizes_of(x), fill_value, dtype or as_tensor(x).dtype)
-
-
-empty, empty_like = zeros, zeros_like
 
 
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = None) -> Tensor:
@@ -110,11 +99,6 @@ def eye(N: Any, M: Any = None, k: int = 0, dtype: Any = None) -> Tensor:
     return tf.cast(tf.equal(_offsets(N, M), k), dtype_named(dtype))
 
 
-def identity(n: Any, dtype: Any = None) -> Tensor:
-    """The n by n identity matrix."""
-    return eye(n, dtype=dtype)
-
-
 def tri(N: Any, M: Any = None, k: int = 0, dtype: Any = None) -> Tensor:
     """An N by M matrix with ones on diagonal k and below it."""
     return tf.cast(_offsets(N, M) <= k, dtype_named(dtype))
@@ -152,12 +136,11 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> Tensor:
     return x[:, None] ** (powers if increasing else powers[::-1])
 
 
-def _window(numpy: Any) -> Any:
-    def unnamed(x: Any) -> Tensor:
+def _window(numpy: Callable[..., np.ndarray]) -> Callable[..., Tensor]:
+    def window(x: Any) -> Tensor:
         return converted(numpy(static_now(x, "a window's length")), dtype_named(None))
 
-    unnamed.__doc__ = f"The {numpy.__name__.title()} window of x points."
-    return unnamed
+    return described(window, f"The {numpy.__name__.title()} window of x points.")
 
 
 bartlett, blackman = _window(np.bartlett), _window(np.blackman)
@@ -166,7 +149,7 @@ hamming, hanning = _window(np.hamming), _window(np.hanning)
 
 def kaiser(x: Any, beta: float) -> Tensor:
     """The Kaiser window of x points, which narrows as beta grows."""
-    return converted(np.kaiser(static_now(x, "a window's length"), beta), dtype_named(None))
+    return _window(lambda length: np.kaiser(length, beta))(x)
 
 
 def meshgrid(*x: Any, indexing: str = "xy") -> list[Tensor]:
@@ -174,24 +157,17 @@ def meshgrid(*x: Any, indexing: str = "xy") -> list[Tensor]:
     return tf.meshgrid(*x, indexing=indexing)
 
 
-def ndim(x: Any) -> int:
-    """The number of axes."""
-    return as_tensor(x).ndim
-
-
-def size(x: Any) -> Any:
-    """The number of values; a tensor if only a run can tell."""
-    return math.prod(sizes_of(x))
+ndim = described(lambda x: as_tensor(x).ndim, "The number of axes.")
+size = described(lambda x: math.prod(sizes_of(x)), "The number of values, perhaps as a tensor.")
+ravel = described(lambda x: tf.reshape(x, [-1]), "All the values as a vector.")
+get_item = described(lambda x, key: as_tensor(x)[key], "x[key].")
+fliplr = described(lambda x: flip(x, 1), "x reversed along axis 1.")
+flipud = described(lambda x: flip(x, 0), "x reversed along axis 0.")
 
 
 def reshape(x: Any, newshape: Any) -> Tensor:
     """The same values in another shape. One size may be -1, for whatever remains."""
     return tf.reshape(x, listed(newshape))
-
-
-def ravel(x: Any) -> Tensor:
-    """All the values as a vector."""
-    return tf.reshape(x, [-1])
 
 
 def expand_dims(x: Any, axis: Any) -> Tensor:
@@ -242,16 +218,6 @@ def repeat(x: Any, repeats: Any, axis: int | None = None) -> Tensor:
 def flip(x: Any, axis: Any = None) -> Tensor:
     """x reversed along these axes, or along all."""
     return tf.reverse(x, list(range(ndim(x))) if axis is None else listed(axis))
-
-
-def fliplr(x: Any) -> Tensor:
-    """x reversed along axis 1."""
-    return flip(x, 1)
-
-
-def flipud(x: Any) -> Tensor:
-    """x reversed along axis 0."""
-    return flip(x, 0)
 
 
 def rot90(array: Any, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
@@ -327,24 +293,15 @@ def array_split(x: Any, indices_or_sections: int, axis: int = 0) -> list[Tensor]
     return tf.split(x, [length + (n < longer) for n in range(indices_or_sections)], axis)
 
 
-def hsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along axis 1, or along a vector."""
-    return split(x, indices_or_sections, int(ndim(x) > 1))
+def _split_along(axis: int, doc: str) -> Callable[..., list[Tensor]]:
+    def cut(x: Any, indices_or_sections: Any) -> list[Tensor]:
+        return split(x, indices_or_sections, 0 if (axis, ndim(x)) == (1, 1) else axis)
+
+    return described(cut, doc)
 
 
-def vsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along axis 0."""
-    return split(x, indices_or_sections, 0)
-
-
-def dsplit(x: Any, indices_or_sections: Any) -> list[Tensor]:
-    """`split` along axis 2."""
-    return split(x, indices_or_sections, 2)
-
-
-def get_item(x: Any, key: Any) -> Tensor:
-    """x[key]."""
-    return as_tensor(x)[key]
+vsplit, dsplit = _split_along(0, "`split` along axis 0."), _split_along(2, "`split` along axis 2.")
+hsplit = _split_along(1, "`split` along axis 1, or along a vector.")
 
 
 def _from_the_start(indices: Any, x: Tensor, axis: int) -> Tensor:

@@ -11,9 +11,11 @@ import minitf as tf
 from ...core.context import context
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ..config import one_of
 from ..symbolic import is_symbolic
 from .arguments import sizes_of
-from .promotion import converted, dtype_named, offered
+from .promotion import converted, dtype_named
+from .tables import described, offered
 
 
 def convert_to_tensor(x: Any, dtype: Any = None, sparse: Any = None, ragged: Any = None) -> Any:
@@ -32,24 +34,13 @@ def convert_to_numpy(x: Any) -> np.ndarray:
     return np.array(convert_to_tensor(x, sparse=False, ragged=False) if tf.is_tensor(x) else x)
 
 
-def cast(x: Any, dtype: Any) -> Tensor:
-    """x in another dtype."""
-    return convert_to_tensor(x, dtype_named(dtype))
+cast = described(lambda x, dtype: convert_to_tensor(x, dtype_named(dtype)), "x in another dtype.")
+dtype = described(lambda x: tf.as_dtype(x.dtype).name, "The name of x's dtype.")
 
 
 def saturate_cast(x: Any, dtype: Any) -> Tensor:
     """x in another dtype, clipped to what that can hold."""
     return tf.saturate_cast(x, dtype_named(dtype))
-
-
-def is_tensor(x: Any) -> bool:
-    """Whether x is a tensor or a variable, unlike an array or a number."""
-    return tf.is_tensor(x)
-
-
-def dtype(x: Any) -> str:
-    """The name of x's dtype."""
-    return tf.as_dtype(x.dtype).name
 
 
 def shape(x: Any) -> tuple[Any, ...]:
@@ -60,11 +51,6 @@ def shape(x: Any) -> tuple[Any, ...]:
 def stop_gradient(variable: Any) -> Tensor:
     """The same values, which gradients treat as constants."""
     return tf.stop_gradient(variable)
-
-
-def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
-    """A decorator for a function that returns its result and a function for its gradients."""
-    return tf.custom_gradient(f)
 
 
 def grad(f: Callable[..., Any], argnums: Any = 0) -> Callable[..., Any]:
@@ -81,11 +67,6 @@ def grad(f: Callable[..., Any], argnums: Any = 0) -> Callable[..., Any]:
         return tape.gradient(result, sources, unconnected_gradients="zero")
 
     return gradient
-
-
-def cond(pred: Any, true_fn: Callable[[], Any], false_fn: Callable[[], Any]) -> Any:
-    """The result of one function or the other."""
-    return tf.cond(pred, true_fn, false_fn)
 
 
 def switch(index: Any, branches: Sequence[Callable[..., Any]], *operands: Any) -> Any:
@@ -198,10 +179,11 @@ def scatter(indices: Any, values: Any, shape: Any) -> Tensor:
 
 def scatter_update(inputs: Any, indices: Any, updates: Any, reduction: str | None = None) -> Tensor:
     """A copy of `inputs` with updates written at their indices, or combined by add, max or min."""
-    if reduction not in (None, "add", "max", "min"):
-        raise ValueError(f"reduction must be None, 'add', 'max' or 'min', not {reduction!r}")
+    reduction = one_of(reduction, (None, "add", "max", "min"), "reduction")
     write = getattr(tf, f"tensor_scatter_nd_{reduction or 'update'}")
     return write(inputs, indices, converted(updates, as_tensor(inputs).dtype))
 
 
-__all__ = offered(globals())
+cond, custom_gradient, is_tensor = tf.cond, tf.custom_gradient, tf.is_tensor
+
+__all__ = [*offered(globals()), "cond", "custom_gradient", "is_tensor"]

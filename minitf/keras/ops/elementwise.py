@@ -9,17 +9,8 @@ import minitf as tf
 
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
-from .promotion import (
-    as_bools,
-    as_floats,
-    as_numbers,
-    binary,
-    converted,
-    float_type,
-    offered,
-    promoted,
-    unary,
-)
+from .promotion import as_bools, as_floats, as_numbers, converted, float_type, promoted
+from .tables import binary, offered, unary
 
 
 def _logical(_: Any) -> tf.DType:

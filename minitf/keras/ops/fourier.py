@@ -6,7 +6,8 @@ import minitf as tf
 
 from ...core.tensor import Tensor
 from ..config import one_of
-from .promotion import as_floats, converted, offered, unary
+from .promotion import as_floats, converted
+from .tables import offered, unary
 
 _WINDOWS = {"hann": tf.signal.hann_window, "hamming": tf.signal.hamming_window}
 

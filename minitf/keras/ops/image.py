@@ -14,7 +14,8 @@ from ...ops.image.warping import FILL_MODES, INTERPOLATIONS, warp
 from ..config import one_of
 from .arguments import channels_last, listed, sizes_of
 from .nn import depthwise_conv
-from .promotion import as_floats, converted, offered
+from .promotion import as_floats, converted
+from .tables import described, offered
 
 
 def _on_batch(op: Callable[[Tensor], Tensor], images: Any, data_format: str | None) -> Tensor:
@@ -26,23 +27,20 @@ def _on_batch(op: Callable[[Tensor], Tensor], images: Any, data_format: str | No
     return batch if images.ndim == 4 else batch[0]
 
 
-def rgb_to_grayscale(images: Any, data_format: str | None = None) -> Tensor:
-    """The brightness of each pixel, as one channel."""
-
-    def gray(x: Tensor) -> Tensor:
-        return tf.cast(tf.image.rgb_to_grayscale(as_floats(x)), x.dtype)
-
-    return _on_batch(gray, images, data_format)
+def _of_images(op: Callable[[Tensor], Tensor], doc: str) -> Callable[..., Tensor]:
+    return described(lambda images, data_format=None: _on_batch(op, images, data_format), doc)
 
 
-def rgb_to_hsv(images: Any, data_format: str | None = None) -> Tensor:
-    """Hue, saturation and value, for colours between 0 and 1."""
-    return _on_batch(tf.image.rgb_to_hsv, images, data_format)
-
-
-def hsv_to_rgb(images: Any, data_format: str | None = None) -> Tensor:
-    """Red, green and blue, for hue, saturation and value between 0 and 1."""
-    return _on_batch(tf.image.hsv_to_rgb, images, data_format)
+rgb_to_grayscale = _of_images(
+    lambda x: tf.cast(tf.image.rgb_to_grayscale(as_floats(x)), x.dtype),
+    "The brightness of each pixel, as one channel.",
+)
+rgb_to_hsv = _of_images(tf.image.rgb_to_hsv, "Hue, saturation and value, for colours from 0 to 1.")
+hsv_to_rgb = _of_images(tf.image.hsv_to_rgb, "The inverse of `rgb_to_hsv`.")
+sobel_edges = _of_images(
+    lambda x: tf.image.sobel_edges(as_floats(x)),
+    "How fast each channel changes downwards and to the right, along a new last axis.",
+)
 
 
 def resize(
@@ -214,11 +212,6 @@ def affine_transform(
         return tf.cast(warp(x, matrices, *how, fill_value), batch.dtype)
 
     return _on_batch(warped, images, data_format)
-
-
-def sobel_edges(images: Any, data_format: str | None = None) -> Tensor:
-    """How fast each channel changes downwards and to the right, along a new last axis."""
-    return _on_batch(tf.image.sobel_edges, as_floats(images), data_format)
 
 
 __all__ = offered(globals())

@@ -6,8 +6,10 @@ from typing import Any
 import minitf as tf
 
 from ...core.tensor import Tensor
+from ..config import one_of
 from .arrays import expand_dims, moveaxis
-from .promotion import as_floats, float_type, offered, promoted, unary
+from .promotion import as_floats, float_type, promoted
+from .tables import described, offered, unary
 
 det = unary(tf.linalg.det, "The determinant.")
 logdet = unary(tf.linalg.logdet, "The log of the determinant of a positive definite matrix.")
@@ -48,9 +50,7 @@ def cholesky(x: Any, upper: bool = False) -> Tensor:
 
 def qr(x: Any, mode: str = "reduced") -> Any:
     """The orthogonal Q and upper triangular R for which x = Q @ R."""
-    if mode not in ("reduced", "complete"):
-        raise ValueError(f"mode must be 'reduced' or 'complete', not {mode!r}")
-    return tf.linalg.qr(as_floats(x), full_matrices=mode == "complete")
+    return tf.linalg.qr(as_floats(x), one_of(mode, ("reduced", "complete"), "mode") == "complete")
 
 
 def svd(x: Any, full_matrices: bool = True, compute_uv: bool = True) -> Any:
@@ -66,9 +66,7 @@ def _solved(solver: Any, a: Any, b: Any) -> Tensor:
     return solver(a, b[..., None])[..., 0] if b.ndim == a.ndim - 1 else solver(a, b)
 
 
-def solve(a: Any, b: Any) -> Tensor:
-    """The x for which a @ x = b."""
-    return _solved(tf.linalg.solve, a, b)
+solve = described(lambda a, b: _solved(tf.linalg.solve, a, b), "The x for which a @ x = b.")
 
 
 def solve_triangular(a: Any, b: Any, lower: bool = False) -> Tensor:

@@ -13,7 +13,8 @@ from .. import activations, config, losses
 from .arguments import channels_last, listed, sizes_of
 from .arrays import expand_dims, moveaxis, tri
 from .linalg import norm
-from .promotion import as_floats, converted, dtype_named, float_type, offered, promoted, unary
+from .promotion import as_floats, converted, dtype_named, float_type, promoted
+from .tables import described, offered, unary
 
 relu = unary(tf.nn.relu, "max(x, 0).", as_tensor)
 relu6 = unary(tf.nn.relu6, "x, clipped to between 0 and 6.", as_tensor)
@@ -106,7 +107,7 @@ def sparsemax(x: Any, axis: int = -1) -> Tensor:
 
 
 def _pooling(op: Callable[..., Tensor], what: str) -> Callable[..., Tensor]:
-    def unnamed(
+    def pool(
         inputs: Any,
         pool_size: Any,
         strides: Any = None,
@@ -116,8 +117,7 @@ def _pooling(op: Callable[..., Tensor], what: str) -> Callable[..., Tensor]:
         window = pool_size, strides or pool_size, padding.upper()
         return channels_last(lambda x: op(x, *window), inputs, data_format)
 
-    unnamed.__doc__ = f"The {what} of each window of a batch of sequences, images or volumes."
-    return unnamed
+    return described(pool, f"The {what} of each window of a batch of sequences, images or volumes.")
 
 
 max_pool, average_pool = _pooling(tf.nn.max_pool, "maximum"), _pooling(tf.nn.avg_pool, "mean")

@@ -1,58 +1,53 @@
 """NumPy's products of vectors, matrices and tensors."""
 
+from functools import partial
 from typing import Any
 
 import minitf as tf
 
 from ...core.tensor import Tensor
+from ..config import one_of
 from .arguments import at_least, sizes_of
 from .arrays import diagonal, extract_sequences, moveaxis, ravel
-from .promotion import float_type, offered, promoted
+from .promotion import float_type, promoted
 from .statistics import sum
+from .tables import binary, offered
 
 
-def matmul(x1: Any, x2: Any) -> Tensor:
-    """The product of two matrices, or of stacks of them. Either may be a vector."""
-    a, b = promoted(x1, x2)
+def _matmul(a: Tensor, b: Tensor) -> Tensor:
     if a.dtype is tf.int8:
         a, b = tf.cast(a, tf.int32), tf.cast(b, tf.int32)
     return dot(a, b) if 1 in (a.ndim, b.ndim) else tf.matmul(a, b)
+
+
+def _contracted(a: Tensor, b: Tensor, axis: int) -> Tensor:
+    return a * b if 0 in (a.ndim, b.ndim) else tf.tensordot(a, b, [[-1], [max(axis, -b.ndim)]])
+
+
+def _kron(a: Tensor, b: Tensor) -> Tensor:
+    a, b = at_least(a, b.ndim), at_least(b, a.ndim)
+    blocks = a[(slice(None), None) * a.ndim] * b[(None, slice(None)) * b.ndim]
+    return tf.reshape(blocks, [m * n for m, n in zip(sizes_of(a), sizes_of(b))])
+
+
+matmul = binary(_matmul, "The product of two matrices, or stacks of them. Either may be a vector.")
+dot = binary(
+    partial(_contracted, axis=-2),
+    "The sum of products over the last axis of x1 and the last but one, or only one, of x2.",
+)
+inner = binary(partial(_contracted, axis=-1), "The sum of products over the last axis of each.")
+vdot = binary(
+    lambda a, b: dot(tf.math.conj(ravel(a)), ravel(b)),
+    "The dot product of the flattened tensors, the first of them conjugated.",
+)
+outer = binary(lambda a, b: ravel(a)[:, None] * ravel(b), "Each value of x1 times each of x2.")
+kron = binary(_kron, "The Kronecker product: a block `value * x2` for each value of x1.")
 
 
 def tensordot(x1: Any, x2: Any, axes: Any = 2) -> Tensor:
     """The sum of products over pairs of axes, or over so many last ones of x1 and first of x2."""
     a, b = promoted(x1, x2)
     return tf.tensordot(a, b, axes)
-
-
-def dot(x1: Any, x2: Any) -> Tensor:
-    """The sum of products over the last axis of x1 and the last but one, or only one, of x2."""
-    a, b = promoted(x1, x2)
-    return a * b if 0 in (a.ndim, b.ndim) else tf.tensordot(a, b, [[-1], [max(b.ndim - 2, 0)]])
-
-
-def inner(x1: Any, x2: Any) -> Tensor:
-    """The sum of products over the last axis of each."""
-    a, b = promoted(x1, x2)
-    return a * b if 0 in (a.ndim, b.ndim) else tf.tensordot(a, b, [[-1], [-1]])
-
-
-def vdot(x1: Any, x2: Any) -> Tensor:
-    """The dot product of the flattened tensors, the first of them conjugated."""
-    return dot(tf.math.conj(ravel(x1)), ravel(x2))
-
-
-def outer(x1: Any, x2: Any) -> Tensor:
-    """The matrix of the products of each value of x1 with each of x2."""
-    return tensordot(ravel(x1), ravel(x2), 0)
-
-
-def kron(x1: Any, x2: Any) -> Tensor:
-    """The Kronecker product: a block `value * x2` for each value of x1."""
-    a, b = promoted(x1, x2)
-    a, b = at_least(a, b.ndim), at_least(b, a.ndim)
-    blocks = a[(slice(None), None) * a.ndim] * b[(None, slice(None)) * b.ndim]
-    return tf.reshape(blocks, [m * n for m, n in zip(sizes_of(a), sizes_of(b))])
 
 
 def einsum(subscripts: str, *operands: Any) -> Tensor:
@@ -82,9 +77,8 @@ def correlate(x1: Any, x2: Any, mode: str = "valid") -> Tensor:
     if span > length:
         return correlate(b, a, mode)[::-1]
     margins = {"valid": (0, 0), "same": (span // 2, (span - 1) // 2), "full": (span - 1, span - 1)}
-    if mode not in margins:
-        raise ValueError(f"mode must be one of {list(margins)}, not {mode!r}")
-    return dot(extract_sequences(tf.pad(a, [margins[mode]]), span, 1), b)
+    padded = tf.pad(a, [margins[one_of(mode, tuple(margins), "mode")]])
+    return dot(extract_sequences(padded, span, 1), b)
 
 
 def cdist(x: Any, y: Any) -> Tensor:

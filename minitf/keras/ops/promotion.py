@@ -5,7 +5,7 @@ kind. A result has 64 bits only if an operand does.
 """
 
 from collections.abc import Callable, Iterable
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 
@@ -77,37 +77,3 @@ def as_numbers(x: Any) -> Tensor:
 
 def as_bools(x: Any) -> Tensor:
     return converted(x, tf.bool)
-
-
-class Unary(Protocol):
-    def __call__(self, x: Any) -> Tensor: ...
-
-
-class Binary(Protocol):
-    def __call__(self, x1: Any, x2: Any) -> Tensor: ...
-
-
-def unary(op: Callable[..., Any], doc: str, convert: Callable[[Any], Tensor] = as_floats) -> Unary:
-    def unnamed(x: Any) -> Tensor:
-        return op(convert(x))
-
-    unnamed.__doc__ = doc
-    return unnamed
-
-
-def binary(op: Callable[..., Any], doc: str, to: Callable[[DType], DType] | None = None) -> Binary:
-    def unnamed(x1: Any, x2: Any) -> Tensor:
-        return op(*promoted(x1, x2, to=to))
-
-    unnamed.__doc__ = doc
-    return unnamed
-
-
-def offered(names: dict[str, Any]) -> list[str]:
-    """A module's `__all__`: its public functions. Those that a factory made get their names."""
-    for name, value in names.items():
-        if getattr(value, "__name__", None) == "unnamed":
-            value.__name__ = value.__qualname__ = name
-            value.__module__ = names["__name__"]
-    own = (name for name, x in names.items() if getattr(x, "__module__", 0) == names["__name__"])
-    return [name for name in own if not name.startswith("_")]

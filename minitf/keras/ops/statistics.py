@@ -9,10 +9,12 @@ import minitf as tf
 from ...core.convert import as_tensor
 from ...core.rules import one_axis
 from ...core.tensor import Tensor
+from ..config import one_of
 from .arguments import flat_unless, listed, sizes_of
 from .arrays import expand_dims, moveaxis, ravel
 from .elementwise import isnan, maximum, minimum
-from .promotion import as_bools, as_floats, as_numbers, converted, float_type, offered, promoted
+from .promotion import as_bools, as_floats, as_numbers, converted, float_type, promoted
+from .tables import described, offered
 
 
 class _Reduction(Protocol):
@@ -20,11 +22,7 @@ class _Reduction(Protocol):
 
 
 def _reduction(op: Any, doc: str, convert: Callable[[Any], Tensor] = as_floats) -> _Reduction:
-    def unnamed(x: Any, axis: Any = None, keepdims: bool = False) -> Tensor:
-        return op(convert(x), axis, keepdims)
-
-    unnamed.__doc__ = doc
-    return unnamed
+    return described(lambda x, axis=None, keepdims=False: op(convert(x), axis, keepdims), doc)
 
 
 def _widened(x: Any) -> Tensor:
@@ -122,24 +120,17 @@ def average(x: Any, axis: Any = None, weights: Any = None) -> Tensor:
     return tf.reduce_sum(x * weights, axis) / tf.reduce_sum(weights, axis)
 
 
-def cumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running sum along an axis."""
-    return tf.cumsum(*flat_unless(as_numbers(converted(x, dtype)), axis))
+def _running(op: Any, doc: str, convert: Callable[[Any], Tensor] = as_tensor) -> Callable[..., Any]:
+    def accumulate(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
+        return op(*flat_unless(as_numbers(converted(convert(x), dtype)), axis))
+
+    return described(accumulate, doc)
 
 
-def cumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running product along an axis."""
-    return tf.math.cumprod(*flat_unless(as_numbers(converted(x, dtype)), axis))
-
-
-def nancumsum(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running sum, with NaN taken as 0."""
-    return cumsum(_nan_as(0)(x), axis, dtype)
-
-
-def nancumprod(x: Any, axis: int | None = None, dtype: Any = None) -> Tensor:
-    """The running product, with NaN taken as 1."""
-    return cumprod(_nan_as(1)(x), axis, dtype)
+cumsum = _running(tf.cumsum, "The running sum along an axis.")
+cumprod = _running(tf.math.cumprod, "The running product along an axis.")
+nancumsum = _running(tf.cumsum, "The running sum, with NaN taken as 0.", _nan_as(0))
+nancumprod = _running(tf.math.cumprod, "The running product, with NaN taken as 1.", _nan_as(1))
 
 
 def sort(x: Any, axis: int | None = -1) -> Tensor:
@@ -206,9 +197,7 @@ def quantile(
     x: Any, q: Any, axis: Any = None, method: str = "linear", keepdims: bool = False
 ) -> Tensor:
     """The value that the share q of the values lie below. Several q give a new first axis."""
-    if method not in _BETWEEN:
-        raise ValueError(f"method must be one of {list(_BETWEEN)}, not {method!r}")
-    x = as_floats(x)
+    x, method = as_floats(x), one_of(method, tuple(_BETWEEN), "method")
     axes = [one_axis(n, x.ndim) for n in (range(x.ndim) if axis is None else listed(axis))]
     x = moveaxis(x, axes, range(len(axes)))
     sizes = sizes_of(x)
@@ -244,14 +233,13 @@ def corrcoef(x: Any) -> Tensor:
 
 
 def _by_segment(op: Any, what: str) -> Callable[..., Tensor]:
-    def unnamed(
+    def reduce(
         data: Any, segment_ids: Any, num_segments: Any = None, sorted: bool = False
     ) -> Tensor:
         count = tf.reduce_max(segment_ids) + 1 if num_segments is None else num_segments
         return op(data, segment_ids, count)
 
-    unnamed.__doc__ = f"For each id, the {what} of the rows of `data` that have it."
-    return unnamed
+    return described(reduce, f"For each id, the {what} of the rows of `data` that have it.")
 
 
 segment_sum = _by_segment(tf.math.unsorted_segment_sum, "sum")

@@ -12,6 +12,7 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import static_now
 from ...core.tensor import Tensor
+from ...kernels.uneven import lengths_in, ranges, splits_for
 from .. import reductions
 from ..arithmetic import exp, log
 from ..array.composites import POSITIONS, numpy_op, take
@@ -20,7 +21,7 @@ from ..creation import ones_like
 from ..logic import cast
 from ..shape import expand_dims, stop_gradient
 from ..size_arithmetic import rank_of
-from .partition import RowPartition, lengths_in, ranges, rows_in, splits_for, splits_spec
+from .partition import RowPartition, rows_in, splits_spec
 from .tensor import RaggedTensor, nested, partitioned
 
 Flags = tuple[tuple[bool, ...], ...]

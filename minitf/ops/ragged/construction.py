@@ -13,6 +13,7 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.convert import as_tensor, is_tensor
 from ...core.tensor import Tensor
+from ...kernels.uneven import ranges, splits_for
 from .. import creation, masking
 from ..array.composites import numpy_op
 from ..array.sorting import argsort
@@ -22,7 +23,7 @@ from ..logic import cast
 from ..reductions import reduce_sum
 from ..shape import reshape
 from ..size_arithmetic import rank_of
-from .partition import RowPartition, ranges, same_splits, splits_for
+from .partition import RowPartition, same_splits
 from .tensor import RaggedTensor, nested, partitioned
 
 _ROWS = (list, tuple, builtins.range, np.ndarray, Tensor)  # what may be a row

@@ -13,6 +13,7 @@ from ...core.convert import as_tensor, is_tensor, static
 from ...core.primitives import BROADCAST_TO, unbroadcast
 from ...core.tensor import Tensor
 from ...kernels import uneven
+from ...kernels.uneven import lengths_in
 from .. import creation
 from ..arithmetic import maximum
 from ..array.composites import default_for, numpy_op, sum_at
@@ -23,7 +24,7 @@ from ..logic import cast, not_equal
 from ..reductions import reduce_any, reduce_max
 from ..shape import named
 from ..size_arithmetic import along, integer_list, rank_of, require
-from .partition import RowPartition, lengths_in, ranges, rows_in, slice_rows
+from .partition import RowPartition, rows_in, slice_rows
 
 LONGEST = -1  # as a size
 
@@ -106,12 +107,9 @@ def cut_short(rows: RowPartition, lengths: Tensor) -> tuple[RowPartition, Tensor
     return RowPartition(splits), kept
 
 
-@numpy_op("RaggedCoordinates", lambda *splits: Spec(dtypes.int64, (None, len(splits) + 1)))
-def coordinates(*splits: np.ndarray) -> np.ndarray:
-    found = np.arange(len(splits[0]) - 1)[:, None]
-    for lengths in map(lengths_in, splits):
-        found = np.column_stack([found.repeat(lengths, 0), ranges(0 * lengths, lengths)])
-    return found
+coordinates = numpy_op(
+    "RaggedCoordinates", lambda *splits: Spec(dtypes.int64, (None, len(splits) + 1))
+)(uneven.nested_coordinates)
 
 
 @numpy_op("RaggedRowsOfSparse", lambda indices: Spec(dtypes.int64, indices.shape[:1]))

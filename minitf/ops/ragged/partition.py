@@ -11,6 +11,7 @@ from ...base.errors import InvalidArgumentError, ShapeError
 from ...compiler.ir import Spec
 from ...core.convert import as_tensor, static
 from ...core.tensor import Tensor
+from ...kernels.uneven import lengths_in, ranges, splits_for
 from .. import creation
 from ..array.composites import POSITIONS, length_of, numpy_op
 from ..array.segments import count_of
@@ -18,22 +19,6 @@ from ..gathering import check_array, check_indices
 from ..joining import size_along
 from ..logic import cast
 from ..size_arithmetic import Size, integers, of_rank
-
-
-def splits_for(lengths: np.ndarray) -> np.ndarray:
-    splits = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=splits[1:])
-    return splits
-
-
-def lengths_in(splits: np.ndarray) -> np.ndarray:
-    return splits[1:] - splits[:-1]
-
-
-def ranges(starts: np.ndarray, lengths: np.ndarray, steps: Any = 1) -> np.ndarray:
-    """For each row, so many numbers from its start on, all laid end to end."""
-    splits = splits_for(lengths)
-    return np.repeat(starts - splits[:-1] * steps, lengths) + np.arange(splits[-1]) * steps
 
 
 def splits_spec(like: Spec, rows: int | None) -> Spec:

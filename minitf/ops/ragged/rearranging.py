@@ -11,21 +11,13 @@ from ...compiler.ir import Spec
 from ...core import rules
 from ...core.convert import alike, as_tensor, is_tensor, static, static_now
 from ...core.tensor import Tensor
+from ...kernels.uneven import lengths_in, ranges, splits_for
 from .. import creation, gathering, joining, shape
 from ..array.composites import POSITIONS, length_of, numpy_op, take
 from ..debugging.assertions import assert_equal
 from ..logic import cast
 from ..size_arithmetic import along, axis_of, integer_list, rank_of, require
-from .partition import (
-    RowPartition,
-    lengths_in,
-    pick_rows,
-    ranges,
-    same_splits,
-    slice_rows,
-    splits_for,
-    splits_spec,
-)
+from .partition import RowPartition, pick_rows, same_splits, slice_rows, splits_spec
 from .tensor import RaggedTensor, nested, partitioned
 
 

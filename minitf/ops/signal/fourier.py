@@ -123,19 +123,15 @@ def irfft(input_tensor: Any, fft_length: Any = None, name: str | None = None) ->
     return apply(IRFFT, x, length=_length(fft_length, 2 * (size_along(x, -1) - 1)), name=name)
 
 
-def _shift(sign: int) -> Callable[..., Tensor]:
+def _shift(name: str, sign: int, doc: str) -> Callable[..., Tensor]:
     def function(x: Any, axes: Any = None, name: str | None = None) -> Tensor:
         x = as_tensor(x)
         axes = tuple(range(rank_of(x, "fftshift"))) if axes is None else static_now(axes, "axes")
         axes = list(rules.listed_of(axes))
         return roll(x, [sign * (size_along(x, axis) // 2) for axis in axes], axes, name)
 
-    return function
+    return documented(function, name, doc)
 
 
-fftshift = documented(
-    _shift(1),
-    "fftshift",
-    "A spectrum, rolled along these axes or all so that frequency 0 is in the middle.",
-)
-ifftshift = documented(_shift(-1), "ifftshift", "The inverse of `fftshift`.")
+fftshift = _shift("fftshift", 1, "A spectrum with frequency 0 in the middle of these axes, or all.")
+ifftshift = _shift("ifftshift", -1, "The inverse of `fftshift`.")

@@ -24,7 +24,7 @@ from .fourier import irfft, rfft, with_length
 Window = Callable[..., Tensor] | None
 
 
-def _raised_cosine(level: float) -> Callable[..., Tensor]:
+def _raised_cosine(name: str, level: float) -> Callable[..., Tensor]:
     def window(
         window_length: Any, periodic: bool = True, dtype: Any = dtypes.float32, name: Any = None
     ) -> Tensor:
@@ -34,17 +34,11 @@ def _raised_cosine(level: float) -> Callable[..., Tensor]:
         wave = np.cos(2 * np.pi * np.arange(length) / period) if period else -np.ones(1)
         return creation.constant(level - (1 - level) * wave, dtype, name=name)
 
-    return window
+    return documented(window, name, f"A cosine that rises from {2 * level - 1:.2g} to 1 and falls.")
 
 
-hann_window = documented(
-    _raised_cosine(0.5),
-    "hann_window",
-    "One period of a cosine that rises from 0 to 1 and falls again.",
-)
-hamming_window = documented(
-    _raised_cosine(0.54), "hamming_window", "As `hann_window`, but rising from 0.08."
-)
+hann_window = _raised_cosine("hann_window", 0.5)
+hamming_window = _raised_cosine("hamming_window", 0.54)
 
 
 def _samples(count: Size, length: Size, step: Size) -> Tensor:

@@ -34,7 +34,6 @@ def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
 
 
 def _number(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Each index once, in order; and for each of those given, its number among them."""
     return uneven.distinct(indices, order_of(indices))
 
 
@@ -102,41 +101,34 @@ def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     return _united(sp_a, sp_b, _pairwise(arithmetic.minimum))
 
 
-def _reduce(reducer: segments.Reducer, sp_input: Any, axis: Any, keepdims: Any, stays: bool) -> Any:
-    x = sparse(sp_input)
-    axes = range(rank_of(x, "A sparse reduction"))
-    gone = axes if axis is None else rules.some_axes(static_now(axis, "an axis"), x.ndim) or axes
-    kept = [each for each in axes if each not in gone]
-    if reducer is sum_at and len(kept) == 1 and not (stays or keepdims):  # nothing to sort
-        return sum_at(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
-    indices, numbers = _distinct(gather(x.indices, kept, axis=1))
-    values = reducer(x.values, numbers, size_along(indices, 0))
-    result = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
-    for each in sorted(gone) if keepdims else ():
-        result = expand_dims(result, each)
-    return result if stays else to_dense(result)
+def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., Any]:
+    def reduce(
+        sp_input: Any,
+        axis: Any = None,
+        keepdims: Any = None,
+        output_is_sparse: bool = False,
+        name: str | None = None,
+    ) -> Any:
+        x = sparse(sp_input)
+        rank, axes = rank_of(x, "A sparse reduction"), static_now(axis, "an axis")
+        gone = rules.some_axes(() if axes is None else axes, rank) or range(rank)
+        kept = [each for each in range(rank) if each not in gone]
+        if reducer is sum_at and len(kept) == 1 and not (output_is_sparse or keepdims):
+            return sum_at(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
+        indices, numbers = _distinct(gather(x.indices, kept, axis=1))
+        values = reducer(x.values, numbers, size_along(indices, 0))
+        y = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
+        for each in sorted(gone) if keepdims else ():
+            y = expand_dims(y, each)
+        return y if output_is_sparse else to_dense(y)
+
+    return documented(reduce, name, f"{doc} The result is dense unless `output_is_sparse`.")
 
 
-def reduce_sum(
-    sp_input: Any,
-    axis: Any = None,
-    keepdims: Any = None,
-    output_is_sparse: bool = False,
-    name: str | None = None,
-) -> Any:
-    """The sum along these axes, or all. It is dense unless `output_is_sparse`."""
-    return _reduce(sum_at, sp_input, axis, keepdims, output_is_sparse)
-
-
-def reduce_max(
-    sp_input: Any,
-    axis: Any = None,
-    keepdims: Any = None,
-    output_is_sparse: bool = False,
-    name: str | None = None,
-) -> Any:
-    """The largest of the values that are there, along these axes or all. The zeros do not count."""
-    return _reduce(segments.max_by_index, sp_input, axis, keepdims, output_is_sparse)
+reduce_sum = _reduction(sum_at, "reduce_sum", "The sum along these axes, or all.")
+reduce_max = _reduction(
+    segments.max_by_index, "reduce_max", "The largest value that is there, along these axes or all."
+)
 
 
 def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
@@ -150,7 +142,7 @@ def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     return x.with_values(powers / take(sum_at(powers, numbers, count), numbers))
 
 
-def _of_picked_rows(counted: Callable[..., Tensor]) -> Callable[..., Tensor]:
+def _of_picked_rows(kind: str, doc: str) -> Callable[..., Tensor]:
     def function(
         data: Any,
         indices: Any,
@@ -161,24 +153,16 @@ def _of_picked_rows(counted: Callable[..., Tensor]) -> Callable[..., Tensor]:
     ) -> Tensor:
         rows = gather(data if sparse_gradient else identity(data), indices)
         count = segments.count_of(segment_ids) if num_segments is None else num_segments
-        return counted(rows, segment_ids, count, name)
+        return getattr(segments, f"unsorted_segment_{kind}")(rows, segment_ids, count, name)
 
-    return function
+    return documented(function, f"segment_{kind}", doc)
 
 
-segment_sum = documented(
-    _of_picked_rows(segments.unsorted_segment_sum),
-    "segment_sum",
-    "For each id, the sum of the rows data[indices[i]] for which segment_ids[i] is it.",
+segment_sum = _of_picked_rows(
+    "sum", "The sum of the rows data[indices[i]] for each segment_ids[i]."
 )
-segment_mean = documented(
-    _of_picked_rows(segments.unsorted_segment_mean), "segment_mean", "As `segment_sum`, with means."
-)
-segment_sqrt_n = documented(
-    _of_picked_rows(segments.unsorted_segment_sqrt_n),
-    "segment_sqrt_n",
-    "As `segment_sum`, with each sum over the square root of its count.",
-)
+segment_mean = _of_picked_rows("mean", "As `segment_sum`, with means.")
+segment_sqrt_n = _of_picked_rows("sqrt_n", "As `segment_sum`, over the square root of each count.")
 
 
 def bincount(

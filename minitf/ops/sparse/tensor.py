@@ -141,13 +141,10 @@ class SparseTensorSpec(CompositeSpec):
     """The shape and dtype of a sparse tensor, for an `input_signature` or a dataset."""
 
     value_type = SparseTensor
+    _map_rows = staticmethod(SparseTensor._map_rows)
 
     def __init__(self, shape: Any = None, dtype: Any = dtypes.float32) -> None:
         self.spec = Outline(dtypes.as_dtype(dtype), shapes.as_shape(shape))
-
-    @staticmethod
-    def _map_rows(fn: Any, elems: Any, signature: Any) -> Any:
-        raise SparseTensor.refusal("map_fn")
 
     def _components(self) -> tuple[TensorSpec, ...]:
         rank = self.shape.rank

@@ -15,6 +15,7 @@ import numpy as np
 from ...base import dtypes
 from ...base.errors import DTypeError, InvalidArgumentError, ShapeError
 from ...compiler.ir import Op, Spec
+from ...kernels.uneven import nested_coordinates, splits_for
 from . import protos
 from .strings import check_strings
 
@@ -152,16 +153,6 @@ def _padded(column: Column, wanted: Wanted, filler: np.ndarray) -> np.ndarray:
     return dense.reshape(len(counts), longest // size, *wanted.shape)
 
 
-def _places(counts: np.ndarray) -> np.ndarray:
-    """The row and the column of each value, in rows that hold so many."""
-    rows = np.repeat(np.arange(len(counts)), counts)
-    return np.stack([rows, np.arange(len(rows)) - (np.cumsum(counts) - counts)[rows]], 1)
-
-
-def _splits(counts: np.ndarray) -> np.ndarray:
-    return np.concatenate([[0], np.cumsum(counts)])
-
-
 def _laid_out(column: Column, wanted: Wanted, default: np.ndarray, rank: int) -> list[np.ndarray]:
     """`rank` is 1 for a batch, and 0 for one record, whose results have no axis of records."""
     row: Any = ... if rank else (0, ...)
@@ -171,9 +162,9 @@ def _laid_out(column: Column, wanted: Wanted, default: np.ndarray, rank: int) ->
     if wanted.layout == "padded":
         return [_padded((values, counts), wanted, default)[row]]
     if wanted.layout == "ragged":
-        return [values, _splits(counts)]
+        return [values, splits_for(counts)]
     shape = np.array([len(counts), counts.max(initial=0)])
-    return [_places(counts)[:, 1 - rank :], values, shape[1 - rank :]]
+    return [nested_coordinates(splits_for(counts))[:, 1 - rank :], values, shape[1 - rank :]]
 
 
 def _specs(serialized: Spec, wanted: Wanted, steps: int = 0) -> list[Spec]:
@@ -237,10 +228,9 @@ def _lists(serialized: np.ndarray, features: Any, required: Any) -> tuple[np.nda
             column = rows.ravel(), lengths * math.prod(wanted.shape)
             results += _laid_out(column, wanted, filler, rank)
         elif wanted.layout == "ragged":
-            results += [values, _splits(counts), _splits(lengths)]
+            results += [values, splits_for(counts), splits_for(lengths)]
         else:
-            inner = _places(counts)
-            places = np.column_stack([_places(lengths)[inner[:, 0]], inner[:, 1]])
+            places = nested_coordinates(splits_for(lengths), splits_for(counts))
             shape = np.array([len(lengths), lengths.max(initial=0), counts.max(initial=0)])
             results += [places[:, 1 - rank :], values, shape[1 - rank :]]
         results.append(lengths.reshape(serialized.shape))

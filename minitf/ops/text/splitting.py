@@ -17,10 +17,11 @@ from ...core import rules
 from ...core.convert import as_tensor, static
 from ...core.primitives import shape_of
 from ...core.tensor import Tensor
+from ...kernels.uneven import splits_for
 from ..array.composites import numpy_op
 from ..gathering import check_array
 from ..ragged.arithmetic import reduce
-from ..ragged.partition import RowPartition, rows_in, splits_for, splits_spec
+from ..ragged.partition import RowPartition, rows_in, splits_spec
 from ..ragged.tensor import RaggedTensor, nested, partitioned
 from ..shape import named, reshape
 from ..size_arithmetic import merge_axes, rank_of, sizes_of
@@ -151,9 +152,8 @@ def unicode_split(
     name: str | None = None,
 ) -> Any:
     """Cut each string into strings of one character."""
-    return named(
-        _cut(_characters, input, **_options(input_encoding, errors, replacement_char)), name
-    )
+    options = _options(input_encoding, errors, replacement_char)
+    return named(_cut(_characters, input, **options), name)
 
 
 def _with_offsets(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -167,19 +167,12 @@ def _with_offsets(function: Callable[..., Any]) -> Callable[..., Any]:
         options = input_encoding, errors, replacement_char
         return function(input, *options, name=name), _cut(_offsets, input, **_options(*options))
 
-    return both
+    doc = f"`{function.__name__}`, and the byte at which each character begins."
+    return documented(both, f"{function.__name__}_with_offsets", doc)
 
 
-unicode_decode_with_offsets = documented(
-    _with_offsets(unicode_decode),
-    "unicode_decode_with_offsets",
-    "`unicode_decode`, and the byte at which each character begins.",
-)
-unicode_split_with_offsets = documented(
-    _with_offsets(unicode_split),
-    "unicode_split_with_offsets",
-    "`unicode_split`, and the byte at which each character begins.",
-)
+unicode_decode_with_offsets = _with_offsets(unicode_decode)
+unicode_split_with_offsets = _with_offsets(unicode_split)
 
 
 def _texts_spec(values: Spec, splits: Spec, **attrs: Any) -> Spec:

@@ -67,19 +67,11 @@ def _case(method: str) -> Callable[..., Tensor]:
             raise InvalidArgumentError(f'encoding must be "" or "utf-8", not {encoding!r}')
         return apply(CHANGE_CASE, as_tensor(input), method=method, encoding=encoding, name=name)
 
-    return function
+    doc = f'Each string in {method} case: only its ASCII letters, unless `encoding` is "utf-8".'
+    return documented(function, method, doc)
 
 
-lower = documented(
-    _case("lower"),
-    "lower",
-    'Each string in lower case: only its ASCII letters, unless `encoding` is "utf-8".',
-)
-upper = documented(
-    _case("upper"),
-    "upper",
-    'Each string in upper case: only its ASCII letters, unless `encoding` is "utf-8".',
-)
+lower, upper = _case("lower"), _case("upper")
 STRIP = _for_each("StringStrip", bytes.strip)
 
 
