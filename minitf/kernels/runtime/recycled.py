@@ -27,6 +27,10 @@ class _Loan(NamedTuple):
 
 _loans: dict[int, _Loan] = {}  # by the id of the block, oldest first
 
+# Once glibc has been given back a block, it holds on to twice that much freed memory. So what NumPy
+# and Python allocate is recycled too: a batch of 50 kB strings is made in a third of the time.
+np.empty(16 << 20, np.uint8)
+
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """As `np.empty`, in the block of about this size that was lent last, if one is free."""

@@ -23,7 +23,8 @@ LISTS = {"string": "bytes_list", "float32": "float_list", "int64": "int64_list"}
 MISSING = -1  # the count of a record that lacks the feature
 # Merging has a fixed cost and copies each byte thrice, so it suits many small records.
 FEWEST_MERGED, MOST_BYTES_MERGED = 8, 2000  # records; and their bytes for each wanted feature
-BYTES_AT_ONCE = 1 << 17  # more would leave the cache, and take fresh pages from the system
+BYTES_AT_ONCE = 1 << 19  # more would leave the cache
+FEW_VALUES = 16  # in a list: they are quicker as Python's numbers than as an array of their own
 # Values that mark where one record's end. Data that holds one is read the plain way.
 MARKS: dict[str, Any] = {"string": b"\xc1end\xf7", "float32": 2.9007741e38, "int64": -(7**22)}
 MARK_KEY = b"\x01end of record"
@@ -50,8 +51,9 @@ def _column(features: Sequence[Any], wanted: Wanted) -> Column:
             raise InvalidArgumentError(f"Feature {wanted.key!r} is in a {kind}, not a {field}")
         counts.append(len(lists[-1]) if kind else MISSING)
     dtype = dtypes.as_dtype(wanted.dtype).numpy
-    if dtype.kind == "O" or not lists:
-        return np.array([*itertools.chain(*lists)], dtype), np.array(counts, np.int64)
+    if dtype.kind == "O" or max(counts, default=0) < FEW_VALUES:
+        values = itertools.chain.from_iterable([x[:] for x in lists])
+        return np.fromiter(values, dtype), np.array(counts, np.int64)
     return np.concatenate([np.array(x, dtype) for x in lists]), np.array(counts, np.int64)
 
 
@@ -119,6 +121,8 @@ def _merged_column(parts: list[bytes], wanted: Wanted) -> Column:
     counts[1:] -= counts[:-1] + 1
     if not counts.all():
         counts[[not part for part in parts]] = MISSING
+    if (counts == counts[0]).all():  # NumPy copies rows much faster than it follows a mask
+        return values.reshape(len(parts), -1)[:, :-1].ravel(), counts
     return values[~is_mark], counts
 
 
