@@ -49,6 +49,14 @@ class Data:
     def sentences(self) -> list[bytes]:
         return [b" ".join(row) for row in np.split(WORDS[self.numbers], self.lengths.cumsum()[:-1])]
 
+    def examples(self, strings: list[bytes]) -> Tensor:
+        train, records = self.tf.train, []
+        for string, number in zip(strings, self.numbers):
+            x = train.Feature(bytes_list=train.BytesList(value=[string]))
+            y = train.Feature(int64_list=train.Int64List(value=[number]))
+            records.append(train.Example(features=train.Features(feature={"x": x, "y": y})))
+        return self.tf.constant([record.SerializeToString() for record in records])
+
     def get(self, form: str) -> Tensor:
         tf, count, steps = self.tf, len(self.numbers), self.rows + self.more
         return {
@@ -57,6 +65,8 @@ class Data:
             "keys": lambda: tf.constant(
                 [b"user-%d" % n for n in self.rng.integers(9**9, size=count)]
             ),
+            "records": lambda: self.examples(self.sentences()),
+            "photos": lambda: self.examples([self.rng.bytes(50_000) for _ in range(steps // 12)]),
             "numbers": lambda: tf.constant(self.numbers),
             "codes": lambda: tf.constant(self.numbers * 7**9),
             "tags": lambda: tf.constant(self.rng.integers(100, size=(steps, 8))),
@@ -99,6 +109,7 @@ class Parts:
         losses, metrics, table = self.keras.losses, self.keras.metrics, self.weights
         words = tf.lookup.StaticVocabularyTable(self.contents(self.known), 10)
         codes = tf.lookup.StaticHashTable(self.contents(np.arange(KNOWN) * 7**9), -1)
+        fields = {"x": tf.io.FixedLenFeature([], "string"), "y": tf.io.FixedLenFeature([], "int64")}
         seed = random.SeedGenerator(1)
         ones = partial(layers.EinsumDense, kernel_initializer="ones")
         traced = tf.function(input_signature=[tf.RaggedTensorSpec([None, None], tf.int64)])
@@ -108,6 +119,8 @@ class Parts:
             "strings: hash words": ("words", lambda x: tf.strings.to_hash_bucket_fast(x, 999)),
             "strings: hash keys": ("keys", lambda x: tf.strings.to_hash_bucket_fast(x, 999)),
             "strings: hash texts": ("texts", lambda x: tf.strings.to_hash_bucket_fast(x, 999)),
+            "records: parse texts": ("records", partial(tf.io.parse_example, features=fields)),
+            "records: parse photos": ("photos", partial(tf.io.parse_example, features=fields)),
             "lookup: words": ("words", words.lookup),
             "lookup: integers": ("codes", codes.lookup),
             "categories: StringLookup": ("words", layers.StringLookup(vocabulary=self.known)),
@@ -190,7 +203,8 @@ class Parts:
 
         cases = ["categories: Hashing of keys", "categories: Discretization", "lookup: words"]
         cases += ["categories: CategoryEncoding", "images: RandomContrast?", "signal: mfccs"]
-        return {case.partition(": ")[2]: partial(mapped, case) for case in cases} | {
+        cases += ["records: parse texts", "records: parse photos"]
+        return {case.replace(":", ","): partial(mapped, case) for case in cases} | {
             "split a batch": lambda: numbered(rows("texts").batch(BATCH)).map(
                 lambda x: x.to_tensor()
             ),
