@@ -27,8 +27,9 @@ from .runtime.lanes import (
     store,
     where,
 )
-from .runtime.machine import after
+from .runtime.machine import after, prefetch
 
+AHEAD = 4096  # bytes: a picture comes from memory, in rows too short for the CPU to see coming
 Tap = tuple[Vector, Vector]  # which pixel, and its share
 
 
@@ -42,6 +43,8 @@ def _blend(known_taps: int, lanes: int, is_narrow: bool) -> Kernel:
     @inlined
     def include(total: Vector, x: Pointer, weight: Vector, count: Number) -> Vector:
         """A row whose weight is zero only pads the table, so even a NaN in it does not count."""
+        if not is_narrow:
+            prefetch(x, AHEAD // x.dtype.itemsize)
         values = load(x, total.lanes, count).astype(total.dtype)
         weight = splat(weight, weight.dtype, lanes)
         return where(weight != 0, multiply_add(values, weight, total), total)

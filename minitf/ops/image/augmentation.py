@@ -11,6 +11,7 @@ from ...core.convert import as_tensor
 from ...core.tensor import Tensor
 from ..arithmetic import maximum
 from ..array import rearranging
+from ..control import cond
 from ..joining import unstack
 from ..logic import select
 from ..random.seeded import uniform
@@ -28,9 +29,12 @@ Change = Callable[..., Tensor]
 def _flip(flip: Change, draw: Draw) -> Change:
     def function(image: Any, seed: Any = None) -> Tensor:
         x = as_images(image)
-        tosses = draw(shape(x)[:-3], seed=seed)[..., None, None, None]
+        tosses = draw(shape(x)[:-3], seed=seed)
         # TensorFlow reads the coin one way for an image and the other way for a batch.
-        flipped = select(tosses >= 0.5 if x.ndim == 4 else tosses < 0.5, flip(x), x)
+        if x.ndim == 4:
+            flipped = select(tosses[:, None, None, None] >= 0.5, flip(x), x)
+        else:
+            flipped = cond(tosses < 0.5, lambda: flip(x), lambda: x)
         flipped.set_shape(x.shape)
         return flipped
 

@@ -85,6 +85,11 @@ class Deferred(Sequence[np.ndarray]):
         return self._element()[index]
 
 
+def _room_for(row: np.ndarray, count: int) -> np.ndarray:
+    is_large = row.nbytes >= recycled.LARGE // 16 and row.dtype != object
+    return (recycled.empty if is_large else np.empty)((count, *row.shape), row.dtype)
+
+
 def _stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
     first = parts[0]
     try:
@@ -92,7 +97,7 @@ def _stacked(parts: Sequence[np.ndarray]) -> np.ndarray:
             return np.stack(parts)
         if first.nbytes < recycled.LARGE // 16:
             return np.array(parts)
-        return np.stack(parts, out=recycled.empty((len(parts), *first.shape), first.dtype))
+        return np.stack(parts, out=_room_for(first, len(parts)))
     except ValueError:
         other = next(part.shape for part in parts if part.shape != first.shape)
         raise InvalidArgumentError(
@@ -228,6 +233,30 @@ def compacted(chunk: Chunk) -> Chunk:
         return slices_of(chunk.source.take(chunk.picks))
     except InvalidArgumentError:
         return chunk
+
+
+class _Batch(Arrays):
+    def take(self, picks: np.ndarray) -> Element:
+        is_all = np.array_equal(picks, np.arange(len(self.columns[0])))
+        return self.columns if is_all else super().take(picks)
+
+
+def stacked_early(chunks: Chunks, size: int) -> Chunks:
+    """The same, with each large element copied into its batch while it is still in the cache."""
+    batch, layout, row = _Batch([]), [], 0
+    for chunk in chunks:
+        element = next(iter(chunk)) if chunk.picks is _FIRST else ()
+        nbytes = 0 if type(element) is Deferred else sum([x.nbytes for x in element])
+        if not recycled.LARGE // 4 <= nbytes <= recycled.MAX_BYTES // 2 // size:
+            yield chunk
+            continue
+        if layout != (layout := [(x.shape, x.dtype) for x in element]) or row == size:
+            columns = [_room_for(x, size) for x in element]
+            batch, row = _Batch(columns), 0
+        for column, x in zip(batch.columns, element):
+            column[row, ...] = x
+        yield Chunk(batch, _FIRST + row)
+        row += 1
 
 
 def in_pieces(chunks: Chunks, size: int) -> Chunks:

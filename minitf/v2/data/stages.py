@@ -32,6 +32,7 @@ from .chunks import (
     listed,
     single,
     slices_of,
+    stacked_early,
 )
 from .history import History
 
@@ -76,7 +77,7 @@ def skip(chunks: Chunks, count: int, step: int = 1) -> Chunks:
 def batch(chunks: Chunks, size: int, drop_remainder: bool) -> Chunks:
     held: list[Chunk] = []
     missing = size
-    for chunk in chunks:
+    for chunk in stacked_early(chunks, size):
         if held and len(chunk) >= missing:
             yield joined([*held, chunk[:missing]]).grouped(size)
             chunk, held, missing = chunk[missing:], [], size
