@@ -68,7 +68,21 @@ class Trace:
         if graph is None and not context.tapes:
             return self.results_from(self.program(*self.captures, *arguments))
         with context.using(graph=graph):
+            if graph is not None and not graph.is_function:
+                return self._added_with_effects(graph, arguments)
             return self.pack(self.replay(*self.captures, *arguments))
+
+    def _added_with_effects(self, graph: Graph, arguments: Sequence[Tensor]) -> Any:
+        """A session runs only what a fetch needs, so the results must need the call's effects."""
+        first = len(graph.nodes)
+        outputs = self.replay(*self.captures, *arguments)
+        if not (effects := [node for node in graph.nodes[first:] if node.has_effect]):
+            return self.pack(outputs)
+        with graph.control_dependencies(effects):
+            if self.returned is None:
+                graph.add(NO_OP, (), {}, None)
+                return graph.nodes[-1]
+            return self.pack([apply(ir.OPS["Identity"], x) for x in outputs])
 
     def replay(self, *operands: TensorLike) -> list[Tensor]:
         """Apply the nodes again, to the captures and then the arguments."""
