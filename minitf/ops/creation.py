@@ -18,6 +18,7 @@ from ..core.convert import Convertible, as_tensor, is_tensor, static, static_now
 from ..core.primitives import BROADCAST_TO, CONST, shape_of
 from ..core.tensor import Tensor, wrap
 from .logic import cast
+from .shape import reshape
 
 
 def constant(
@@ -153,5 +154,6 @@ def range(
         dtype = max((x.dtype for x in numbers), key=lambda d: (d.is_floating, d.size))
     if dtype.numpy.kind not in rules.REALS:
         raise InvalidArgumentError(f"Range: it counts in numbers, not in {dtype.name}")
+    numbers = [reshape(x, []) if x.spec.shape == (1,) else x for x in numbers]
     start, limit, delta = (static(cast(x, dtype)) for x in numbers)
     return apply(RANGE, dtype=dtype, start=start, limit=limit, delta=delta, name=name)
