@@ -49,8 +49,13 @@ class _Group:
         if self.traffic <= LARGEST_BLOCK_BYTES >= call.traffic:
             return True
         own_grain = grain(call)
-        alone = max(self.traffic * self.grain, call.traffic * own_grain)
-        together = max(self.traffic, call.traffic) * max(self.grain, own_grain)
+        least, alone = sorted((self.traffic * self.grain, call.traffic * own_grain))
+        block = max(self.grain, own_grain)
+        together = max(self.traffic, call.traffic) * block
+        # A product needs many rows at once. If they are long, what follows does better row by row.
+        has_many = block * math.gcd(ours, its) >= ENOUGH_ITEMS
+        if has_many and least <= LARGEST_BLOCK_BYTES < together / 2:
+            return False
         # Else one needs large blocks, which would push the other out of the cache.
         return together <= max(LARGEST_BLOCK_BYTES, 2 * alone)
 
