@@ -5,6 +5,7 @@ first touch. That costs more than most kernels do, and made an eager CNN step th
 """
 
 import math
+import threading
 import weakref
 from typing import NamedTuple
 
@@ -25,6 +26,13 @@ class _Loan(NamedTuple):
     user: weakref.ref[np.ndarray]  # views keep this array alive, so once it dies the block is free
 
 
+class Offer(threading.local):
+    """An array for this thread's next large result of that shape, to save copying it there."""
+
+    place: np.ndarray | None = None
+
+
+offer = Offer()
 _loans: dict[int, _Loan] = {}  # by the id of the block, oldest first
 
 # Once glibc has been given back a block, it holds on to twice that much freed memory. So what NumPy
@@ -34,6 +42,9 @@ np.empty(16 << 20, np.uint8)
 
 def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     """As `np.empty`, in the block of about this size that was lent last, if one is free."""
+    if (place := offer.place) is not None and (place.shape, place.dtype) == (shape, dtype):
+        offer.place = None
+        return place
     nbytes = math.prod(shape) * dtype.itemsize
     nbytes += -nbytes % (1 << max(nbytes.bit_length() - SIZE_BITS, 0))
     if nbytes > MAX_BYTES // 2:
