@@ -40,7 +40,6 @@ _LACKING = {
     "renorm_clipping": None,
     "virtual_batch_size": None,
     "rms_scaling": False,
-    "time_major": False,
     "sparse": False,
     "ragged": False,
     "optional": False,

@@ -52,6 +52,7 @@ class Recurrent(OverSteps):
     stateful: bool = False
     unroll: bool = False  # minitf decides that by itself
     zero_output_for_mask: bool = False
+    time_major: bool = False  # Keras 2's: sequences and masks are (time, batch, ...)
     input_spec = InputSpec(min_ndim=3)
 
     def _adopt(self, cell: Any) -> None:
@@ -65,6 +66,7 @@ class Recurrent(OverSteps):
 
     def build(self, input_shape: Any) -> None:
         shape = tf.TensorShape(input_shape[0] if _is_several(input_shape) else input_shape)
+        shape = shape[1::-1] + shape[2:] if self.time_major else shape
         if isinstance(self.cell, Cell):
             self.input_spec = InputSpec(ndim=3, axes={-1: shape[-1]})
             if not self.cell.built:
@@ -77,6 +79,14 @@ class Recurrent(OverSteps):
                 )
             sizes = [(shape[0], *tf.TensorShape(n)) for n in tf.nest.flatten(self.cell.state_size)]
             self._memory.states = [self.add_state("state", size) for size in sizes]
+
+    def get_config(self) -> dict[str, Any]:
+        """The constructor's arguments. Keras 3 would refuse `time_major`."""
+        return {k: v for k, v in super().get_config().items() if v or k != "time_major"}
+
+    def _reordered(self, sequences: Any) -> Any:
+        is_swapped = self.time_major and sequences is not None
+        return tf.nest.map_structure(swap_batch_and_time, sequences) if is_swapped else sequences
 
     def reset_states(self, states: Any = None) -> None:
         """Set a stateful layer's states to these values, or to zeros."""
@@ -125,7 +135,8 @@ class Recurrent(OverSteps):
         Steps where `mask` is False leave the state as it was.
         """
         sequences, initial_state, mask = _split_off_states(sequences, initial_state, mask)
-        states, x = self._first_states(initial_state, sequences), sequences
+        x, mask = self._reordered(sequences), self._reordered(mask)
+        states = self._first_states(initial_state, x)
         if mask is not None:
             mask = tf.cast(mask, tf.bool)
             mask = tf.squeeze(mask, -1) if mask.ndim == 3 else mask
@@ -140,7 +151,7 @@ class Recurrent(OverSteps):
         if self.stateful:
             for variable, state in zip(self.states, tf.nest.flatten(states)):
                 self.add_update(variable.assign(state))
-        result = outputs if self.return_sequences else last
+        result = self._reordered(outputs) if self.return_sequences else last
         return (result, *states) if self.return_state else result
 
     def _over_time(
@@ -305,7 +316,8 @@ class Bidirectional(OverSteps):
         z = self.backward_layer(sequences, initial_state=states and states[half:], mask=mask)
         states = [*y[1:], *z[1:]] if self.return_state else []
         y, z = (y[0], z[0]) if self.return_state else (y, z)
-        z = z[:, ::-1] if self.return_sequences else z
+        if self.return_sequences:
+            z = z[::-1] if getattr(self.backward_layer, "time_major", False) else z[:, ::-1]
         if self.merge_mode is None:
             return (y, z, *states)
         merged = _MERGES[self.merge_mode](y, z)
