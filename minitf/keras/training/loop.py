@@ -8,6 +8,7 @@ from typing import Any
 from ..callbacks import CallbackList
 from ..callbacks.logs import Logs
 from .feeds import Batch, Feed
+from .outputs import Outputs
 from .progress import Progress
 
 STOP_FLAGS = {"train": "stop_training", "test": "stop_evaluating", "predict": "stop_predicting"}
@@ -34,9 +35,9 @@ def run_epoch(
     limit: int | None,
     callbacks: CallbackList,
     progress: Progress,
-    collect: Callable[[Any], None] | None = None,
+    outputs: Outputs | None = None,
 ) -> collections.deque[Any]:
-    """Returns what the last step returned, if any; or hands what each returns to `collect`."""
+    """Returns what the last step returned, if any; or adds what each returns to `outputs`."""
     results: collections.deque[Any] = collections.deque(maxlen=1)
 
     def logs() -> Logs:
@@ -57,14 +58,17 @@ def run_epoch(
         return run(batch)
 
     is_watched = callbacks._watches_batches(mode)
-    batches, run, keep = feed.epoch(limit), first, collect or results.append
+    batches, run, keep = feed.epoch(limit), first, results.append
     if is_watched:
         promised = min(limit or feed.steps, feed.steps) if feed.steps else limit or 0
         batches, run = _announced(batches, promised, callbacks, mode), watched
     count = next_look = next_draw = 0
     try:
         for count, batch in enumerate(batches, 1):
-            keep(run(batch))
+            if outputs:
+                outputs.add(run, batch)
+            else:
+                keep(run(batch))
             if count >= next_look:
                 if count >= next_draw:
                     next_draw = progress.update(count, logs)

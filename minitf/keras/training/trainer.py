@@ -217,7 +217,7 @@ class Trainer(Compilable):
         listeners.call("on_predict_begin", Logs())
         progress = Progress(limit or feed.steps, verbose)
         outputs = Outputs(feed.steps and min(limit or feed.steps, feed.steps))
-        run_epoch(self, "predict", feed, limit, listeners, progress, outputs.append)
+        run_epoch(self, "predict", feed, limit, listeners, progress, outputs)
         progress.finish({})
         listeners.call("on_predict_end", Logs())
         return outputs.joined()
