@@ -9,7 +9,7 @@ import numpy as np
 
 from ..base import dtypes
 from ..base.errors import ShapeError
-from ..compiler.ir import Op, Spec
+from ..compiler.ir import Op, Spec, Value
 from ..core import rules
 from ..core.apply import apply, per_input
 from ..core.convert import Convertible, as_tensor, static, static_now
@@ -200,12 +200,21 @@ def _transpose_back(gradient: Tensor, y: Tensor, x: Tensor, perm: Any) -> Tensor
     return apply(TRANSPOSE, gradient, perm=perm)
 
 
+def _undone(emit: Any, x: Value, perm: Any) -> Value | None:
+    """Two transposes may cancel."""
+    if not (x.node and x.node.op is TRANSPOSE and x.node.is_static):
+        return None
+    first, second = (_order(each, len(x.spec.shape)) for each in (x.node.attrs["perm"], perm))
+    return x.node.inputs[0] if [first[axis] for axis in second] == sorted(first) else None
+
+
 TRANSPOSE = Op(
     "Transpose",
     infer=_transposed,
     python=lambda x, perm: x.transpose(_order(perm, x.ndim)),
     lower=_lower_transpose,
     gradient=per_input(_transpose_back),
+    simplify=_undone,
     moves_values=True,
 )
 
