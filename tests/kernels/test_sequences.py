@@ -8,6 +8,7 @@ from minitf.compiler import settings
 from minitf.kernels.runtime import threads
 from minitf.ops.nn import fused_rnn
 from minitf.ops.nn.rnn_steps import over_time, swap_batch_and_time
+from minitf.ops.nn.row_formulas import layer_norm
 
 from ..trust import guards
 
@@ -130,3 +131,41 @@ def test_an_embedding_learns_the_same_bits_from_sorted_picks(name):
         plain, is_still_sorted = trained()
     assert is_sorted and not is_still_sorted
     np.testing.assert_array_equal(table, plain)
+
+
+def normalised(x, gamma, beta):
+    return [tf.nn.softmax(layer_norm(x, gamma, beta, 1e-3))]
+
+
+def normalised_by_parts(x, gamma, beta):
+    centred = x - tf.reduce_mean(x, -1, True)
+    y = tf.exp(centred / tf.sqrt(tf.reduce_mean(centred**2, -1, True) + 1e-3) * gamma + beta)
+    return [y / tf.reduce_sum(y, -1, True)]
+
+
+@pytest.mark.parametrize("shape", [(5,), (3, 37, 3), (301, 16), (35, 149), (3, 2500), (2, 8195)])
+def test_formulas_with_sums_along_rows(shape):
+    arrays = [noise(*shape) + 1, noise(shape[-1]), noise(1, shape[-1])[0]]
+    results = run(with_gradients(normalised), arrays, "by_rows" if shape[-1] < 8000 else None)
+    assert_near(results, with_gradients(normalised_by_parts), arrays)
+    with settings.switched_off("row_sums"):
+        results = run(with_gradients(normalised), arrays)
+    assert_near(results, with_gradients(normalised_by_parts), arrays)
+
+
+def test_a_bad_value_spoils_only_its_own_row():
+    x = noise(40, 21)
+    x[3, 20], x[17, 0] = np.nan, np.inf
+    y, to_x, _, _ = run(with_gradients(normalised), [x, noise(21), noise(21)])
+    for values in y, to_x:
+        assert np.isnan(values[[3, 17]]).all() and np.isfinite(values).sum() == 38 * 21
+
+
+@pytest.mark.parametrize("name", ["rows", *fused_rnn.CELLS])
+def test_second_derivatives_are_those_of_ordinary_ops(name):
+    if name == "rows":
+        fused, plain, arrays = normalised, normalised_by_parts, [noise(4, 5), *noise(2, 5)]
+    else:
+        fused, plain, arrays = recurrent_case(fused_rnn.CELLS[name], 5, 4, 2, 3)
+    results = with_gradients(with_gradients(fused))(*map(tf.constant, arrays))
+    assert_near(results, with_gradients(with_gradients(plain)), arrays)

@@ -10,6 +10,7 @@ import minitf as tf
 from ...core import rules
 from ...core.tensor import Tensor
 from ...ops.joining import size_along
+from ...ops.nn.row_formulas import layer_norm
 from .. import config
 from ..calling import InputSpec, eagerly, in_train_phase, training_flag
 from ..weights import assign_all
@@ -71,7 +72,10 @@ class LayerNormalization(Standardising):
     axis: Any = -1
 
     def call(self, inputs: Tensor) -> Tensor:
-        moments = tf.nn.moments(inputs, self._axes(inputs.ndim), keepdims=True)
+        axes = self._axes(inputs.ndim)
+        if axes == [inputs.ndim - 1] and inputs.shape[-1] and inputs.dtype.has_kernels:
+            return layer_norm(inputs, self.gamma, self.beta, self.epsilon)
+        moments = tf.nn.moments(inputs, axes, keepdims=True)
         return self._standardised(inputs, *moments)
 
 

@@ -90,7 +90,7 @@ def _of_records(node: Node, inputs: list[Tensor], are_batches: list[bool]) -> An
 _RULES: dict[str, Rule] = {
     name: rule
     for rule, names in [
-        (_aligned, "Identity StopGradient Cast MatMul Softmax LogSoftmax"),
+        (_aligned, "Identity StopGradient Cast MatMul Softmax LogSoftmax SoftmaxGrad"),
         (_along_axis, "Pack Unpack Concat Split ArgMax ArgMin"),
         (_along_axes, "Sum Prod Max Min All Any Mean ExpandDims Squeeze"),
         (_reshaped, "Reshape BroadcastTo"),

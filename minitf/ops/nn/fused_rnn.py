@@ -34,7 +34,7 @@ from ..creation import ones, zeros
 from ..joining import size_along
 from ..logic import cast
 from ..matmul import matmul
-from ..shape import identity
+from .composed import gradient_through
 from .rnn_steps import gru_step, lstm_step, over_time, swap_batch_and_time
 
 ALL = True, True  # of the first two results, which are the ones that may go unwanted
@@ -196,26 +196,23 @@ def _gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Any]:
     return [None, *apply(BACKWARD, outputs, saved, *node.inputs, dy, *last, **node.attrs)]
 
 
-def _second_gradient(node: Node, gradients: Sequence[Any], wanted: Any) -> list[Any]:
-    """So rarely wanted that it may as well differentiate a loop of ordinary ops, twice."""
-    kept, *inputs = [identity(x) for x in node.inputs[2:]]
-    primal, seeds = inputs[: len(node.outputs)], inputs[len(node.outputs) :]
+def _backward_in_a_loop(
+    outputs: Tensor, saved: Tensor, kept: Tensor, *inputs: Tensor, cell: str
+) -> list[Tensor]:
+    """The same gradients from ordinary ops, which can be differentiated again."""
+    primal, seeds = inputs[: (len(inputs) + 3) // 2], inputs[(len(inputs) + 3) // 2 :]
     x, kernel, weights, bias, *first = primal
 
     def step(share: Tensor, states: list[Tensor]) -> tuple[Tensor, Any]:
-        new = CELLS[node.attrs["cell"]].step(share, matmul(states[0], weights) + bias, *states)
+        new = CELLS[cell].step(share, matmul(states[0], weights) + bias, *states)
         return new[0], list(new)
 
-    with GradientTape() as outer:
-        outer.watch(inputs)
-        with GradientTape() as inner:
-            inner.watch(primal)
-            shares, mask = map(swap_batch_and_time, (matmul(x, kernel), kept > 0))
-            outputs, _, states = over_time(step, shares, first, mask, first_output=first[0])
-            weighed = [y * seed for y, seed in zip([swap_batch_and_time(outputs), *states], seeds)]
-        firsts = inner.gradient(weighed, primal, unconnected_gradients="zero")
-        weighed = [first * g for first, g in zip(firsts, gradients) if g is not None]
-    return [None, None, None, *outer.gradient(weighed, inputs)]
+    with GradientTape() as tape:
+        tape.watch(primal)
+        shares, mask = map(swap_batch_and_time, (matmul(x, kernel), kept > 0))
+        outputs, _, states = over_time(step, shares, first, mask, first_output=first[0])
+        weighed = [y * seed for y, seed in zip([swap_batch_and_time(outputs), *states], seeds)]
+    return tape.gradient(weighed, primal, unconnected_gradients="zero")
 
 
 def _backward_results(outputs: Spec, saved: Spec, kept: Spec, *others: Spec, cell: str) -> Any:
@@ -227,7 +224,7 @@ BACKWARD = Op(
     "RecurrenceGrad",
     _backward_results,
     lower=_lower_backward,
-    gradient=_second_gradient,
+    gradient=gradient_through(_backward_in_a_loop),
     lowers_wanted=True,
 )
 

@@ -23,9 +23,9 @@ from ..elementwise import elementwise_op
 from ..gathering import check_array, check_indices, checked, one_hot
 from ..joining import size_along
 from ..logic import cast
-from ..math.standardizing import affine
 from ..reductions import reduce_sum
 from ..shape import expand_dims, named, transpose
+from .row_formulas import SOFTMAX_GRADIENT
 
 BAD_LABEL = "Received a label value of {{}} which is outside the valid range of [0, {})"
 
@@ -52,7 +52,7 @@ SOFTMAX = Op(
     infer=_rows_spec,
     python=lambda x: np.exp(_log_softmax(x)),
     lower=lambda out, x: kernels.softmax(out, x, logarithm=False),
-    gradient=per_input(lambda g, y, x: affine(g, reduce_sum(g * y, -1, keepdims=True), y, 0)),
+    gradient=per_input(lambda g, y, x: apply(SOFTMAX_GRADIENT, g, y)),
 )
 LOG_SOFTMAX = Op(
     "LogSoftmax",
