@@ -27,11 +27,11 @@ Function = Callable[..., Any]
 
 
 class Data:
-    """`rows` sentences of 5 to 60 words, in every form. Dense samples are as many, and `more`."""
+    """`rows` sentences of 5 to 60 words, in every form. Dense ones may be `more`, and `wider`."""
 
-    def __init__(self, tf: ModuleType, seed: Any, rows: int, more: int = 0) -> None:
+    def __init__(self, tf: ModuleType, seed: Any, rows: int, more: int = 0, wider: int = 0) -> None:
         rng = np.random.default_rng(seed)
-        self.tf, self.rng, self.rows, self.more = tf, rng, rows, more
+        self.tf, self.rng, self.rows, self.more, self.wider = tf, rng, rows, more, wider
         self.lengths = rng.integers(5, 61, rows)
         self.numbers = (len(WORDS) ** rng.random(self.lengths.sum())).astype(np.int64)  # Zipf's law
 
@@ -75,9 +75,11 @@ class Data:
             "vectors": lambda: self.cut(self.rng.random((count, WIDTH), np.float32)),
             "sparse": self.scattered,
             "sparse_ids": lambda: self.get("ids").to_sparse(),
-            "matrix": lambda: self.floats(steps, 100),
+            "matrix": lambda: self.floats(steps, 100 + self.wider),
             "bits": lambda: tf.round(self.get("matrix")),
-            "sequences": lambda: self.floats(self.rows // 4 + self.more, 20, WIDTH),
+            "sequences": lambda: self.floats(
+                self.rows // 4 + self.more, 20 + self.wider % 8, WIDTH
+            ),
             "images": lambda: self.floats(self.rows // 8 + self.more, 40, 40, 3),
             "sound": lambda: self.floats(4, count * 2),
         }[form]()
@@ -272,7 +274,7 @@ def eagerly(parts: Parts, case: str, forms: str, function: Function, rows: int) 
     """The median time on new shapes, and on the same ones again."""
     seed, calls = crc32(case.encode()), []
     for more in range(WARMING + TIMED):
-        data = Data(parts.tf, [seed, more], rows, more)
+        data = Data(parts.tf, [seed, more], rows, more, seed % 50)  # no other case has met these
         calls.append(partial(function, *map(data.get, forms.split())))
     values = samples_of(parts.tf, [call() for call in calls[:WARMING]], case)
     new, *again = (median(map(seconds_once, calls[WARMING:])) for _ in range(3))

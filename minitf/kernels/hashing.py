@@ -20,10 +20,8 @@ SIP_START = np.frombuffer(b"somepseudorandomlygeneratedbytes", ">u8").tolist()
 MOST_DIGITS = 20
 AHEAD = 8  # strings: how early one is fetched, as they lie all over memory
 EMPTY = -1  # a slot of a table
-EQUAL = 2  # Python's code for ==
 
 bytes_of = c_function("PyBytes_AsString")
-hash_of, compare = c_function("PyObject_Hash"), c_function("PyObject_RichCompareBool")
 State = tuple[Any, ...]
 
 
@@ -164,29 +162,25 @@ def _sip_end(state: State) -> Vector:
 
 
 @inlined
-def _word_at(address: Number) -> Vector:
-    return _read(address)
-
-
-@inlined
-def _byte_at(address: Number) -> Vector:
-    return _read(address, 1).astype(INT64)
+def _piece(text: Number, size: Number, at: Number) -> Vector:
+    """Eight bytes, with zeros past the end. A string begins on a word and ends in a zero byte, so
+    the word that holds its end can be read whole."""
+    word, bits = _read(text + at), (size - at).astype(WORD) * 8
+    return lanes.where(bits < 64, word & (1 << (bits & 63)) - 1, word).astype(INT64)
 
 
 @compiled
 def _siphash(text: int, size: int, first: int, second: int) -> Number:
     """SipHash-2-4, by Aumasson and Bernstein."""
-    state, whole, last = _sip_start(first, second), size & -8, size << 56
+    state, whole = _sip_start(first, second), size & -8
     for at in range(0, whole, 8):
-        state = _sip_word(state, _word_at(text + at))
-    for at in range(size - whole):
-        last |= _byte_at(text + whole + at) << 8 * at
-    return _sip_end(_sip_word(state, last))
+        state = _sip_word(state, _piece(text, size, at))
+    return _sip_end(_sip_word(state, _piece(text, size, whole) | size << 56))
 
 
 @inlined
 def _room_for_digits() -> lanes.Pointer:
-    return lanes.on_stack(BYTE, MOST_DIGITS)
+    return lanes.on_stack(BYTE, MOST_DIGITS + 8)
 
 
 @inlined
@@ -216,7 +210,7 @@ def _spelt(number: int, room: Any) -> tuple[int, int]:
 @compiled
 def _contents(string: int, room: Any) -> tuple[int, int]:
     text = bytes_of(string)  # for any other object, Python now has an error to raise
-    return text, words_at(string)[BODY] if text else 0
+    return (text, words_at(string)[BODY]) if text else (address_of(room), 0)
 
 
 def _hashes(text_of: Callable[..., Any], function: Callable[..., Any]) -> Kernel:
@@ -224,7 +218,8 @@ def _hashes(text_of: Callable[..., Any], function: Callable[..., Any]) -> Kernel
         out, tokens, buckets, first, second = arguments[0]
         room = _room_for_digits()
         for at in range(items):
-            prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), 0)
+            for word in (0, 8, 16, 24):
+                prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), word)
             text, size = text_of(tokens[at], room)
             number = function(text, size, first, second)
             out[at] = _divided(number, buckets)[1] if buckets else number
@@ -247,15 +242,37 @@ def _scattered(x: Vector) -> Vector:
     return _folded(_folded(x.astype(WORD) * K0) * K1).astype(INT64)
 
 
-def _find(are_objects: bool) -> Kernel:
+@compiled
+def _string_hash(string: int) -> int:
+    text, number = bytes_of(string), 0
+    size = words_at(string)[BODY] if text else 0
+    for at in range(0, size, 8):
+        number = _scattered(number ^ _piece(text, size, at))
+    return number
+
+
+@compiled
+def _same_string(first: int, second: int) -> bool:
+    a, b = bytes_of(first), bytes_of(second)
+    if a == 0 or b == 0 or words_at(first)[BODY] != words_at(second)[BODY]:
+        return False
+    size, unlike = words_at(first)[BODY], 0
+    for at in range(0, size, 8):
+        unlike |= _piece(a, size, at) ^ _piece(b, size, at)
+    return unlike == 0
+
+
+def _find(are_strings: bool) -> Kernel:
     def kernel(items: int, arguments: Arguments) -> None:
         out, tokens, keys, slots, last, unknown, adds = arguments[0]
         for at in range(items):
             token = tokens[at]
-            slot = (hash_of(token) if are_objects else _scattered(token)) & last
+            if are_strings:
+                prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), BODY)
+            slot = (_string_hash(token) if are_strings else _scattered(token)) & last
             while slots[slot] != EMPTY:
                 key = keys[slots[slot]]
-                if key == token or (are_objects and compare(key, token, EQUAL) & 1 != 0):
+                if _same_string(key, token) if are_strings else key == token:
                     break
                 slot = (slot + 1) & last
             if adds:
@@ -268,7 +285,7 @@ def _find(are_objects: bool) -> Kernel:
 def find(
     slots: np.ndarray, keys: np.ndarray, tokens: np.ndarray, unknown: int, adds: bool = False
 ) -> np.ndarray:
-    """Each token's last place among the keys, or `unknown`. They have one dtype."""
+    """Each token's last place among the keys, or `unknown`. They are strings or int64s."""
     out, table = np.empty(tokens.shape, INT64), (keys.ravel(), slots, len(slots) - 1)
     kernel = _find, keys.dtype.hasobject
     direct.run(kernel, tokens.size, out, tokens.ravel(), *table, unknown, int(adds))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ...base.dtypes import int64
 from ...base.dtypes import string as text
-from ...base.errors import InvalidArgumentError
+from ...base.errors import DTypeError, InvalidArgumentError
 from ...compiler.ir import Op, Spec
 from ...core import rules
 from ...core.apply import apply
@@ -26,7 +26,7 @@ _tables: dict[int, tuple[np.ndarray, np.ndarray]] = {}
 
 
 def _comparable(tokens: np.ndarray) -> np.ndarray:
-    return tokens.astype(np.int64 if tokens.dtype.kind in "iu" else object, copy=False)
+    return tokens if tokens.dtype.hasobject else tokens.astype(np.int64, copy=False)
 
 
 def _find(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int) -> np.ndarray:
@@ -40,7 +40,8 @@ def _find(vocabulary: np.ndarray, tokens: np.ndarray, unknown: int) -> np.ndarra
 
 def _place_spec(vocabulary: Spec, tokens: Spec, unknown: int | None) -> Spec:
     rules.with_rank(vocabulary, 1, "a vocabulary")
-    rules.common_dtype([vocabulary, tokens])
+    if rules.common_dtype([vocabulary, tokens]) is not text and not tokens.dtype.is_integer:
+        raise DTypeError(f"keys are strings or integers, not {tokens.dtype.name}")
     return Spec(int64, tokens.shape)
 
 
