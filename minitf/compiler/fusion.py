@@ -151,7 +151,7 @@ def in_blocks(calls: list[Call], items: int) -> list[Step]:
         blocks = 4 * cores if cores > 1 else 1
     blocks = max(min(blocks, efficient) // cores, 1) * cores
     block = -(-items // blocks)
-    if block > 128:
+    if block > 128 and min([call.traffic for call in calls]) < 256 * items:
         block += -block % 16  # whole vectors, and no cache line written by two threads
     if block >= items:
         return [Step([call], call.items, call.items, 0) for call in calls]
