@@ -25,8 +25,9 @@ from ..ragged.partition import RowPartition, rows_in, splits_spec
 from ..ragged.tensor import RaggedTensor, nested, partitioned
 from ..shape import named, reshape
 from ..size_arithmetic import merge_axes, rank_of, sizes_of
-from .strings import REDUCE_JOIN, as_bytes, check_strings
+from .strings import REDUCE_JOIN, as_bytes, check_strings, runs_of
 
+_BYTES = np.array([bytes([code]) for code in range(256)], object)
 REPLACEMENT = 0xFFFD
 # While text is decoded, n bytes that make no character are the surrogate BAD + n: no text has it.
 BAD = 0xD800
@@ -41,9 +42,13 @@ def _pieces_specs(dtype: dtypes.DType) -> Callable[..., tuple[Spec, Spec]]:
     return infer
 
 
-def _end_to_end(rows: Sequence[Any], dtype: Any = object) -> tuple[np.ndarray, np.ndarray]:
-    splits = splits_for(np.fromiter(map(len, rows), np.int64, len(rows)))
-    return np.fromiter(chain.from_iterable(rows), dtype, splits[-1]), splits
+def _splits_of(rows: Sequence[Any]) -> np.ndarray:
+    return splits_for(np.fromiter(map(len, rows), np.int64, len(rows)))
+
+
+def _end_to_end(rows: Sequence[Any]) -> tuple[np.ndarray, np.ndarray]:
+    splits = _splits_of(rows)
+    return np.fromiter(chain.from_iterable(rows), object, splits[-1]), splits
 
 
 def _cut(cutter: Callable[..., Any], input: Any, *others: Any, **attrs: Any) -> Any:
@@ -73,8 +78,8 @@ def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = No
 
 @numpy_op("BytesSplit", _pieces_specs(dtypes.string))
 def _single_bytes(texts: np.ndarray) -> tuple[np.ndarray, ...]:
-    codes, splits = _end_to_end(texts.ravel().tolist(), np.uint8)
-    return np.array([bytes([code]) for code in range(256)], object)[codes], splits
+    rows = texts.ravel().tolist()
+    return _BYTES.take(np.frombuffer(b"".join(rows), np.uint8)), _splits_of(rows)
 
 
 def bytes_split(input: Any, name: str | None = None) -> Any:
@@ -104,7 +109,7 @@ def _repaired(codes: np.ndarray, splits: np.ndarray, errors: str, replacement: i
 def _decoded(texts: np.ndarray, encoding: str) -> tuple[np.ndarray, np.ndarray]:
     rows = [text.decode(encoding, "minitf.mark") for text in texts.ravel().tolist()]
     codes = np.frombuffer("".join(rows).encode("utf-32-le", "surrogatepass"), "<i4")
-    return codes, splits_for(np.fromiter(map(len, rows), np.int64, len(rows)))
+    return codes, _splits_of(rows)
 
 
 @numpy_op("UnicodeDecode", _pieces_specs(dtypes.int32))
@@ -248,7 +253,7 @@ def _ngrams(
 ) -> tuple[np.ndarray, ...]:
     def grams(row: list[bytes], width: int, margin: int) -> list[bytes]:
         row = [*pads[:1] * margin, *row, *pads[1:] * margin]
-        return [separator.join(row[at : at + width]) for at in range(len(row) - width + 1)]
+        return list(runs_of(row, width, separator))
 
     def all_grams(row: list[bytes]) -> list[bytes]:
         found = [gram for width in widths for gram in grams(row, width, min(most, width - 1))]

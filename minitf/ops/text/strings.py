@@ -1,8 +1,9 @@
 """Strings. A string tensor holds Python bytes, so each op is a Python function of one of them."""
 
 import functools
+import operator
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -28,10 +29,18 @@ def as_bytes(text: str | bytes) -> bytes:
     return text.encode() if isinstance(text, str) else text
 
 
-def _for_each(name: str, function: Callable[..., Any], strings: int | None = 1) -> Op:
+def runs_of(words: list[bytes], width: int, separator: bytes) -> Iterator[bytes]:
+    """The n-grams: each run of so many neighbours, joined."""
+    return map(separator.join, zip(*[words[at:] for at in range(width)]))
+
+
+def _for_each(
+    name: str, function: Callable[..., Any], strings: int | None = 1, built_in: Any = None
+) -> Op:
     """An op on operands that broadcast, the first `strings` of which are strings (None: all).
 
-    Its result is strings too, unless it is given a `dtype` attribute.
+    Its result is strings too, unless it is given a `dtype` attribute. From the arrays and the
+    attributes, `built_in` may give a function in C that does the same to the first operand alone.
     """
 
     def infer(*specs: Spec, dtype: dtypes.DType = dtypes.string, **attrs: Any) -> Spec:
@@ -39,6 +48,9 @@ def _for_each(name: str, function: Callable[..., Any], strings: int | None = 1) 
         return Spec(dtype, rules.broadcast(*(x.shape for x in specs)))
 
     def python(*arrays: np.ndarray, **attrs: Any) -> np.ndarray:
+        if built_in and (quick := built_in(*arrays, **attrs)):
+            x, dtype = arrays[0], attrs.get("dtype", dtypes.string).numpy
+            return np.fromiter(map(quick, x.ravel().tolist()), dtype, x.size).reshape(x.shape)
         each = np.frompyfunc(functools.partial(function, **attrs), len(arrays), 1)
         return np.asarray(each(*arrays), object)
 
@@ -58,7 +70,12 @@ def _change_case(text: bytes, method: str, encoding: str) -> bytes:
     return _encoded(getattr(_decoded(text), method)()) if encoding else getattr(text, method)()
 
 
-CHANGE_CASE = _for_each("StringCase", _change_case)
+CHANGE_CASE = _for_each(
+    "StringCase",
+    _change_case,
+    1,
+    lambda x, method, encoding: not encoding and getattr(bytes, method),
+)
 
 
 def _case(method: str) -> Callable[..., Tensor]:
@@ -86,7 +103,12 @@ def _counts_characters(unit: str) -> bool:
     return unit == "UTF8_CHAR"
 
 
-LENGTH = _for_each("StringLength", lambda x, dtype, wide: len(_decoded(x) if wide else x))
+LENGTH = _for_each(
+    "StringLength",
+    lambda x, dtype, wide: len(_decoded(x) if wide else x),
+    1,
+    lambda x, dtype, wide: not wide and len,
+)
 
 
 def length(input: Any, unit: str = "BYTE", name: str | None = None) -> Tensor:
@@ -168,7 +190,21 @@ def _replace(text: bytes, pattern: bytes, rewrite: bytes, count: int) -> bytes:
     return _encoded(_compiled(pattern).sub(_template(rewrite), _decoded(text), count))
 
 
-REPLACE = _for_each("RegexReplace", _replace, strings=None)
+def _deletion(texts: np.ndarray, pattern: np.ndarray, rewrite: np.ndarray, count: int) -> Any:
+    """Removing every one of some ASCII characters, such as punctuation, needs no matching."""
+    if pattern.ndim or rewrite.ndim or rewrite.item() or count:
+        return None
+    found = _members(pattern.item())
+    return found and operator.methodcaller("translate", None, found)
+
+
+@functools.lru_cache(64)
+def _members(pattern: bytes) -> bytes:
+    is_class = pattern.isascii() and re.fullmatch(rb"\[(?!\^)(\\\W|[^\]\\])+\]", pattern)
+    return bytes(n for n in range(128) if is_class and _compiled(pattern).fullmatch(chr(n)))
+
+
+REPLACE = _for_each("RegexReplace", _replace, None, _deletion)
 FULL_MATCH = _for_each(
     "RegexFullMatch",
     lambda text, pattern, dtype: bool(_compiled(pattern).fullmatch(_decoded(text))),
@@ -213,7 +249,9 @@ def _show(value: Any, template: str) -> bytes:
     return value if isinstance(value, bytes) else (template % value).encode()
 
 
-AS_STRING = _for_each("AsString", _show, strings=0)
+AS_STRING = _for_each(
+    "AsString", _show, 0, lambda x, template: x.dtype.kind in "iuf" and template.encode().__mod__
+)
 
 
 def as_string(

@@ -19,6 +19,7 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.tensor import Tensor
 from ...kernels import hashing
+from .strings import runs_of
 
 _PUNCTUATION = string.punctuation.encode()
 
@@ -103,10 +104,7 @@ class Tokenizing(NamedTuple):
             rows = (list(itertools.islice(flat, max(n, 0))) for n in lengths.ravel().tolist())  # type: ignore[assignment]
         if self.ngrams == (1,):
             return rows
-        return (
-            [b" ".join(words[at : at + n]) for n in self.ngrams for at in range(len(words) - n + 1)]
-            for words in rows
-        )
+        return ([x for n in self.ngrams for x in runs_of(words, n, b" ")] for words in rows)
 
 
 def _vectorized_spec(
