@@ -238,7 +238,7 @@ def hashes(tokens: np.ndarray, count: int = 0, key: tuple[int, ...] = ()) -> np.
 
 
 @inlined
-def _scattered(x: Vector) -> Vector:
+def _scattered(x: Number) -> Number:
     return _folded(_folded(x.astype(WORD) * K0) * K1).astype(INT64)
 
 

@@ -21,18 +21,19 @@ def lengths_in(splits: np.ndarray) -> np.ndarray:
     return splits[1:] - splits[:-1]
 
 
-def ranges(starts: np.ndarray, lengths: np.ndarray, steps: Any = 1) -> np.ndarray:
+def ranges(starts: Any, lengths: np.ndarray, steps: Any = 1) -> np.ndarray:
     """For each row, so many numbers from its start on, all laid end to end."""
     splits = splits_for(lengths)
     return np.repeat(starts - splits[:-1] * steps, lengths) + np.arange(splits[-1]) * steps
 
 
-def nested_coordinates(*splits: np.ndarray) -> np.ndarray:
-    """Those of each value, for the splits of each ragged axis, the outermost first."""
-    found = np.arange(len(splits[0]) - 1)[:, None]
+def nested_coordinates(*splits: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Those of each value, and the least shape for them, from the splits of each ragged axis."""
+    axes, sizes = [np.arange(len(splits[0]) - 1)], [len(splits[0]) - 1]
     for lengths in map(lengths_in, splits):
-        found = np.column_stack([found.repeat(lengths, 0), ranges(0 * lengths, lengths)])
-    return found
+        axes = [*[axis.repeat(lengths) for axis in axes], ranges(0, lengths)]
+        sizes.append(lengths.max(initial=0))
+    return np.stack(axes, 1), np.array(sizes, INT64)
 
 
 @inlined

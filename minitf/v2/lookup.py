@@ -5,20 +5,19 @@ from __future__ import annotations
 import os
 from typing import Any
 
-import numpy as np
-
 from ..base import dtypes
 from ..base.errors import FailedPreconditionError, InvalidArgumentError, NotFoundError
 from ..core.apply import apply
 from ..core.convert import as_tensor
 from ..core.graph import Operation
 from ..core.tensor import Tensor
+from ..ops import creation
 from ..ops.array.composites import CompositeTensor
-from ..ops.array.selection import unique
 from ..ops.control import no_op
 from ..ops.gathering import gather
 from ..ops.joining import concat, size_along
-from ..ops.logic import cast
+from ..ops.logic import cast, equal
+from ..ops.masking import boolean_mask
 from ..ops.size_arithmetic import of_rank, require
 from ..ops.text.strings import as_bytes, parse_number
 from ..ops.text.vocabulary import LOOK_UP, place_in
@@ -131,11 +130,12 @@ class StaticHashTable:
         self._values = initializer._values
         self._answers = concat([self._values, self.default_value[None]], 0)
         positions = place_in(self._keys, self._keys, unknown=-1)
-        self._distinct = unique(positions).y
+        places = creation.range(size_along(positions, 0), dtype=dtypes.int64)
+        self._distinct = boolean_mask(places, equal(positions, places))
         self._size = cast(size_along(self._distinct, 0), dtypes.int64)
         if positions.array is not None and self._values.array is not None:
             clashes = self._values.array[positions.array] != self._values.array
-            clashes &= positions.array != np.arange(len(clashes))  # a NaN differs from itself
+            clashes &= positions.array != places.array  # a NaN differs from itself
             if clashes.any():
                 key = self._keys.array[clashes][0]
                 raise FailedPreconditionError(f"A table cannot have two values for the key {key}")

@@ -1,5 +1,7 @@
 """Ragged and sparse tensors through functions, sessions, tapes and datasets, and lookup tables."""
 
+import warnings
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -237,3 +239,15 @@ def test_one_plan_serves_any_number_of_values_with_the_same_bits(form, monkeypat
     monkeypatch.setattr(uneven, "EXACT_PLANS", 100)
     exact, plans = train_on_uneven_batches(form)
     assert plans > 10 and exact == shared
+
+
+@given(st.text("ab^]\\-w.é\n", max_size=5), st.lists(st.text("ab^]\\-w.é\nZ")))
+def test_deleting_a_class_of_characters_is_as_matching_them(members, texts):
+    def outcome(pattern):
+        try:
+            return plain(tf.strings.regex_replace(tf.constant([*texts, "a"]), pattern, ""))
+        except tf.errors.InvalidArgumentError:
+            return "refused"
+
+    with warnings.catch_warnings(action="ignore"):  # of what Python may one day make of "--"
+        assert outcome(f"[{members}]") == outcome([f"[{members}]"])

@@ -11,9 +11,11 @@ import numpy as np
 
 import minitf as tf
 
+from ...core.apply import apply
 from ...core.context import context
-from ...core.tensor import Tensor
-from ...ops.text.vocabulary import place_in
+from ...core.tensor import Tensor, wrap
+from ...ops.text.strings import as_bytes
+from ...ops.text.vocabulary import LOOK_UP, place_in
 from .. import config
 from ..calling import eagerly
 from ..symbolic import SKETCH
@@ -66,9 +68,8 @@ class Lookup(Encoding):
         return value.decode(errors="surrogateescape") if isinstance(value, bytes) else str(value)
 
     def _as_tensor_of(self, tokens: list[Any]) -> Tensor:
-        with eagerly():
-            encoded = [token.encode(errors="surrogateescape") for token in tokens]
-            return tf.constant(np.array(encoded, object), tf.string)
+        encoded = (token.encode(errors="surrogateescape") for token in tokens)
+        return wrap(tf.string, np.fromiter(encoded, object, len(tokens)))
 
     def set_vocabulary(self, vocabulary: Any, idf_weights: Any = None) -> None:
         """Take a list of tokens, or the path of a file with one on each line."""
@@ -121,11 +122,12 @@ class Lookup(Encoding):
                     counts.update(tokens)
                     samples_with.update(set(tokens) if is_weighted else ())
                     total += 1
-        ranked = sorted(counts, key=lambda token: (counts[token], token), reverse=True)
-        ranked = [x for x in ranked if self._token(x) not in (self.mask_token, self.oov_token)]
+        for special in {self.mask_token, self.oov_token}:
+            del counts[special], counts[as_bytes(special)]
+        ranked = sorted(sorted(counts, reverse=True), key=counts.__getitem__, reverse=True)
         kept = ranked[: self.max_tokens and self.max_tokens - len(self._reserved)]
-        rarities = [np.log1p(total / (1 + samples_with[token])) for token in kept]
-        self.set_vocabulary(kept, rarities if is_weighted else None)
+        holders = np.array([samples_with[token] for token in kept if is_weighted])
+        self.set_vocabulary(kept, np.log1p(total / (1 + holders)) if is_weighted else None)
 
     def _required_table(self) -> Tensor:
         if self._table is None and context.graph is SKETCH:  # a model may be built before `adapt`
@@ -178,6 +180,7 @@ class StringLookup(Lookup):
     salt: Any = None  # of the hash that spreads unknown tokens over their numbers
     oov_method: str = "floormod"  # for integers: that, or "farmhash"
     _last_by_position = "pad_to_max_tokens"
+    _inverse: Any = None  # the vocabulary, and the keys and values of a table that inverts it
 
     def setup(self) -> None:
         super().setup()
@@ -211,10 +214,12 @@ class StringLookup(Lookup):
         return tf.where(is_mask, -1, numbers) if drops_mask else numbers
 
     def _tokens(self, numbers: Tensor) -> Tensor:
-        table, numbers = self._required_table(), tf.cast(numbers, tf.int64)
-        is_known = (numbers >= 0) & (numbers < len(table))
-        found = tf.gather(table, tf.where(is_known, numbers, 0))
-        return tf.where(is_known, found, self._as_tensor_of([self.oov_token])[0])
+        table = self._required_table()
+        if self._inverse is None or self._inverse[0] is not table:
+            with eagerly():
+                tokens = tf.concat([table, self._as_tensor_of([self.oov_token])], 0)
+                self._inverse = table, tf.range(len(table), dtype=tf.int64), tokens
+        return apply(LOOK_UP, *self._inverse[1:], tf.cast(numbers, tf.int64), buckets=0)
 
     def get_config(self) -> dict[str, Any]:
         defaults = {"salt": None, "oov_method": "floormod"}  # which an earlier Keras would refuse
@@ -245,8 +250,7 @@ class IntegerLookup(StringLookup):
         return int(value)
 
     def _as_tensor_of(self, tokens: list[Any]) -> Tensor:
-        with eagerly():
-            return tf.constant(np.array(tokens, np.int64))
+        return wrap(tf.int64, np.array(tokens, np.int64))
 
     def _bucket(self, tokens: Tensor) -> Tensor:
         is_hashed = self.oov_method == "farmhash"

@@ -11,6 +11,7 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import as_tensor, static_now
 from ...core.tensor import Tensor
+from ...kernels.uneven import coordinates
 from ..gathering import check_array, check_indices, gather
 from ..joining import size_along
 from ..logic import cast, select
@@ -24,7 +25,7 @@ def _coordinates_spec(condition: Spec) -> Spec:
     return Spec(dtypes.int64, (None, None if condition.shape is None else len(condition.shape)))
 
 
-WHERE = Op("Where", _coordinates_spec, np.argwhere)
+WHERE = Op("Where", _coordinates_spec, lambda x: coordinates(np.flatnonzero(x), x.shape))
 
 
 def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:

@@ -90,7 +90,7 @@ def _range(*bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if not deltas.all():
         raise InvalidArgumentError("a delta cannot be 0")
     lengths = np.maximum(np.ceil((limits - starts) / deltas), 0).astype(np.int64)
-    steps = ranges(0 * lengths, lengths)
+    steps = ranges(0, lengths)
     return starts.repeat(lengths) + steps * deltas.repeat(lengths), lengths
 
 

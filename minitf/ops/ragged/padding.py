@@ -107,9 +107,14 @@ def cut_short(rows: RowPartition, lengths: Tensor) -> tuple[RowPartition, Tensor
     return RowPartition(splits), kept
 
 
-coordinates = numpy_op(
-    "RaggedCoordinates", lambda *splits: Spec(dtypes.int64, (None, len(splits) + 1))
-)(uneven.nested_coordinates)
+def _coordinates_specs(*splits: Spec, least: Any) -> tuple[Spec, Spec]:
+    return Spec(dtypes.int64, (None, len(least))), Spec(dtypes.int64, (len(least),))
+
+
+@numpy_op("RaggedCoordinates", _coordinates_specs)
+def coordinates(*splits: np.ndarray, least: tuple[int, ...]) -> tuple[np.ndarray, np.ndarray]:
+    indices, sizes = uneven.nested_coordinates(*splits)
+    return indices, np.maximum(sizes, least)
 
 
 @numpy_op("RaggedRowsOfSparse", lambda indices: Spec(dtypes.int64, indices.shape[:1]))

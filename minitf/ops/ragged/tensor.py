@@ -312,8 +312,9 @@ class RaggedTensor(CompositeTensor):
     def to_sparse(self, name: str | None = None) -> SparseTensor:
         """A sparse tensor of the same values, zeros included."""
         x = partitioned(self, rank_of(self, "to_sparse") - 1)
-        sizes = x.bounding_shape(out_type=dtypes.int64)
-        result = SparseTensor(padded.coordinates(*x.nested_row_splits), x.flat_values, sizes)
+        least = (0, *[each.length or 0 for each in x._partitions])
+        indices, sizes = padded.coordinates(*x.nested_row_splits, least=least)
+        result = SparseTensor(indices, x.flat_values, sizes)
         result.set_shape(self.shape)
         return result
 

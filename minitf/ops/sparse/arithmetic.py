@@ -13,7 +13,7 @@ from ...core import rules
 from ...core.convert import as_tensor, static, static_now
 from ...core.tensor import Tensor
 from ...kernels import uneven
-from .. import arithmetic, creation
+from .. import arithmetic, creation, reductions
 from ..array import segments
 from ..array.composites import numpy_op, sum_at, take
 from ..array.coordinates import tensor_scatter_nd_add
@@ -21,7 +21,6 @@ from ..gathering import gather
 from ..joining import concat, size_along
 from ..logic import cast
 from ..nn.layer_parts import embedding_lookup
-from ..reductions import reduce_max as dense_max
 from ..shape import identity, named
 from ..size_arithmetic import rank_of
 from .matmul import axes_of, by_row, embedded
@@ -113,8 +112,9 @@ def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., 
         rank, axes = rank_of(x, "A sparse reduction"), static_now(axis, "an axis")
         gone = rules.some_axes(() if axes is None else axes, rank) or range(rank)
         kept = [each for each in range(rank) if each not in gone]
-        if reducer is sum_at and len(kept) == 1 and not (output_is_sparse or keepdims):
-            return sum_at(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
+        if reducer is sum_at and len(kept) <= 1 and not (output_is_sparse or keepdims):
+            rows = [(axes_of(x.indices)[each], size_of(x, each)) for each in kept]
+            return sum_at(x.values, *rows[0]) if rows else reductions.reduce_sum(x.values)
         indices, numbers = _distinct(gather(x.indices, kept, axis=1))
         values = reducer(x.values, numbers, size_along(indices, 0))
         y = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
@@ -180,7 +180,7 @@ def bincount(
     x = listed(values)
     bins = cast(x.values, dtypes.int64)
     amounts = creation.ones_like(x.values) if weights is None else listed(weights).values
-    length = arithmetic.maximum(dense_max(bins), -1) + 1
+    length = arithmetic.maximum(reductions.reduce_max(bins), -1) + 1
     length = length if minlength is None else arithmetic.maximum(length, minlength)
     length = length if maxlength is None else arithmetic.minimum(length, maxlength)
     outer = rank_of(x, "bincount") - 1 if axis == -1 else 0

@@ -9,19 +9,20 @@ from ...base import dtypes, nest
 from ...base.errors import ShapeError
 from ...compiler.ir import Spec
 from ...core import rules
+from ...core.apply import apply
 from ...core.convert import as_tensor, convert_to_tensor, static_now
 from ...core.tensor import Tensor
 from ...kernels import uneven
 from .. import creation, joining
 from ..arithmetic import maximum, minimum
-from ..array.composites import length_of, numpy_op, take
+from ..array.composites import POSITIONS, length_of, numpy_op, take
 from ..debugging.assertions import assert_equal, assert_greater_equal
-from ..gathering import add_by_index, gather
-from ..logic import cast, equal, select
-from ..masking import boolean_mask
-from ..reductions import reduce_all, reduce_max
-from ..size_arithmetic import axis_of, rank_of
-from .tensor import SparseTensor, order_of, places_of, shaped, to_dense
+from ..gathering import check_array, gather
+from ..logic import cast, select
+from ..masking import MASK_POSITIONS
+from ..reductions import reduce_max
+from ..size_arithmetic import axis_of, of_rank, rank_of
+from .tensor import SparseTensor, order_of, places_of, shaped, size_of, to_dense
 
 sparse = SparseTensor.from_value
 
@@ -30,14 +31,17 @@ def _sizes(sizes: Any) -> Tensor:
     return cast(as_tensor(sizes, dtypes.int64), dtypes.int64)
 
 
+def _picked(x: SparseTensor, picks: Tensor) -> SparseTensor:
+    return shaped(take(x.indices, picks), take(x.values, picks), x.dense_shape, x.spec.shape)
+
+
 _order = numpy_op("SparseOrder", lambda indices: Spec(dtypes.int64, indices.shape[:1]))(order_of)
 
 
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor with its indices in row-major order, as most ops need them."""
     x = sparse(sp_input)
-    order = _order(x.indices)
-    return shaped(take(x.indices, order), take(x.values, order), x.dense_shape, x.spec.shape)
+    return _picked(x, _order(x.indices))
 
 
 def transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
@@ -105,16 +109,25 @@ def concat(
 def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     """The tensor with only those of its values for which `to_retain` is true."""
     x = sparse(sp_input)
-    indices, values = (boolean_mask(part, to_retain) for part in (x.indices, x.values))
-    return shaped(indices, values, x.dense_shape, x.spec.shape)
+    keeps = of_rank(as_tensor(to_retain, dtypes.bool), 1, "to_retain")
+    return _picked(x, apply(MASK_POSITIONS, x.values, keeps, axis=0))
+
+
+@numpy_op("SparseSlice", lambda x, sizes, *_: (POSITIONS, Spec(x.dtype, (None, x.shape[1])), sizes))
+def _block(indices: np.ndarray, *vectors: np.ndarray) -> tuple[np.ndarray, ...]:
+    rules.shared_shape([x.shape for x in vectors], "start and size need a number for each axis")
+    sizes, start, size = vectors
+    size = np.maximum(np.minimum(size, sizes - start), 0)
+    inside = [(x >= low) & (x < low + n) for x, low, n in zip(indices.T, start, size, strict=True)]
+    (picks,) = np.all(inside, 0).nonzero()
+    return picks, indices.take(picks, 0) - start, size
 
 
 def slice(sp_input: Any, start: Any, size: Any, name: str | None = None) -> SparseTensor:
     """The block that begins at `start` and has `size`, or less if the tensor ends before."""
     x, start = sparse(sp_input), _sizes(start)
-    size = maximum(minimum(_sizes(size), x.dense_shape - start), 0)
-    moved = SparseTensor(x.indices - start, x.values, size)
-    return retain(moved, reduce_all((moved.indices >= 0) & (moved.indices < size), 1))
+    picks, indices, sizes = _block(x.indices, x.dense_shape, start, _sizes(size))
+    return SparseTensor(indices, take(x.values, picks), sizes)
 
 
 def split(
@@ -140,18 +153,28 @@ def reset_shape(sp_input: Any, new_shape: Any = None) -> SparseTensor:
     return SparseTensor(x.indices, x.values, _sizes(new_shape))
 
 
+def _filled_specs(indices: Spec, count: int | None) -> tuple[Spec, ...]:
+    return Spec(indices.dtype, (None, indices.shape[1])), POSITIONS, Spec(dtypes.bool, (count,))
+
+
+@numpy_op("SparseFillEmptyRows", _filled_specs)
+def _every_row(indices: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
+    """The new indices; the number of each one's value, or past the last; and the empty rows."""
+    check_array(indices[:, 0], count)
+    is_empty = np.bincount(indices[:, 0], minlength=count) == 0
+    added = np.flatnonzero(is_empty)[:, None] * (np.arange(indices.shape[1]) == 0)
+    order = order_of(every := np.concatenate([indices, added]))
+    return every.take(order, 0), np.minimum(order, len(indices)), is_empty
+
+
 def fill_empty_rows(
     sp_input: Any, default_value: Any, name: str | None = None
 ) -> tuple[SparseTensor, Tensor]:
     """The matrix with `default_value` at the start of each empty row, and which rows those were."""
     x = sparse(sp_input)
-    rows = x.indices[:, 0]
-    is_empty = equal(add_by_index(creation.ones_like(rows), rows, x.dense_shape[0]), 0)
-    empty = boolean_mask(creation.range(x.dense_shape[0]), is_empty)
-    added = empty[:, None] * (np.arange(rank_of(x, "fill_empty_rows")) == 0)
-    defaults = creation.fill([joining.size_along(empty, 0)], as_tensor(default_value, x.dtype))
-    indices, values = joining.concat([x.indices, added], 0), joining.concat([x.values, defaults], 0)
-    return reorder(shaped(indices, values, x.dense_shape, x.spec.shape)), is_empty
+    indices, picks, is_empty = _every_row(x.indices, count=size_of(x, 0))
+    values = take(joining.concat([x.values, as_tensor(default_value, x.dtype)[None]], 0), picks)
+    return shaped(indices, values, x.dense_shape, x.spec.shape), is_empty
 
 
 def eye(

@@ -7,7 +7,9 @@ from ...compiler.ir import Op, Spec
 from ...core import rules
 from ..gathering import check_indices
 
-FEW_EDGES = 32  # comparing with each of them is quicker than a search, which branches
+VALUES_AN_EDGE = (
+    50  # from so many, comparing with each edge is quicker than a search, which branches
+)
 
 
 def _bins_spec(x: Spec, edges: Spec, dtype: dtypes.DType) -> Spec:
@@ -18,7 +20,7 @@ def _bins_spec(x: Spec, edges: Spec, dtype: dtypes.DType) -> Spec:
 
 def _bins(x: np.ndarray, edges: np.ndarray, dtype: dtypes.DType) -> np.ndarray:
     """How many of the rising edges each value has reached. A NaN is past them all."""
-    if len(edges) > FEW_EDGES:
+    if len(edges) > min(x.size // VALUES_AN_EDGE, 200):
         return edges.searchsorted(x, "right")
     bins = np.full(x.shape, len(edges), np.uint8)
     for edge in edges:

@@ -157,6 +157,11 @@ def _padded(column: Column, wanted: Wanted, filler: np.ndarray) -> np.ndarray:
     return dense.reshape(len(counts), longest // size, *wanted.shape)
 
 
+def _sparse(values: np.ndarray, rank: int, *lengths: np.ndarray) -> list[np.ndarray]:
+    indices, shape = nested_coordinates(*map(splits_for, lengths))
+    return [indices[:, 1 - rank :], values, shape[1 - rank :]]
+
+
 def _laid_out(column: Column, wanted: Wanted, default: np.ndarray, rank: int) -> list[np.ndarray]:
     """`rank` is 1 for a batch, and 0 for one record, whose results have no axis of records."""
     row: Any = ... if rank else (0, ...)
@@ -167,8 +172,7 @@ def _laid_out(column: Column, wanted: Wanted, default: np.ndarray, rank: int) ->
         return [_padded((values, counts), wanted, default)[row]]
     if wanted.layout == "ragged":
         return [values, splits_for(counts)]
-    shape = np.array([len(counts), counts.max(initial=0)])
-    return [nested_coordinates(splits_for(counts))[:, 1 - rank :], values, shape[1 - rank :]]
+    return _sparse(values, rank, counts)
 
 
 def _specs(serialized: Spec, wanted: Wanted, steps: int = 0) -> list[Spec]:
@@ -234,9 +238,7 @@ def _lists(serialized: np.ndarray, features: Any, required: Any) -> tuple[np.nda
         elif wanted.layout == "ragged":
             results += [values, splits_for(counts), splits_for(lengths)]
         else:
-            places = nested_coordinates(splits_for(lengths), splits_for(counts))
-            shape = np.array([len(lengths), lengths.max(initial=0), counts.max(initial=0)])
-            results += [places[:, 1 - rank :], values, shape[1 - rank :]]
+            results += _sparse(values, rank, lengths, counts)
         results.append(lengths.reshape(serialized.shape))
     return tuple(results)
 
