@@ -14,6 +14,7 @@ A is never copied. Its value (i, p) is read at `row_offsets[i] + depth_offsets[p
 matrix, or the overlapping patches of an image, only need other offsets.
 """
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import NamedTuple
@@ -52,6 +53,7 @@ LONG_DEPTH = 128  # repays fetching the tile's place in C while the products are
 FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
 SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
 BY_ROWS, BY_COLUMNS, BY_MATRICES = range(3)
+ALWAYS = constant(1, np.uint8).read()
 
 Tile = tuple[Vectors, ...]  # rows of totals
 
@@ -79,6 +81,7 @@ class Walk(NamedTuple):
         return (middle + np.arange(self.inner_size) * self.inner_stride).ravel()
 
 
+@functools.lru_cache(256)
 def straight(stride: int) -> Walk:
     return Walk(0, 1, 0, 2**62, stride)
 
@@ -224,8 +227,12 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Kernel
                     short_tile(top, coming, job, tables)
 
     def kernel(items: int, arguments: Arguments) -> None:
-        (c, a, b, wanted), (m, n, k, depth_block), split, steps, walks, given = arguments[0]
-        (c_offsets, a_offsets, a_depths, b_lines), _, b_strides, _ = given
+        (c, a, b, wanted, c_offsets, room), sizes, steps, walks, b_strides = arguments[0]
+        m, n, k, depth_block, split, in_place = sizes
+        a_offsets = after(c_offsets, ROW_BLOCK + SLACK)
+        a_depths = after(a_offsets, ROW_BLOCK + SLACK)
+        b_lines = after(a_depths, depth_block + SLACK)
+        given = (c_offsets, a_offsets, a_depths, b_lines), room, b_strides, in_place
         m *= items if split == BY_ROWS else 1
         n *= items if split == BY_COLUMNS else 1
         if vectors > 2:  # an address in each cache line of one vector's span of a panel
@@ -247,6 +254,7 @@ def _matmul(height: int, vectors: int, lanes: int, transposed_b: bool) -> Kernel
     return kernel
 
 
+@functools.lru_cache(256)
 def choose_tile(n: int, lanes: int) -> tuple[int, int]:
     """Rows and vectors: as many totals as the registers hold, and few wasted columns."""
     needed = -(-n // lanes)
@@ -284,20 +292,19 @@ def product(
     height, vectors = choose_tile(n * items if split == BY_COLUMNS else n, lanes)
     width = vectors * lanes
     depth_block = min(depth_block or depth_block_for(k, vectors), k)
-    tables = [scratch(np.int64, size + SLACK) for size in [ROW_BLOCK] * 2 + [depth_block] * 2]
+    tables = scratch(INT64, 2 * (ROW_BLOCK + SLACK) + 2 * (depth_block + SLACK))
     panel = scratch(c.dtype, depth_block * width)
     rows = m * items if split == BY_ROWS else m
     # Rows that are a multiple of 2 KB apart would all compete for the same places in the cache.
     is_handy = rows <= FEW_ROWS and b_strides[0] * c.dtype.itemsize % 2048
     in_place = b_strides[1] == 1 and (b_strides[0] == width or is_handy)
-    gate = wanted.read(1) if wanted else constant(1, np.uint8).read()
+    gate = wanted.read(1) if wanted else ALWAYS
     arguments = (
-        (c.write(steps[0]), a.read(steps[1]), b.read(steps[2]), gate),
-        (m, n, k, depth_block),
-        split,
+        (c.write(steps[0]), a.read(steps[1]), b.read(steps[2]), gate, tables, panel),
+        (m, n, k, depth_block, split, int(bool(in_place))),
         (*steps, gate.step),
         tuple(map(tuple, walks)),
-        (tuple(tables), panel, b_strides, int(bool(in_place))),
+        b_strides,
     )
     vector_count = items * n / lanes if split == BY_COLUMNS else items * -(-n // lanes)
     cost = vector_count * max(m, 1 if split == BY_ROWS else height) * (k + 4) / 6

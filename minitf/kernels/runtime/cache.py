@@ -16,20 +16,22 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from .calls import Call
 from .host import cpu, usable_cores
 from .naming import name_of
 
 CHECKSUM_BYTES = 32
 KERNELS_A_PROCESS = 6  # about as many are compiled in the time that one takes to start
+EARLY_HELPERS = 3
+
+Recipe = tuple[Callable[..., Any], tuple[Any, ...], Any]  # a factory, its settings, and a layout
 
 compile_count = 0  # in this process; for tests, and for the curious
 _seconds_compiling = 0.0
-_prepared: set[tuple[Any, ...]] = set()  # so that planning does not pay for a second look
+_addresses: dict[Recipe, int] = {}
 
 _lock = threading.RLock()
 if hasattr(os, "register_at_fork"):  # a child must not inherit LLVM in the middle of a compile
@@ -91,22 +93,24 @@ def address(factory: Callable[..., Any], settings: tuple[Any, ...], layout: Any)
         return engine.get_function_address(name)
 
 
-def prepare(calls: Iterable[Call]) -> None:
-    """If many of these calls' kernels are missing, compile them on all cores."""
-    new = [call for call in calls if (call.factory, call.settings) not in _prepared]
-    if len(new) < 2 * KERNELS_A_PROCESS:
-        return
-    _prepared.update((call.factory, call.settings) for call in new)
-    kernels = dict.fromkeys((call.factory, call.settings, call.layout) for call in new)
-    missing = [kernel for kernel in kernels if not os.path.exists(folder() / name_of(*kernel))]
-    if len(missing) >= 2 * KERNELS_A_PROCESS and not hasattr(sys, "frozen"):
-        from .compilers import share
+def addresses(recipes: Sequence[Recipe]) -> list[Any]:
+    """The `address` of each. Those that are missing are compiled on all cores."""
+    found = list(map(_addresses.get, recipes))
+    if None not in found:
+        return found
+    new = dict.fromkeys(recipe for recipe, known in zip(recipes, found) if known is None)
+    missing = [recipe for recipe in new if not os.path.exists(folder() / name_of(*recipe))]
+    if len(missing) > 1:
+        from . import compilers
 
         # The many elementwise kernels are quick, and so even out the ends.
         kinds = Counter(factory for factory, _, _ in missing)
-        missing.sort(key=lambda kernel: kinds[kernel[0]])
+        missing.sort(key=lambda recipe: kinds[recipe[0]])
         with _lock:
-            share(address, missing, min(usable_cores(), len(missing) // KERNELS_A_PROCESS) - 1)
+            compilers.hire(min(usable_cores(), len(missing) // KERNELS_A_PROCESS) - 1)
+            compilers.share([(address, recipe) for recipe in missing])
+    _addresses.update((recipe, address(*recipe)) for recipe in new)
+    return addresses(recipes)
 
 
 def _compile(kernel: Any, layout: Any, name: str) -> bytes:
@@ -118,6 +122,10 @@ def _compile(kernel: Any, layout: Any, name: str) -> bytes:
     from llvmlite import binding
 
     if callable(kernel):
+        if f"{__package__}.jit" not in sys.modules:  # one missing kernel is seldom the last
+            from . import compilers
+
+            compilers.hire(min(usable_cores() - 1, EARLY_HELPERS))
         from .jit import to_module
 
         module = to_module(kernel, layout, name)

@@ -4,16 +4,23 @@ A helper process only fills the cache on disk. If one fails, is slow to start or
 the kernel is simply still missing when it is wanted, and is compiled then.
 """
 
+import atexit
 import contextlib
 import os
 import pickle
 import subprocess
 import sys
 import threading
+import time
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
+
+PATIENCE = 5  # seconds without work, after which a helper ends
+MOMENT = 0.005
+
+Job = tuple[Callable[..., Any], tuple[Any, ...]]
 
 _HOME = str(Path(__file__).resolve().parents[3])
 _SERVE = f"""
@@ -24,14 +31,15 @@ from {__package__} import compilers, jit
 compilers.serve()
 """
 
+_waiting: deque[Job] = deque()
+
 
 class _Helper(threading.Thread):
     """A process, and the thread that hands it a job whenever it reports that it is free."""
 
-    def __init__(self, work: Callable[..., Any], waiting: deque[tuple[Any, ...]]) -> None:
+    def __init__(self) -> None:
         super().__init__(daemon=True)
-        self.work, self.waiting = work, waiting
-        self.has_begun = False
+        self.is_busy = False
         self.process: Any = subprocess.Popen(
             [sys.executable, "-P", "-c", _SERVE, _HOME],
             stdin=subprocess.PIPE,
@@ -44,36 +52,55 @@ class _Helper(threading.Thread):
     def run(self) -> None:
         import cloudpickle  # for formulas, which are often lambdas
 
-        with contextlib.suppress(Exception), self.process:
-            while self.process.stdout.readline() and (job := _next(self.waiting)):
-                self.has_begun = True
-                self.process.stdin.write(cloudpickle.dumps((self.work, job)))
+        with contextlib.suppress(Exception), self.process, contextlib.ExitStack() as at_the_end:
+            at_the_end.callback(self.process.kill)  # a tidy exit would take longer than a kernel
+            while self.process.stdout.readline() and (job := self._next_job()):
+                self.process.stdin.write(cloudpickle.dumps(job))
                 self.process.stdin.flush()
-            self.process.kill()  # a tidy exit from Python would take longer than a kernel does
+
+    def _next_job(self) -> Job | None:
+        deadline = time.monotonic() + PATIENCE
+        while time.monotonic() < deadline and self.process.poll() is None:
+            self.is_busy = bool(_waiting)
+            if self.is_busy and (job := _next()):
+                return job
+            time.sleep(MOMENT)
+        return None
 
 
-def share(work: Callable[..., Any], jobs: Sequence[tuple[Any, ...]], helpers: int) -> None:
-    """Call `work(*job)` for each job, here or in one of so many other processes."""
-    waiting = deque(jobs)
-    started: list[_Helper] = []
+def _helpers() -> list[_Helper]:
+    return [thread for thread in threading.enumerate() if type(thread) is _Helper]
+
+
+def hire(count: int) -> None:
+    """See that there are so many helpers. One takes half a second to be ready."""
+    with contextlib.suppress(OSError, RuntimeError):  # no more processes, or no more threads
+        for _ in range(0 if hasattr(sys, "frozen") else count - len(_helpers())):
+            _Helper()
+
+
+@atexit.register
+def _dismiss() -> None:
+    for helper in _helpers():
+        helper.process.kill()
+        helper.join()
+
+
+def share(jobs: Iterable[Job]) -> None:
+    """Do each job, here or in a helper."""
+    _waiting.extend(jobs)
     try:
-        with contextlib.suppress(OSError):
-            for _ in range(helpers):
-                started.append(_Helper(work, waiting))
-        while job := _next(waiting):
-            work(*job)
-        for helper in started:
-            if helper.has_begun:
-                helper.join()
+        while job := _next():
+            job[0](*job[1])
+        while any(helper.is_busy for helper in _helpers()):
+            time.sleep(MOMENT)
     finally:
-        for helper in started:
-            helper.process.kill()
-            helper.join()
+        _waiting.clear()
 
 
-def _next(waiting: deque[tuple[Any, ...]]) -> tuple[Any, ...] | None:
+def _next() -> Job | None:
     try:
-        return waiting.popleft()
+        return _waiting.popleft()
     except IndexError:
         return None
 
@@ -89,5 +116,5 @@ def serve() -> None:
     """The main program of a helper. It ends with an error when its input is closed."""
     while True:
         print(flush=True)
-        work, job = _Unpickler(sys.stdin.buffer).load()
-        work(*job)
+        work, arguments = _Unpickler(sys.stdin.buffer).load()
+        work(*arguments)

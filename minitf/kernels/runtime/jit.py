@@ -14,13 +14,26 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import extending, types
-from numba.core import codegen, compiler, registry, typed_passes, typing, untyped_passes
-from numba.core.compiler_machinery import PassManager
+from numba.core import (
+    bytecode,
+    callconv,
+    codegen,
+    compiler,
+    funcdesc,
+    interpreter,
+    registry,
+    ssa,
+    targetconfig,
+    typing,
+)
+from numba.core.rewrites import static_getitem
+from numba.core.typed_passes import type_inference_stage
 from numba.core.typing import mathdecl, signature, templates
 from numba.np.numpy_support import as_dtype
 
 from . import lanes
 from .lanes import Pointer, Vector
+from .registers import InRegisters
 
 Kinds = tuple[Any, ...]  # Numba's types of some arguments
 
@@ -127,27 +140,6 @@ class Typing(typing.Context):
         return self.resolved[key]
 
 
-class Pipeline(compiler.CompilerBase):
-    """The few of Numba's passes that loops over numbers need. The others take as long again."""
-
-    def define_pipelines(self) -> list[PassManager]:
-        manager = PassManager("kernel")
-        for step in (
-            untyped_passes.TranslateByteCode,
-            untyped_passes.FixupArgs,
-            untyped_passes.IRProcessing,
-            untyped_passes.GenericRewrites,
-            untyped_passes.ReconstructSSA,
-            typed_passes.NopythonTypeInference,
-            typed_passes.PreLowerStripPhis,
-            typed_passes.NativeLowering,
-            typed_passes.NoPythonBackend,
-        ):
-            manager.add_pass(step)
-        manager.finalize()
-        return [manager]
-
-
 @functools.cache
 def _contexts() -> tuple[Any, Any]:
     """Numba would first load its support for all of NumPy and SciPy, which takes half a second."""
@@ -159,7 +151,10 @@ def _contexts() -> tuple[Any, Any]:
         typing_context=rules,
         load_additional_registries=lambda: None,
         post_lowering=lambda module, library: None,  # it would link in the allocator of arrays
+        enable_nrt=False,  # a kernel allocates nothing
     )
+    # A kernel cannot raise. There is no fastmath: NaN must survive.
+    target.error_model = callconv.create_error_model("numpy", target)
     target.install_registry(mathimpl.registry)
     return rules, target
 
@@ -178,15 +173,40 @@ def _extreme(beats: Callable[[Vector, Vector], Vector]) -> Callable[..., Vector]
 BUILTINS = {"min": _extreme(operator.lt), "max": _extreme(operator.gt)}
 
 
-def _translate(function: Any, kinds: Kinds) -> Any:
-    flags = compiler.Flags()
-    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = flags.forceinline = True
-    flags.nrt = False  # a kernel allocates nothing
-    flags.error_model = "numpy"  # a kernel cannot raise. There is no fastmath: NaN must survive.
+def _statements(function: Any) -> Any:
+    """The function in Numba's own form, with one assignment to each name."""
     names = BUILTINS | function.__globals__
     copy = FunctionType(function.__code__, names, None, function.__defaults__, function.__closure__)
+    identity = bytecode.FunctionIdentity.from_function(copy)
+    code = interpreter.Interpreter(identity).interpret(bytecode.ByteCode(identity))
+    constant_indices = static_getitem.RewriteConstGetitems()
+    for label, block in code.blocks.items():
+        if constant_indices.match(code, block, None, None):
+            code.blocks[label] = constant_indices.apply()
+    return ssa.reconstruct_ssa(code)
+
+
+def _translate(function: Any, kinds: Kinds) -> tuple[Any, Modules]:
+    """Its descriptor and its code, by the few of Numba's steps that loops over numbers need."""
+    rules, target = _contexts()
+    rules.refresh()
+    target.refresh()
     modules = Modules(function.__name__)
-    return compiler.compile_extra(*_contexts(), copy, kinds, None, flags, {}, modules, Pipeline)
+    with targetconfig.ConfigStack().enter(compiler.Flags()), target.push_code_library(modules):
+        code = _statements(function)
+        names, result, calls, _ = type_inference_stage(rules, target, code, kinds, None)
+        descriptor = funcdesc.PythonFunctionDescriptor.from_specialized_function(
+            code,
+            names,
+            result,
+            calls,
+            mangler=target.mangler,
+            inline=True,
+            noalias=False,
+            abi_tags=(),
+        )
+        InRegisters(target, modules, descriptor, code).lower()
+    return descriptor, modules
 
 
 def _register(function: Any, result_type: Callable[[Kinds], Any], emit: Any) -> None:
@@ -207,16 +227,18 @@ def _register_compiled(function: Callable[..., Any]) -> None:
     translated = functools.cache(functools.partial(_translate, function))
 
     def emit(context: Any, builder: ir.IRBuilder, call: Any, values: Any) -> ir.Value:
-        result = translated(call.args)
-        context.add_linking_libs([result.library])
-        return context.call_internal(builder, result.fndesc, call, values)
+        descriptor, modules = translated(call.args)
+        context.add_linking_libs([modules])
+        return context.call_internal(builder, descriptor, call, values)
 
-    _register(function, lambda kinds: translated(kinds).signature.return_type, emit)
+    _register(function, lambda kinds: translated(kinds)[0].restype, emit)
 
 
 def _register_inlined(function: Callable[..., Any]) -> None:
     @functools.cache
     def result_type(kinds: Kinds) -> Any:
+        if function.__annotations__.get("return", ...) in (None, "None"):
+            return types.none
         # The function is its own type rule: emit it into a scrap module and see what comes out.
         models = numba.core.datamodel.default_manager
         parameters = ir.FunctionType(ir.VoidType(), [models[k].get_value_type() for k in kinds])
@@ -247,9 +269,9 @@ def to_module(function: Callable[..., Any], layout: Any, name: str) -> binding.M
     else:
         kinds = types.int64, types.CPointer(_argument_type(layout))
         parameters = ["i64 %count", "ptr %arguments"]
-    result = _translate(function, kinds)
-    body = result.fndesc.llvm_func_name
-    *callees, own = result.library.texts.values()
+    descriptor, modules = _translate(function, kinds)
+    body = descriptor.llvm_func_name
+    *callees, own = modules.texts.values()
     module = binding.parse_assembly(
         own + C_WRAPPER.format(name=name, body=body, parameters=", ".join(parameters))
     )

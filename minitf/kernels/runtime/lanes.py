@@ -7,6 +7,7 @@ Python number takes the vector's dtype. LLVM maps the result to AVX-512, AVX2, S
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -40,17 +41,25 @@ def compiled(function: Function) -> Function:
     return function
 
 
+@functools.cache
 def lanes_of(dtype: np.dtype) -> int:
     """How many values one register holds; narrow types go in step with float32."""
     return cpu().vector_bytes // max(dtype.itemsize, 4)
 
 
+@functools.cache
 def llvm_type(dtype: np.dtype, lanes: int | None = None, *, in_memory: bool = False) -> ir.Type:
     if dtype.kind == "f":
         scalar = ir.FloatType() if dtype.itemsize == 4 else ir.DoubleType()
     else:
         scalar = ir.IntType(1 if dtype == BOOL and not in_memory else 8 * dtype.itemsize)
     return ir.VectorType(scalar, lanes) if lanes else scalar
+
+
+@functools.cache
+def _constant(dtype: np.dtype, lanes: int, values: tuple[int, ...] | None = None) -> ir.Constant:
+    """A vector, by default undefined. It is kept, since to make one and spell it out is slow."""
+    return ir.Constant(llvm_type(dtype, lanes), ir.Undefined if values is None else list(values))
 
 
 def call(name: str, result: ir.Type, *operands: ir.Value) -> ir.Value:
@@ -175,7 +184,7 @@ def splat(x: Number, dtype: np.dtype, lanes: int | None = None) -> Vector:
     x = x.astype(dtype)
     if x.lanes or not lanes:
         return x
-    blank = ir.Constant(llvm_type(dtype, lanes), ir.Undefined)
+    blank = _constant(dtype, lanes)
     first = Vector(builder.insert_element(blank, x.value, llvm_type(INT32)(0)), dtype)
     return shuffle(first, first, [0] * lanes)
 
@@ -207,12 +216,12 @@ def where(condition: Number, chosen: Number, otherwise: Number) -> Number:
 
 def counting(dtype: np.dtype, lanes: int) -> Vector:
     """0, 1, 2, ..."""
-    return Vector(ir.Constant(llvm_type(dtype, lanes), list(range(lanes))), dtype)
+    return Vector(_constant(dtype, lanes, tuple(range(lanes))), dtype)
 
 
 def shuffle(a: Vector, b: Vector, picks: list[int]) -> Vector:
     """The picked lanes of `a` and `b` laid end to end."""
-    order = ir.Constant(llvm_type(INT32, len(picks)), picks)
+    order = _constant(INT32, len(picks), tuple(picks))
     return Vector(builder.shuffle_vector(a.value, b.value, order), a.dtype)
 
 

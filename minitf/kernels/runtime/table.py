@@ -45,8 +45,8 @@ def encode(
     every = [each for step in steps for call in step.calls for each in (call, *call.fallbacks)]
     # Calls that are moved copies of each other share their words, and differ only in places.
     distinct = {id(call.words): call for call in every if type(call) is not Label}
-    cache.prepare(distinct.values())
-    shared = {key: _without_places(call) for key, call in distinct.items()}
+    kernels = cache.addresses([(x.factory, x.settings, x.layout) for x in distinct.values()])
+    shared = dict(zip(distinct, map(_without_places, distinct.values(), kernels)))
     words: list[int] = []
     positions: dict[Call, int] = {}
     for calls, items, block, parallel in steps:
@@ -72,9 +72,8 @@ def encode(
     return words, jumps
 
 
-def _without_places(call: Call) -> list[int]:
+def _without_places(call: Call, kernel: int) -> list[int]:
     assert len(call.words) <= MAX_WORDS
-    kernel = cache.address(call.factory, call.settings, call.layout)
     counts = len(call.words), len(call.pointers), len(call.shifts), len(call.fallbacks)
     return [kernel, *counts, *call.words, *call.pointers, *call.steps]
 
