@@ -144,11 +144,11 @@ class Layer(WeightOwner):
         form = self._record.form = form_of(self.call)
         if not args and form.first in kwargs:
             args = (kwargs.pop(form.first),)
-        leaves = nest.flatten([args, kwargs])
+        leaves = nest.flatten([args, kwargs], expand_composites=True)
         if is_sketching():
             return self._sketch(args, kwargs)
         if any(map(is_symbolic, leaves)):
-            call = Call(self, args, kwargs, lambda: self._sketch(args, dict(kwargs)))
+            call = Call(self, args, kwargs, self._sketch)
             self._record.calls.append(call)
             return call.returned
         if context.graph is not None and (context.graph.is_function or caller.is_inside):

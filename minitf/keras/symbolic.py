@@ -4,6 +4,8 @@ Those tensors belong to a graph that never runs. Calling a layer on them runs it
 builds it and gives the shapes of its results, and then leaves a single node that stands for the
 whole call. Plain ops leave their own nodes. A `Network` finds the nodes between some inputs and
 some outputs, and goes through them again with real tensors.
+
+A ragged or sparse result has a dense symbolic tensor too, but a layer is shown one of its kind.
 """
 
 from __future__ import annotations
@@ -17,10 +19,12 @@ from typing import Any
 
 from ..base import nest
 from ..compiler.ir import Spec
+from ..core.arguments import spec_of
 from ..core.context import context, is_ours
 from ..core.graph import PLACEHOLDER, Graph, Operation, ancestors
 from ..core.tensor import Tensor
 from ..core.trace import replay
+from ..ops.array.composites import CompositeTensor, Described
 from ..ops.nn.for_layers import LAYER_CALL
 from . import config, masking
 
@@ -81,19 +85,27 @@ class KerasTensor(metaclass=_OfSymbolicTensors):
 
 
 class Call:
-    """One use of a layer on symbolic tensors. `run` gives results of the right shapes."""
+    """One use of a layer on symbolic tensors. `run(args, kwargs)` gives a sketch of its results."""
 
     def __init__(
-        self, layer: Any, args: Sequence[Any], kwargs: dict[str, Any], run: Callable[[], Any]
+        self, layer: Any, args: Sequence[Any], kwargs: dict[str, Any], run: Callable[..., Any]
     ) -> None:
         self.layer, self.args, self.kwargs = layer, args, kwargs
-        self.inputs = list(filter(is_symbolic, nest.flatten([args, kwargs])))
+        self.inputs = list(
+            filter(is_symbolic, nest.flatten([args, kwargs], expand_composites=True))
+        )
         with context.using(graph=SKETCH, tapes=()):
-            returned = run()
-        results = tensors_in(returned)
-        self.specs = tuple(x.spec for x in results)
+            shown = {id(x): _of_its_kind(x) for x in self.inputs}
+            returned = run(*_substituted([args, kwargs], shown))
+        results = _results_in(returned)
+        self.specs = tuple(Spec(x.dtype, x.spec.shape) for x in results)
         self.outputs = SKETCH.add(LAYER_CALL, self.inputs, {"call": self}, layer.name)
         self.returned = _substituted(returned, dict(zip(map(id, results), self.outputs)))
+        self.kinds = {
+            id(y): x._type_spec()
+            for x, y in zip(results, self.outputs)
+            if not isinstance(x, Tensor)
+        }
         self._masks = list(map(masking.mask_of, results))
         for output, mask in zip(self.outputs, self._masks):
             if mask is not None:
@@ -108,7 +120,7 @@ class Call:
         else:
             args, kwargs = _substituted([self.args, self.kwargs], values)
             returned = self.layer(*args, **kwargs)
-        values.update(zip(map(id, self.outputs), tensors_in(returned)))
+        values.update(zip(map(id, self.outputs), _results_in(returned)))
 
 
 def tensors_in(structure: Any) -> list[Tensor]:
@@ -117,10 +129,28 @@ def tensors_in(structure: Any) -> list[Tensor]:
     return [leaf for leaf in nest.flatten(structure) if isinstance(leaf, Tensor)]
 
 
-def _substituted(structure: Any, values: dict[int, Any]) -> Any:
+def _results_in(structure: Any) -> list[Any]:
     if isinstance(structure, Tensor):
-        return values.get(id(structure), structure)
-    return nest.map_structure(lambda leaf: values.get(id(leaf), leaf), structure)
+        return [structure]
+    return [leaf for leaf in nest.flatten(structure) if isinstance(leaf, Tensor | Described)]
+
+
+def _of_its_kind(x: Tensor) -> Any:
+    kind = (call := call_of(x.node)) and call.kinds.get(id(x))
+    return (
+        kind._with_components([stand_in(spec_of(part)) for part in kind._components()])
+        if kind
+        else x
+    )
+
+
+def _substituted(structure: Any, values: dict[int, Any]) -> Any:
+    def new(leaf: Any) -> Any:
+        if id(leaf) in values or not isinstance(leaf, CompositeTensor):
+            return values.get(id(leaf), leaf)
+        return nest.map_structure(new, leaf, expand_composites=True)
+
+    return new(structure) if isinstance(structure, Tensor) else nest.map_structure(new, structure)
 
 
 def call_of(node: Any) -> Call | None:

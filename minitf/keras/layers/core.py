@@ -24,7 +24,7 @@ class InputLayer(Builtin):
     shape: Any = None
     batch_size: int | None = None
     batch_shape: Any = None
-    sparse: bool = False  # these two describe the data; the symbolic tensor is dense
+    sparse: bool = False
     ragged: bool = False
     _last_by_position = "batch_size"
     _old_names = {"input_shape": "shape", "batch_input_shape": "batch_shape"}
@@ -36,8 +36,16 @@ class InputLayer(Builtin):
             self.batch_shape = (self.batch_size, *tf.TensorShape(self.shape).sizes)
         self.batch_shape = tf.TensorShape(self.batch_shape).sizes
         spec = Spec(tf.as_dtype(self.dtype), self.batch_shape)
-        self._record.calls.append(Call(self, (), {}, lambda: stand_in(spec)))
+        self._record.calls.append(Call(self, (), {}, lambda *_: self._example(spec)))
         self.built = True
+
+    def _example(self, spec: Spec) -> Any:
+        if self.sparse:
+            return tf.SparseTensorSpec(spec.shape, spec.dtype)
+        if self.ragged:  # as far as its last unknown size
+            ragged_rank = max(axis for axis, n in enumerate(spec.shape) if n is None or axis < 2)
+            return tf.RaggedTensorSpec(spec.shape, spec.dtype, ragged_rank)
+        return stand_in(spec)
 
     def call(self, inputs: Any) -> Any:
         return inputs
