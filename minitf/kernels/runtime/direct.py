@@ -15,7 +15,7 @@ from . import cache, machine, table
 from .interpreter import BODY, DATA, TUPLE_ITEMS, TYPE
 from .machine import c_function, words_at
 
-as_integer = c_function("PyLong_AsLongLong")
+as_integer, error_raised = c_function("PyLong_AsLongLong"), c_function("PyErr_Occurred")
 _SIGNATURE = ctypes.PYFUNCTYPE(None, ctypes.py_object)  # it raises what the kernel has raised
 
 
@@ -26,6 +26,8 @@ def _caller() -> Callable[..., int]:
         for at in range(1, words_at(given)[BODY]):
             x = words_at(objects[at])
             words[at] = x[DATA] if x[TYPE] == objects[0] else as_integer(objects[at])
+        if error_raised():
+            return 0
         mode = machine.float_mode()
         machine.set_float_mode(mode | machine.FLUSH_DENORMALS)
         machine.call_kernel(words[1], words[2], machine.after(words, 3))
@@ -43,6 +45,7 @@ def _native(kernel: tuple[Any, ...], *dtypes: np.dtype | None) -> tuple[Callable
 
 
 def run(kernel: tuple[Any, ...], items: int, *arguments: np.ndarray | int) -> None:
-    """As a `Call` would. Its arguments are Python's ints, and row-major arrays."""
-    call, address = _native(kernel, *[None if type(x) is int else x.dtype for x in arguments])  # type: ignore[union-attr]
+    """As a `Call` would. Its arguments are row-major arrays and integers."""
+    dtypes = [x.dtype if type(x) is np.ndarray else None for x in arguments]
+    call, address = _native(kernel, *dtypes)
     call((np.ndarray, address, items, *arguments))
