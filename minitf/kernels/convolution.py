@@ -12,7 +12,16 @@ zeros: once those are skipped, little is left that would repay compiling another
 import math
 
 from .copy import fill
-from .matmul import BY_MATRICES, BY_ROWS, Cut, Walk, product, straight
+from .matmul import (
+    BY_MATRICES,
+    BY_ROWS,
+    Cut,
+    Walk,
+    depth_block_for,
+    depth_block_for_transposed,
+    product,
+    straight,
+)
 from .products import matmul
 from .reduce import add, reduce
 from .runtime.calls import Buffer, Call, constant, temporary
@@ -126,6 +135,7 @@ def filter_gradient(
             Cut(BY_MATRICES, groups, (wide.size, images * down.outer_stride, depth * columns)),
             (columns, 1),
             wanted,
+            depth_block_for_transposed(depth_block_for(depth, 2), columns, lanes_of(out.dtype)),
         )
 
     may_skip = sparse.applies(patches.images, out, depth)

@@ -46,9 +46,10 @@ from .runtime.machine import after, prefetch
 CHAINS = 8  # of additions at once: the fewest that hide their latency
 SLACK = 8  # offsets after the end of a table: the most by which a tile overhangs
 LINE = 16  # float32 values in a cache line
-ROW_BLOCK = 528  # a multiple of every tile's height
+ROW_BLOCK = 528  # a multiple of the usual tiles' heights
 PANEL_BYTES = 128 << 10  # 32 to 256 KB were within 5% of each other on 1,000-wide layers
 MAX_DEPTH_BLOCK = 1024
+SHALLOW = 64
 LONG_DEPTH = 128  # repays fetching the tile's place in C while the products are added up
 FEW_ROWS = 256  # too few to repay copying a panel that could be read where it is
 SMALL_B = 32_768  # values: it stays in the cache, so blocks of rows can be small
@@ -263,13 +264,19 @@ def choose_tile(n: int, lanes: int) -> tuple[int, int]:
     if cpu().vector_registers < 32:
         return 6, 2
     # The time is that of the columns with their padding, and narrow tiles load more.
-    vectors = min((4, 3, 2), key=lambda size: (needed + -needed % size) * (1 + 1 / size**2))
-    return (8 if vectors == 2 else 6), vectors
+    tiles = {(6, 4): 1.06, (6, 3): 1.11, (8, 2): 1.25, (5, 5): 1.1}
+    return min(tiles, key=lambda tile: (needed + -needed % tile[1]) * tiles[tile])
 
 
 def depth_block_for(k: int, vectors: int) -> int:
     deepest = min(PANEL_BYTES // (vectors * cpu().vector_bytes), MAX_DEPTH_BLOCK)
     return -(-k // -(-k // deepest))  # equal blocks, so that the last is no sliver
+
+
+def depth_block_for_transposed(k: int, n: int, lanes: int) -> int:
+    """A transposed A takes a cache line at every turn. With a wide panel that is more than the
+    second-level cache can supply, so both are kept in the first."""
+    return -(-k // -(-k // SHALLOW)) if n > 2 * lanes else k
 
 
 def product(

@@ -17,6 +17,7 @@ from .matmul import (
     SMALL_B,
     Cut,
     depth_block_for,
+    depth_block_for_transposed,
     product,
     straight,
 )
@@ -98,6 +99,8 @@ def _calls(
 ) -> list[Call]:
     (c, a, b), (m, n, k) = operands, sizes
     lanes = lanes_of(c.dtype)
+    if a_strides[1] > 1:
+        depth_block = depth_block_for_transposed(depth_block, n, lanes)
     walks = straight(n), straight(a_strides[0]), straight(a_strides[1])
     # The columns left over after the last wide tile get a narrow tile of their own.
     spare = n % (4 * lanes)

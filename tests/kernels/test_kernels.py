@@ -60,7 +60,7 @@ def test_power_has_the_special_values_of_c():
 
 
 SIZES = [(1, 1, 1), (5, 3, 2), (50, 40, 1), (1, 300, 70), (9, 20, 33), (257, 1100, 10)]
-SIZES += [(33, 700, 70), (600, 300, 130), (10, 500, 700), (1100, 5, 17)]
+SIZES += [(33, 700, 70), (600, 300, 130), (10, 500, 700), (1100, 5, 17), (13, 90, 160)]
 
 
 @pytest.mark.parametrize(("m", "k", "n"), SIZES)
@@ -293,11 +293,12 @@ CPUS = {"generic": "", "haswell": "+avx,+avx2,+fma"}
 
 
 @pytest.mark.parametrize("cpu", CPUS)
-def test_all_of_the_above_on_a_cpu_with_narrow_vectors(cpu):
+def test_all_kernels_on_a_cpu_with_narrow_vectors(cpu):
     if cpu == "haswell" and not all(x in host.cpu().features for x in CPUS[cpu].split(",")):
         pytest.skip("this CPU could not run that code")
     selected = "not narrow_vectors and not float64"
-    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", selected]
+    folder = os.path.dirname(__file__)
+    command = [sys.executable, "-m", "pytest", "-p", "no:cacheprovider", folder, "-k", selected]
     environment = {**os.environ, "NUMBA_CPU_NAME": cpu, "NUMBA_CPU_FEATURES": CPUS[cpu]}
     result = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout
