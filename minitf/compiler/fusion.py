@@ -18,6 +18,7 @@ SERIAL = 2 * threads.SHARE_COST  # a call too short to share between threads
 LONG_SHARE = 30_000  # nanoseconds. Planned for 64 threads, a step then does at most twice the work
 BLOCK_BYTES = 48 << 10  # what one call may touch in a block, to stay in the first-level cache
 LARGEST_BLOCK_BYTES = 900 << 10  # ...or at least in the second
+NEGLIGIBLE = 0.1  # of a group's cost
 ENOUGH_ITEMS = 16  # to cut into blocks
 
 Uses = dict[Storage, int]
@@ -36,6 +37,11 @@ class _Group:
         self.uses: Uses = {}
         self.afterwards: list[Call] = []  # cheap calls that run whole, after the group
 
+    def _grain_of(self, call: Call) -> float:
+        """Zero for a call that costs little even item by item, such as a small last layer. The
+        forward and backward passes of a convolutional network can then be one step."""
+        return 0 if call.cost * call.grain < NEGLIGIBLE * self.cost else grain(call)
+
     def admits(self, call: Call) -> bool:
         if not self.calls or call.error or self.calls[0].error:
             return False
@@ -48,7 +54,7 @@ class _Group:
                 return False
         if self.traffic <= LARGEST_BLOCK_BYTES >= call.traffic:
             return True
-        own_grain = grain(call)
+        own_grain = self._grain_of(call)
         least, alone = sorted((self.traffic * self.grain, call.traffic * own_grain))
         block = max(self.grain, own_grain)
         together = max(self.traffic, call.traffic) * block
@@ -66,7 +72,7 @@ class _Group:
         if call.traffic > self.traffic:
             self.traffic = call.traffic
         if call.grain > self.grain * call.items:
-            self.grain = grain(call)
+            self.grain = max(self.grain, self._grain_of(call))
         uses = self.uses
         for storage, use in call.uses.items():
             uses[storage] = uses[storage] | use if storage in uses else use
@@ -94,6 +100,9 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
                 ready = time
         if is_update:
             ready = max(ready, last_check)  # a run that fails has changed nothing after the check
+        if call.is_padding:  # made early, it would only have to be kept until it is used
+            latest = (n for n in range(len(groups) - 1, ready // 2, -1) if groups[n].admits(call))
+            ready = max(ready, 2 * next(latest, 0))
         if ready % 2 == 0 and groups[ready // 2].admits(call):
             time = ready
         elif call.cost < CHEAP or call.error or _prepares(call, variables):
@@ -120,29 +129,29 @@ def fuse(calls: Iterable[Call], variables: Collection[Storage]) -> list[Step]:
                 last_use[storage] = time
     steps = []
     for group in groups:
-        steps += in_blocks(group.calls, group.items) if group.calls else []
+        steps += in_blocks(group.calls, group.items, group.grain) if group.calls else []
         steps += one_by_one(group.afterwards)
     return steps
 
 
 def _prepares(call: Call, variables: Collection[Storage]) -> bool:
     """Weights that are only being rearranged are wanted whole, by every block of a later group."""
-    return call.cost < SERIAL and all(
-        use & WRITTEN or x in variables for x, use in call.uses.items()
+    uses = call.uses.items()
+    return call.is_preparation or (
+        call.cost < SERIAL and all(use & WRITTEN or x in variables for x, use in uses)
     )
 
 
 def one_by_one(calls: Iterable[Call]) -> list[Step]:
-    return [step for call in calls for step in in_blocks([call], call.items)]
+    return [step for call in calls for step in in_blocks([call], call.items, grain(call))]
 
 
-def in_blocks(calls: list[Call], items: int) -> list[Step]:
+def in_blocks(calls: list[Call], items: int, least_part: float) -> list[Step]:
     """Choose how many threads share the items, and how many items make a block."""
     if len(calls) == 1 and calls[0].cost < threads.SHARE_COST:
         return [Step(calls, items, items, 0)]
     cost = sum([call.cost for call in calls])
-    grains = [call.grain / call.items for call in calls]
-    efficient = min(items, int(1 / min(max(grains), 1)))  # smaller blocks would repeat work
+    efficient = min(items, int(1 / least_part))  # smaller blocks would repeat work
     # That is still worth it for a second thread, and for any whose share remains long.
     cores = min(threads.count_for(cost), max(efficient, 2, int(cost // LONG_SHARE)))
     if len(calls) > 1:

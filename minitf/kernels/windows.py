@@ -89,6 +89,8 @@ def patches_of(x: Buffer, places: Walk, window: Window) -> Patches:
         padded = temporary(x.dtype, (batch, height, width, channels))
         inside = padded.view(x.shape, (top * width + left) * channels)
         calls = copy_strided(inside, x, x.shape, padded.strides, x.strides)
+        for call in calls:
+            call.is_padding = True
         calls += _clear_border(padded, inside)  # second, so that it joins the copy's step
         x, window = padded, window._replace(before=(before[0] - top, before[1] - left))
     return overhanging_patches_of(x, places, window)._replace(calls=calls, inside=None)

@@ -119,6 +119,8 @@ class Call:
     source: Any = None
     fallbacks: Sequence[Call] = ()
     target: Call | None = None  # where the table goes on, if the kernel returns non-zero
+    is_preparation = False  # of weights, which fusion does as early as it can
+    is_padding = False  # of a batch, which fusion does as late as it can
     toll = 0  # the nanoseconds that such a jump counts as, towards the next pause
     on_pause: Callable[..., None] | None = None  # what Python does if this jump pauses the table
     shifts: Sequence[tuple[int, Buffer, int]] = ()  # which word, the count, and the bytes it counts

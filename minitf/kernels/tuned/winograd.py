@@ -410,6 +410,8 @@ def convolve(
     # A vector to spare keeps tiles from competing for the same places in the cache.
     v_tile, m_tile = points * v_point + lanes, points * width + lanes
     transformed, calls = _transformed_filters(filters, tile, width)
+    for call in calls:
+        call.is_preparation = transformed.storage.nbytes < WORKING_BYTES
     # Filters that overflow the cache anyway must serve as many tiles as there is room for.
     budget = WORKING_BYTES * (3 if transformed.storage.nbytes > WORKING_BYTES else 1)
     most = min(max(budget // (4 * (v_tile + m_tile)) // height, 2), 8) * height
