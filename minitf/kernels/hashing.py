@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 
 from .runtime import direct, lanes
-from .runtime.interpreter import BODY
+from .runtime.interpreter import BODY, TYPE
 from .runtime.lanes import INT64, Arguments, Kernel, Number, Vector, compiled, inlined, splat
 from .runtime.machine import address_of, c_function, prefetch, words_at
 
 BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint64)
 K0, K1, K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 SIP_START = np.frombuffer(b"somepseudorandomlygeneratedbytes", ">u8").tolist()
+FIRST_BYTE = bytes.__basicsize__ - 1  # of a string, from the start of its object
 MOST_DIGITS = 20
 AHEAD = 8  # strings: how early one is fetched, as they lie all over memory
 EMPTY = -1  # a slot of a table
@@ -208,19 +209,21 @@ def _spelt(number: int, room: Any) -> tuple[int, int]:
 
 
 @compiled
-def _contents(string: int, room: Any) -> tuple[int, int]:
-    text = bytes_of(string)  # for any other object, Python now has an error to raise
-    return (text, words_at(string)[BODY]) if text else (address_of(room), 0)
+def _contents(string: int, plain: int) -> tuple[int, int]:
+    """The address and the size of its bytes. `plain` is their class, which needs no more checks."""
+    if words_at(string)[TYPE] != plain and not bytes_of(string):
+        return string, 0  # Python now has an error to raise
+    return string + FIRST_BYTE, words_at(string)[BODY]
 
 
-def _hashes(text_of: Callable[..., Any], function: Callable[..., Any]) -> Kernel:
+def _hashes(are_strings: bool, function: Callable[..., Any]) -> Kernel:
     def kernel(items: int, arguments: Arguments) -> None:
-        out, tokens, buckets, first, second = arguments[0]
+        out, tokens, plain, buckets, first, second = arguments[0]
         room = _room_for_digits()
         for at in range(items):
-            for word in (0, 8, 16, 24):
+            for word in range(0, 32 if are_strings else 0, 8):
                 prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), word)
-            text, size = text_of(tokens[at], room)
+            text, size = _contents(tokens[at], plain) if are_strings else _spelt(tokens[at], room)
             number = function(text, size, first, second)
             out[at] = _divided(number, buckets)[1] if buckets else number
 
@@ -231,9 +234,9 @@ def hashes(tokens: np.ndarray, count: int = 0, key: tuple[int, ...] = ()) -> np.
     """Of strings, or of integers' digits: whole, or modulo `count`. With a key, by SipHash."""
     out, flat = np.empty(tokens.shape, INT64), tokens.ravel()
     flat = flat if flat.itemsize == 8 else flat.astype(INT64)
-    kernel = _hashes, _contents if flat.dtype.hasobject else _spelt, _siphash if key else _farmhash
+    kernel = _hashes, flat.dtype.hasobject, _siphash if key else _farmhash
     halves = [(half + 2**63) % 2**64 - 2**63 for half in key] or (0, 0)
-    direct.run(kernel, flat.size, out, flat, count, *halves)
+    direct.run(kernel, flat.size, out, flat, id(bytes), count, *halves)
     return out
 
 
@@ -243,36 +246,33 @@ def _scattered(x: Number) -> Number:
 
 
 @compiled
-def _string_hash(string: int) -> int:
-    text, number = bytes_of(string), 0
-    size = words_at(string)[BODY] if text else 0
+def _string_hash(string: int, plain: int) -> int:
+    (text, size), number = _contents(string, plain), 0
     for at in range(0, size, 8):
         number = _scattered(number ^ _piece(text, size, at))
     return number
 
 
 @compiled
-def _same_string(first: int, second: int) -> bool:
-    a, b = bytes_of(first), bytes_of(second)
-    if a == 0 or b == 0 or words_at(first)[BODY] != words_at(second)[BODY]:
-        return False
-    size, unlike = words_at(first)[BODY], 0
-    for at in range(0, size, 8):
+def _same_string(first: int, second: int, plain: int) -> bool:
+    (a, size), (b, other_size) = _contents(first, plain), _contents(second, plain)
+    unlike = size ^ other_size
+    for at in range(0, min(size, other_size), 8):
         unlike |= _piece(a, size, at) ^ _piece(b, size, at)
     return unlike == 0
 
 
 def _find(are_strings: bool) -> Kernel:
     def kernel(items: int, arguments: Arguments) -> None:
-        out, tokens, keys, slots, last, unknown, adds = arguments[0]
+        out, tokens, plain, keys, slots, last, unknown, adds = arguments[0]
         for at in range(items):
             token = tokens[at]
             if are_strings:
                 prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), BODY)
-            slot = (_string_hash(token) if are_strings else _scattered(token)) & last
+            slot = (_string_hash(token, plain) if are_strings else _scattered(token)) & last
             while slots[slot] != EMPTY:
                 key = keys[slots[slot]]
-                if _same_string(key, token) if are_strings else key == token:
+                if _same_string(key, token, plain) if are_strings else key == token:
                     break
                 slot = (slot + 1) & last
             if adds:
@@ -288,7 +288,7 @@ def find(
     """Each token's last place among the keys, or `unknown`. They are strings or int64s."""
     out, table = np.empty(tokens.shape, INT64), (keys.ravel(), slots, len(slots) - 1)
     kernel = _find, keys.dtype.hasobject
-    direct.run(kernel, tokens.size, out, tokens.ravel(), *table, unknown, int(adds))
+    direct.run(kernel, tokens.size, out, tokens.ravel(), id(bytes), *table, unknown, int(adds))
     return out
 
 
