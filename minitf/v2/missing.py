@@ -8,8 +8,8 @@ from typing import Any, NoReturn
 OUT_OF_SCOPE = {
     ("Estimators and feature columns", "tf.keras models on arrays or a tf.data.Dataset"): """
         estimator feature_column contrib.learn contrib.estimator contrib.tensor_forest
-        contrib.factorization contrib.layers.bow_encoder
-        keras.estimator keras.layers.DenseFeatures train.MonitoredTrainingSession train.Supervisor""",
+        contrib.factorization contrib.layers.bow_encoder keras.layers.DenseFeatures
+        keras.estimator train.MonitoredTrainingSession train.Supervisor""",
     ("the seq2seq library", "RNN cells with a decoding loop of your own"): """
         contrib.seq2seq contrib.legacy_seq2seq nn.seq2seq""",
     ("GraphDef files and TensorFlow Lite", "tf.saved_model, or Saver with import_meta_graph"): """
