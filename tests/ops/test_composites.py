@@ -193,12 +193,25 @@ def test_a_large_table_finds_every_key_and_no_other():
 
 
 def test_indices_of_another_rank_than_the_shape_reach_no_kernel():
-    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int64)])
-    def dense(indices):
-        return tf.sparse.to_dense(tf.SparseTensor(indices, [1.0], [2, 2]))
+    @tf.function(input_signature=[tf.TensorSpec(None, tf.int64)] * 2)
+    def dense(indices, sizes):
+        return tf.sparse.to_dense(tf.SparseTensor(indices, [1.0], sizes))
 
     with pytest.raises(tf.errors.InvalidArgumentError, match="1 axes cannot fill 2"):
-        dense([[1]])
+        dense([[1]], [2, 2])
+
+
+def test_a_shape_tells_the_rank_of_the_indices():
+    @tf.function(input_signature=[tf.TensorSpec([None, None], tf.int64)])
+    def largest(indices):
+        def reduce(values):
+            return tf.sparse.reduce_max(tf.SparseTensor(indices, values, [3, 1, 3]), [0, 1])
+
+        values = tf.constant([-3.0, -1, -1, 2])
+        return reduce(values), gradient(reduce, values)
+
+    results = largest([[0, 0, 0], [1, 0, 0], [2, 0, 0], [2, 0, 2]])
+    assert list(map(plain, results)) == [[-1, 0, 2], [0, 0.5, 0.5, 1]]
 
 
 def train_on_uneven_batches(form):
@@ -207,7 +220,7 @@ def train_on_uneven_batches(form):
     weights = [
         tf.Variable(rng.normal(size=shape), dtype="float32") for shape in [(900, 20), (20, 3)]
     ]
-    optimizer = tf.optimizers.Adam(0.1)
+    optimizer = tf.optimizers.SGD(0.1) if form == "sparse" else tf.optimizers.Adam(0.1)
 
     @tf.function
     def step(ids):

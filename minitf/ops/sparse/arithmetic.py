@@ -17,11 +17,11 @@ from .. import arithmetic, creation, reductions
 from ..array import segments
 from ..array.composites import numpy_op, sum_at, take
 from ..array.coordinates import tensor_scatter_nd_add
-from ..gathering import gather
+from ..gathering import ADD_BY_INDEX, check_array, gather
 from ..joining import concat, size_along
-from ..logic import cast
+from ..logic import cast, equal
 from ..nn.layer_parts import embedding_lookup
-from ..shape import identity, named
+from ..shape import identity, named, stop_gradient
 from ..size_arithmetic import rank_of
 from .matmul import axes_of, by_row, embedded
 from .rearranging import expand_dims, fill_empty_rows, retain, sparse
@@ -100,6 +100,25 @@ def minimum(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
     return _united(sp_a, sp_b, _pairwise(arithmetic.minimum))
 
 
+def _max_gradient(g: Tensor, y: Tensor, values: Tensor, places: Tensor, count: Any) -> Tensor:
+    ties = cast(equal(values, take(y, places)), values.dtype)
+    return ties * take(g, places) / take(sum_at(ties, places, count), places)
+
+
+@numpy_op("MaxAt", ADD_BY_INDEX.infer, _max_gradient)
+def _max_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """As `sum_at`: the largest of the values at each place, or zero if it has none."""
+    check_array(places, count)
+    largest = np.zeros(count, values.dtype)
+    largest[places] = values
+    np.maximum.at(largest, places, values)
+    return largest
+
+
+def max_at(values: Tensor, places: Tensor, count: Any) -> Tensor:
+    return _max_at(values, places, count=static(count))
+
+
 def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., Any]:
     def reduce(
         sp_input: Any,
@@ -112,9 +131,10 @@ def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., 
         rank, axes = rank_of(x, "A sparse reduction"), static_now(axis, "an axis")
         gone = rules.some_axes(() if axes is None else axes, rank) or range(rank)
         kept = [each for each in range(rank) if each not in gone]
-        if reducer is sum_at and len(kept) <= 1 and not (output_is_sparse or keepdims):
-            rows = [(axes_of(x.indices)[each], size_of(x, each)) for each in kept]
-            return sum_at(x.values, *rows[0]) if rows else reductions.reduce_sum(x.values)
+        if len(kept) == 1 and not (output_is_sparse or keepdims):  # nothing to sort
+            return reducer(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
+        if reducer is sum_at and not (kept or output_is_sparse or keepdims):
+            return reductions.reduce_sum(x.values)
         indices, numbers = _distinct(gather(x.indices, kept, axis=1))
         values = reducer(x.values, numbers, size_along(indices, 0))
         y = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
@@ -127,7 +147,7 @@ def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., 
 
 reduce_sum = _reduction(sum_at, "reduce_sum", "The sum along these axes, or all.")
 reduce_max = _reduction(
-    segments.max_by_index, "reduce_max", "The largest value that is there, along these axes or all."
+    max_at, "reduce_max", "The largest value along these axes, or all. The zeros do not count."
 )
 
 
@@ -136,9 +156,8 @@ def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     x = sparse(sp_input)
     rows, numbers = _distinct(x.indices[:, :-1])
     count = size_along(rows, 0)
-    powers = arithmetic.exp(
-        x.values - take(segments.max_by_index(x.values, numbers, count), numbers)
-    )
+    largest = max_at(stop_gradient(x.values), numbers, count)
+    powers = arithmetic.exp(x.values - take(largest, numbers))
     return x.with_values(powers / take(sum_at(powers, numbers, count), numbers))
 
 
@@ -220,10 +239,8 @@ def _combine(
         raise ValueError(f'combiner must be "sum", "mean" or "sqrtn", not {combiner!r}')
     rows, picks = axes_of(ids.indices)[0], ids.values
     if max_norm is not None or isinstance(params, list | tuple):
-        params, picks = (
-            embedding_lookup(params, picks, max_norm),
-            creation.range(size_along(picks, 0)),
-        )
+        params = embedding_lookup(params, picks, max_norm)
+        picks = creation.range(size_along(picks, 0))
     table, count = as_tensor(params), static(segments.count_of(rows) if count is None else count)
     weights = _ones(picks, dtype=table.dtype) if weights is None else cast(weights, table.dtype)
     total = embedded(weights, rows, picks, table, height=count)

@@ -31,7 +31,7 @@ from ..creation import ones_like
 from ..reductions import reduce_sum
 from ..scattering import gather_nd
 from ..shape import reshape, shape
-from ..size_arithmetic import get_static_value, integers, of_rank
+from ..size_arithmetic import ensure_shape, get_static_value, integers, of_rank
 
 
 class SparseTensorValue(NamedTuple):
@@ -74,7 +74,9 @@ class SparseTensor(CompositeTensor):
         self.indices = of_rank(_int64(indices), 2, "A sparse tensor's indices")
         count, rank = self.indices.spec.shape
         rules.same_size(count, length_of(self.values.spec), "There are {} indices for {} values")
-        rules.same_size(rank, length_of(self.dense_shape.spec), "Indices of {} axes cannot fill {}")
+        axes = length_of(self.dense_shape.spec)
+        if rules.same_size(rank, axes, "Indices of {} axes cannot fill {}") != rank:
+            self.indices = ensure_shape(self.indices, [count, axes])
         self._declared = _known_sizes(self.dense_shape)
 
     @classmethod
@@ -97,9 +99,7 @@ class SparseTensor(CompositeTensor):
 
     def with_values(self, new_values: Any) -> SparseTensor:
         """A sparse tensor with other values at the same places."""
-        return self._type_spec()._with_components(
-            [self.indices, as_tensor(new_values), self.dense_shape]
-        )
+        return self._with_components([self.indices, as_tensor(new_values), self.dense_shape])
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """Its parts as arrays, from a run of the given session or the default one."""
