@@ -55,9 +55,9 @@ def _passes(formulas: tuple[Formula, ...], done: int, lanes: int) -> Callable[..
             for output, values in zip(outputs, results if len(outputs) > 1 else [results]):
                 store(output + at, values, count)
             return total
-        return total + (
-            results if count is None else where(counting(INT32, lanes) < count, results, 0)
-        )
+        if count is not None:
+            results = where(counting(INT32, lanes) < count, results, 0)
+        return total + results
 
     @inlined
     def keep(sums: Pointer, row: Number, total: Vector) -> None:

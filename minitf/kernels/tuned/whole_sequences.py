@@ -88,7 +88,7 @@ def _tile(widths: Sequence[int], lanes: int) -> tuple[int, int]:
 
 def suits(turns: int, batch: int, *weights: Buffer) -> bool:
     nbytes = sum(each.size * each.dtype.itemsize for each in weights)
-    fits = min(turns, batch) >= FEWEST and nbytes <= LARGEST
+    fits = min(turns, batch) >= FEWEST and nbytes <= LARGEST and all(x.size for x in weights)
     return fits and "whole_sequences" not in tuned.switched_off
 
 

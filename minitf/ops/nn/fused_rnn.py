@@ -1,9 +1,8 @@
 """A standard recurrent cell over a whole sequence, as one op.
 
 As a loop of ordinary ops, a step is some forty nodes. Here it is a product with the state and the
-gates' formula, and the same on the way back.
-The weights' gradient, a sum over all steps, becomes a single product. The length need not be known
-until the op is planned.
+gates' formula, and the same on the way back. The weights' gradient, a sum over all steps, becomes a
+single product. The length need not be known until the op is planned.
 """
 
 import itertools
