@@ -243,7 +243,8 @@ class _Batch(Arrays):
 
 def stacked_early(chunks: Chunks, size: int) -> Chunks:
     """The same, with each large element copied into its batch while it is still in the cache."""
-    batch, layout, row = _Batch([]), [], 0
+    batch, row = _Batch([]), 0
+    layout: list[Any] = []
     for chunk in chunks:
         element = next(iter(chunk)) if chunk.picks is _FIRST else ()
         nbytes = 0 if type(element) is Deferred else sum([x.nbytes for x in element])
