@@ -57,26 +57,31 @@ def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool
     a_strides, b_strides = (1, m) if transpose_a else (k, 1), (1, k) if transpose_b else (n, 1)
     depth_block = _even_depth_block(m, n, k, lanes)
 
-    def calls_for(c: Buffer, cut: Cut, depth: int = k) -> list[Call]:
-        return _calls((c, a, b), (m, n, depth), cut, a_strides, b_strides, depth_block)
+    def calls_for(c: Buffer, cut: Cut, depth: int = k, start: int = 0) -> list[Call]:
+        operands = c, a.view((), start * a_strides[1]), b.view((), start * b_strides[0])
+        return _calls(operands, (m, n, depth), cut, a_strides, b_strides, depth_block)
 
     if matrices > 1:
         steps = m * n, m * k * (a.shape[0] > 1), k * n * (b.shape[0] > 1)
         return calls_for(c, Cut(BY_MATRICES, matrices, steps))
-    parts = k // depth_block
-    # A few parts are added in the same order either way, so the threads may decide.
-    cores = threads.count_for(m * k * n / lanes / 6)
-    can_share = parts >= MANY_PARTS or (cores > 1 and parts % cores == 0)
+    if m >= min(n, 96) or (k * n <= SMALL_B and m >= 24):
+        cut = Cut(BY_ROWS, m, (n, a_strides[0], 0))
+    else:
+        cut = Cut(BY_COLUMNS, n, (1, 0, b_strides[1]))
     # A weight's update goes by its rows, so the depth also keeps each row with one thread.
     shared = k * m if transpose_a else k * n if m <= 4 * n else 0
-    if can_share and k % depth_block == 0 and parts * m * n + SMALL_B < shared:
-        partial = temporary(c.dtype, (parts, m * n))
+    parts, rest = divmod(k, depth_block)
+    if rest or (parts < MANY_PARTS and parts % 2) or parts * m * n + SMALL_B >= shared:
+        return calls_for(c, cut)
+    # Only the shape has decided the parts, so the threads do not change the order of additions.
+    partial = temporary(c.dtype, (parts, m * n))
+    if parts >= MANY_PARTS or parts % threads.count_for(m * k * n / lanes / 6) == 0:
         steps = m * n, depth_block * a_strides[1], depth_block * b_strides[0]
         calls = calls_for(partial, Cut(BY_MATRICES, parts, steps), depth_block)
-        return calls + reduce(add, 0, c, partial, [0])
-    if m >= min(n, 96) or (k * n <= SMALL_B and m >= 24):
-        return calls_for(c, Cut(BY_ROWS, m, (n, a_strides[0], 0)))
-    return calls_for(c, Cut(BY_COLUMNS, n, (1, 0, b_strides[1])))
+    else:
+        starts = [(partial.view((), i * m * n), i * depth_block) for i in range(parts)]
+        calls = [call for to, at in starts for call in calls_for(to, cut, depth_block, at)]
+    return calls + reduce(add, 0, c, partial, [0])
 
 
 def _even_depth_block(m: int, n: int, k: int, lanes: int) -> int:

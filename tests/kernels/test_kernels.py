@@ -181,7 +181,10 @@ def test_passing_over_zeros_changes_no_bit_of_a_product(m, k, n):
             assert tf.function(tf.matmul)(*arguments).numpy().tobytes() == got.numpy().tobytes()
 
 
-@pytest.mark.parametrize(("m", "k", "n"), [(32, 784, 128), (50, 3072, 200), (100, 6000, 30)])
+@pytest.mark.parametrize(
+    ("m", "k", "n"),
+    [(32, 784, 128), (50, 3072, 200), (100, 6000, 30), (96, 1000, 48), (128, 2048, 128)],
+)
 def test_a_product_is_the_same_bits_however_the_threads_cut_it(m, k, n):
     a, b, results = mostly_zero(m, k), noise(k, n), set()
     a[m // 2 :] = noise(m - m // 2, k)
