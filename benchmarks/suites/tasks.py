@@ -5,7 +5,7 @@ A function is traced or compiled wherever the library can, except that PyTorch r
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import pairwise
+from itertools import cycle, pairwise
 from types import ModuleType
 
 import numpy as np
@@ -18,6 +18,8 @@ from ..networks import Draw
 LIBRARIES = ["minitf", "TensorFlow", "PyTorch", "JAX"]
 TOLERANCE = 1e-4
 Function = Callable[..., Tensor]
+Layers = list[list[np.ndarray]]  # weights and biases
+Step = Callable[[np.ndarray], Tensor]
 
 
 def noise(*shape: int) -> np.ndarray:
@@ -99,34 +101,90 @@ def picture_batch(tf: ModuleType, old: int, new: int, settings: Settings) -> Res
     return Result(seconds_per_call(partial(list, dataset), settings) / 8)
 
 
-def step_on_a_new_shape(tf: ModuleType, width: int, settings: Settings) -> Result:
-    weights = [tf.Variable(noise(*shape) / 8) for shape in pairwise([width] * 6 + [10])]
-    biases = [tf.Variable(tf.zeros(w.shape[1])) for w in weights]
-    optimizer = tf.optimizers.Adam()
+def mean_square(tf: ModuleType, x: Tensor, layers: list[list[Tensor]]) -> Tensor:
+    for w, b in layers:
+        x = tf.tanh(x @ w + b)
+    return tf.reduce_mean(tf.square(x))
 
-    @tf.function(input_signature=[tf.TensorSpec([None, width])])
-    def step(x: Tensor) -> None:
+
+def traced_step(library: str, layers: Layers) -> Step:
+    tf = libraries.load(library)
+    pairs, optimizer = [list(map(tf.Variable, pair)) for pair in layers], tf.optimizers.Adam()
+    variables = tf.nest.flatten(pairs)
+
+    @tf.function(input_signature=[tf.TensorSpec([None, len(layers[0][0])])])
+    def step(x: Tensor) -> Tensor:
         with tf.GradientTape() as tape:
-            for w, b in zip(weights, biases):
-                x = tf.tanh(x @ w + b)
-            loss = tf.reduce_mean(tf.square(x))
-        optimizer.apply_gradients(zip(tape.gradient(loss, weights + biases), weights + biases))
+            loss = mean_square(tf, x, pairs)
+        optimizer.apply_gradients(zip(tape.gradient(loss, variables), variables))
+        return loss
 
-    batches = [tf.constant(noise(rows, width)) for rows in range(10, 110)]
-    return Result(float(np.median([seconds_once(partial(step, x)) for x in batches])))
+    return step
 
 
-def step_over_many_lengths(tf: ModuleType, units: int, settings: Settings) -> Result:
-    layers, rng = tf.keras.layers, np.random.default_rng(0)
-    model = tf.keras.Sequential([layers.Embedding(1000, 32), layers.LSTM(units), layers.Dense(1)])
+def session_step(library: str, layers: Layers) -> Step:
+    tf = libraries.load_v1(library)
+    with tf.Graph().as_default():
+        x = tf.placeholder(tf.float32, [None, len(layers[0][0])])
+        loss = mean_square(tf, x, [list(map(tf.Variable, pair)) for pair in layers])
+        fetches, session = [loss, tf.train.AdamOptimizer().minimize(loss)], tf.Session()
+        session.run(tf.global_variables_initializer())
+    return lambda batch: session.run(fetches, {x: batch})[0]
+
+
+def torch_step(library: str, layers: Layers) -> Step:
+    torch = libraries.load(library)
+    pairs = [[torch.tensor(x, requires_grad=True) for x in pair] for pair in layers]
+    optimizer = torch.optim.Adam([x for pair in pairs for x in pair], fused=True)
+
+    def step(batch: np.ndarray) -> Tensor:
+        x = torch.from_numpy(batch)
+        for w, b in pairs:
+            x = torch.addmm(b, x, w).tanh()
+        optimizer.zero_grad()
+        (loss := x.square().mean()).backward()
+        optimizer.step()
+        return loss.detach()
+
+    return step
+
+
+STEPS = {"tf.function": traced_step, "Session.run": session_step}
+
+
+def new_batch_sizes(make_step: Callable[[Layers], Step], widths: list[int]) -> Result:
+    """The mean over 60 sizes, in the best of four rounds. Each has a new model and new sizes."""
+    layers = [[noise(*shape) / 8, noise(shape[1]) / 8] for shape in pairwise(widths)]
+    rounds = []
+    for first in range(10, 14):
+        step = make_step(layers)
+        loss = float(step(noise(2, widths[0])))  # tracing is not timed
+        batches = [noise(rows, widths[0]) for rows in range(first, 250, 4)]
+        rounds.append(np.mean([seconds_once(partial(step, x)) for x in batches]))
+    return Result(float(min(rounds)), [[loss]])
+
+
+def summary(layers: ModuleType, kind: str, units: int, x: Tensor) -> Tensor:
+    if kind == "LSTM":
+        return layers.LSTM(units)(x)
+    if kind == "Conv1D":
+        return layers.GlobalMaxPooling1D()(layers.Conv1D(units, 5, activation="relu")(x))
+    return layers.GlobalAveragePooling1D()(x + layers.MultiHeadAttention(2, units // 2)(x, x))
+
+
+def many_lengths(library: str, kind: str, units: int, count: int) -> Result:
+    """A batch of `fit`, in the second epoch."""
+    keras, rng = libraries.load_keras(library), np.random.default_rng(0)
+    words = keras.Input([None], dtype="int32")
+    x = summary(keras.layers, kind, units, keras.layers.Embedding(1000, 32)(words))
+    model = keras.Model(words, keras.layers.Dense(1)(x))
     model.compile("adam", "mse")
-    lengths = rng.permutation(np.arange(5, 305))
+    lengths = rng.permutation(np.arange(5, 305, 300 // count))
     batches = [(rng.integers(1000, size=(16, n), dtype=np.int32), noise(16, 1)) for n in lengths]
-    specs = tf.TensorSpec([16, None], tf.int32), tf.TensorSpec([16, 1])
-    dataset = tf.data.Dataset.from_generator(lambda: batches, output_signature=specs).repeat()
-    epoch = partial(model.fit, dataset, steps_per_epoch=len(batches), shuffle=False, verbose=0)
+    options = {"steps_per_epoch": count, "shuffle": False, "verbose": 0}
+    epoch = partial(model.fit, (batch for batch in cycle(batches)), **options)
     epoch()
-    return Result(seconds_once(epoch) / len(batches))
+    return Result(seconds_once(epoch) / count)
 
 
 def trials(library: str, settings: Settings) -> Iterator[Trial]:
@@ -134,17 +192,17 @@ def trials(library: str, settings: Settings) -> Iterator[Trial]:
     for name, formula, shapes in formulas(draw):
         case = f"{name}: {' and '.join('x'.join(map(str, shape)) for shape in shapes)}"
         yield Trial(case, "", partial(compute, library, formula, shapes, settings))
-    if library not in ("minitf", "TensorFlow"):
-        return
-    tf = libraries.load(library)
     old, new, width, units = draw(32, 200), draw(32, 128), draw(32, 128), draw(16, 64)
-    for case, run, sizes in [
-        (
-            f"picture map: 32 resized, cropped and flipped, {old} to {new}",
-            picture_batch,
-            [old, new],
-        ),
-        (f"new shape: a step of 6 dense layers of {width}", step_on_a_new_shape, [width]),
-        (f"300 lengths: fit of an LSTM of {units}, second epoch", step_over_many_lengths, [units]),
-    ]:
-        yield Trial(case, "", partial(run, tf, *sizes, settings))
+    if library in ("minitf", "TensorFlow"):
+        case = f"picture map: 32 resized, cropped and flipped, {old} to {new}"
+        yield Trial(case, "", partial(picture_batch, libraries.load(library), old, new, settings))
+    # JAX compiles for each size, which takes a hundred times as long as any of these.
+    modes = {"PyTorch": {"eager": torch_step}, "JAX": {}}.get(library, STEPS)
+    for widths in [width] * 6 + [10], [*sorted(draw(32, 256) for _ in range(6))[::-1], 10]:
+        case = f"new batch size: a step of 6 dense layers, {'-'.join(map(str, widths))}"
+        for mode, make_step in modes.items():
+            yield Trial(case, mode, partial(new_batch_sizes, partial(make_step, library), widths))
+    count = 20 if settings.quick else 300
+    for kind in "LSTM", "Conv1D", "attention":
+        case = f"{count} lengths: fit, second epoch, {kind} of {units}"
+        yield Trial(case, "Keras", partial(many_lengths, library, kind, units, count))

@@ -22,6 +22,7 @@ from .plan_cache import Plans
 from .segment import Segment, count_uses
 
 MAX_WAITING = 100  # nodes in one waiting program, which bounds how deep they can nest
+MANY_PLANS = 32  # of one program. Any more are compressed, if room is short.
 NODE_BYTES = 2048  # about what a node keeps alive
 
 Operand = Any  # a variable, a tensor, or a canonical array
@@ -96,11 +97,12 @@ class Program:
         parts = list(split(subgraph, memo))
         if not (self.plans or all(x.spec.known for x in self.inputs)):
             self._memo = memo
+        compressed = len(self.plans) >= MANY_PLANS and Plans.is_crowded()
         plan: Plan | Segment
         if parts and isinstance(parts[0], Segment) and parts[0].outputs is subgraph.outputs:
-            plan = parts[0].compile()
+            plan = parts[0].compile(compressed)
         else:
-            plan = Plan(subgraph, parts)
+            plan = Plan(subgraph, parts, compressed)
         self.plans.remember(specs, plan, NODE_BYTES + plan.nbytes + _folded_bytes(subgraph))
         return plan
 
@@ -193,7 +195,9 @@ def operands_of(part: Segment | Node | Program) -> Sequence[Value]:
 class Plan:
     """Parts that run in order, and pass arrays to each other through numbered registers."""
 
-    def __init__(self, subgraph: Subgraph, parts: Sequence[Segment | Node | Program]) -> None:
+    def __init__(
+        self, subgraph: Subgraph, parts: Sequence[Segment | Node | Program], compressed: bool
+    ) -> None:
         numbers = {id(value): number for number, value in enumerate(subgraph.inputs)}
         self.constants: list[np.ndarray | None] = []  # the registers after the inputs
 
@@ -218,7 +222,7 @@ class Plan:
             if isinstance(part, Node):
                 run = python_step(part)
             else:
-                run = part.compile().run if isinstance(part, Segment) else part
+                run = part.compile(compressed).run if isinstance(part, Segment) else part
             self.steps.append((run, sources, targets, {*sources, *targets} - needed))
             needed.update(sources)
             self.nbytes += getattr(part, "nbytes", NODE_BYTES)

@@ -41,6 +41,10 @@ class Plans(dict[Hashable, Any]):
         Plans.made += 1
 
     @staticmethod
+    def is_crowded() -> bool:
+        return Plans.total_bytes > MAX_PLAN_BYTES // 8
+
+    @staticmethod
     def _trim(limit: int) -> None:
         ledger = Plans._ledger
         with contextlib.suppress(IndexError, ValueError):  # another thread may be trimming too

@@ -10,7 +10,7 @@ import numpy as np
 from ..base.errors import InternalError, ResourceExhaustedError
 from ..kernels.lists import WANTED
 from ..kernels.runtime import entry, recycled
-from ..kernels.runtime.calls import Buffer, Storage
+from ..kernels.runtime.calls import Buffer, Call, Storage
 from ..kernels.runtime.entry import NOT_PAUSED, PAUSED_AFTER, RESUME_AT, Entry
 from ..kernels.runtime.table import Place
 from . import lists
@@ -73,6 +73,7 @@ class Driver:
     def __init__(
         self,
         enter: Entry,
+        jumps: Mapping[int, Call],
         arguments: Arguments,
         results: Sequence[Spec],
         buffers: Sequence[Buffer],
@@ -86,7 +87,7 @@ class Driver:
         self._own = buffers[self._count :]
         self._places = places
         self._working_bytes = working_bytes
-        self._jumps = enter.__self__.jumps  # type: ignore[attr-defined]
+        self._jumps = jumps
         self._lists = {n: x for n, x in enumerate(arguments.specs) if isinstance(x, ListSpec)}
         # The room that each growing list has needed so far, so that the next run starts with it.
         self._capacities = {n: 0 for n, x in enumerate(buffers) if x.storage.grows}

@@ -8,18 +8,23 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
 from ..kernels.lists import assign
 from ..kernels.runtime import entry, interpreter, threads
 from ..kernels.runtime.calls import Buffer, Call, Storage, constant, temporary
+from ..kernels.runtime.compressed import Compressed
 from ..kernels.runtime.table import Place, Step
 from . import fusion, memory, settings
 from .ir import ControlOp, ListSpec, Memo, Node, Subgraph, Value
 from .lists import new_buffer
 from .lowerings import lower, lower_once
 from .running import PROGRESS_BYTES, Arguments, Driver, run_surely
+
+# About what a compiled segment keeps alive beside its table: in all, and for each of these.
+SEGMENT_BYTES, STORAGE_BYTES, JUMP_BYTES = 3072, 128, 3072
 
 _spec_of, _size_of, _is_native = map(operator.attrgetter, ("spec", "size", "is_native"))
 
@@ -32,7 +37,7 @@ class Segment:
     """Nodes are added one by one. Once compiled it has `enter`, which returns None unless the
     operands fit as they are, and `run`, which is the sure way."""
 
-    enter: entry.Entry
+    enter: Any
     run: Callable[..., Sequence[np.ndarray]]
     nbytes: int
 
@@ -56,6 +61,7 @@ class Segment:
         self.readers: Counter[Storage] = Counter()
         self.steady: set[Storage] = set()  # what the loop that is being lowered never changes
         self.state: set[Storage] = set()  # what loops pass from turn to turn
+        self._borrowed: set[Storage] = set()  # the graph's own constants
         self.depth = 0  # of branches and loops
         self.loops = 0
         for value in inputs:
@@ -64,7 +70,7 @@ class Segment:
     def buffer(self, value: Value) -> Buffer:
         buffer = self.buffers.get(id(value))
         if buffer is None and value.is_constant:
-            return constant(value.array)
+            self._borrowed.add((buffer := constant(value.array)).storage)
         return buffer or self._add_input(value)
 
     def _add_input(self, value: Value) -> Buffer:
@@ -221,7 +227,7 @@ class Segment:
                 start = end + 1
         return steps + fusion.fuse(self.calls[start:], self.variables)
 
-    def compile(self) -> Segment:
+    def compile(self, compressed: bool = False) -> Segment:
         """Make the table, and let go of all that went into it."""
         steps = self.steps()
         buffers = [self.buffers[id(value)] for value in self.inputs]
@@ -249,10 +255,13 @@ class Segment:
             places[storage] = base, start + offset, 0
         for storage, offset in in_scratch.items():
             places[storage] = 0, memory.SCRATCH + offset, threads.SCRATCH_BYTES
+        nbytes = SEGMENT_BYTES + STORAGE_BYTES * len(places if pauses else buffers)
         for storage in used:
             if storage.array is not None:
                 places[storage] = 0, interpreter.data_of(storage.array), 0
+                nbytes += 0 if storage in self._borrowed else STORAGE_BYTES + storage.nbytes
 
+        table: Any
         if pauses:
             buffers += *self.results, *growing
             # Of a block whose size may change, and of the working memory, it is shown the start.
@@ -260,16 +269,18 @@ class Segment:
             shown.append(temporary(np.int64, [2]))
             uses = uses + [entry.READ] * (len(shown) - len(uses))
             table = entry.make_entry(list(zip(shown, uses)), (), steps, places, pauses=True)
-            specs = [value.spec for value in self.outputs]
-            driver = Driver(table, arguments, specs, buffers, places, start + arena_bytes)
-            self.enter, self.run = driver.enter, driver.run
         else:
             working_bytes = 0 if is_shared else arena_bytes
-            table = entry.make_entry(
-                list(zip(buffers, uses)), self.results, steps, places, working_bytes
-            )
-            self.enter, self.run = table, functools.partial(run_surely, table, arguments)
-        nbytes = 4096 + 2 * table.__self__.nbytes  # type: ignore[attr-defined]
+            given = list(zip(buffers, uses))
+            table = entry.make_entry(given, self.results, steps, places, working_bytes)
+        words = table.__self__
+        self.enter = Compressed(table) if compressed else table
+        nbytes += (self.enter if compressed else words).nbytes + JUMP_BYTES * len(words.jumps)
+        self.run = functools.partial(run_surely, self.enter, arguments)
+        if pauses:
+            specs, size = list(map(_spec_of, self.outputs)), start + arena_bytes
+            driver = Driver(self.enter, words.jumps, arguments, specs, buffers, places, size)
+            self.enter, self.run = driver.enter, driver.run
         self.__dict__ = {"enter": self.enter, "run": self.run, "nbytes": nbytes}
         return self
 

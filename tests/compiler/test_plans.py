@@ -215,6 +215,45 @@ def test_a_cycle_over_more_shapes_than_are_kept_still_finds_most_of_them(monkeyp
     assert plan_cache.Plans.made - before < 50
 
 
+def _counted_steps(x, weights):
+    """With a loop that pauses, and a Python step between two segments."""
+    x = tf.while_loop(lambda x: tf.reduce_max(x) > 0.5, lambda x: [x / 2], [x])[0]
+    return _layers(tf.cast(tf.cast(x, tf.float16), tf.float32), weights)
+
+
+@pytest.mark.parametrize("body", [_layers, _counted_steps])
+def test_compressed_plans_hold_more_shapes_and_give_the_same_bits(body, monkeypatch):
+    def two_epochs():
+        plan_cache.forget_plans()
+        weights = _training_step()[1]
+        step = tf.function(lambda x: body(x, weights), [tf.TensorSpec([None, 8])])
+        for _ in range(2):
+            before = plan_cache.Plans.made
+            held = [(step(tf.ones([n, 8])), weights[0].read_value()) for n in range(1, 30)]
+        assert plan_cache.Plans.made == before
+        return plan_cache.Plans.total_bytes, np.array([x for _, x in held]).tobytes()
+
+    plain_bytes, plain_bits = two_epochs()
+    monkeypatch.setattr(plan, "MANY_PLANS", 0)
+    monkeypatch.setattr(plan_cache.Plans, "is_crowded", lambda: True)
+    fewer_bytes, bits = two_epochs()
+    assert bits == plain_bits and fewer_bytes < 0.8 * plain_bytes
+
+
+@pytest.mark.parametrize("rows", [1, 8, 37, 256])
+def test_a_step_gives_the_same_bits_whichever_shapes_came_before(rows):
+    def after(sizes):
+        step, weights = _training_step()
+        start = [w.numpy() for w in weights]
+        for size in (*sizes, rows):
+            for w, values in zip(weights, start):
+                w.assign(values)
+            step(tf.reshape(tf.sin(tf.range(size * 8.0)), [size, 8]))
+        return [w.numpy().tobytes() for w in weights]
+
+    assert after([]) == after([8, 3]) == after([600, 1, 40])
+
+
 def test_plans_that_outgrow_the_arena_share_one_block_until_they_rest(monkeypatch):
     monkeypatch.setattr(memory, "ARENA_BYTES", 0)
     monkeypatch.setattr(working, "_keeper", threading.Thread())

@@ -183,7 +183,7 @@ class _Table(np.ndarray):
 
 
 @functools.cache
-def _function_maker() -> Callable[[_Table], Entry]:
+def _function_maker() -> Callable[[np.ndarray], Entry]:
     name = threads.permanent(64)
     ctypes.memmove(name, b"plan\0", 5)
     definition = name + 8  # a PyMethodDef, which must outlast every function made from it
@@ -194,6 +194,10 @@ def _function_maker() -> Callable[[_Table], Entry]:
     )
     make = prototype(("PyCFunction_NewEx", ctypes.pythonapi))
     return lambda words: make(definition, words, None)
+
+
+def function_of(words: np.ndarray) -> Entry:
+    return _function_maker()(words)
 
 
 def make_entry(
@@ -228,5 +232,5 @@ def make_entry(
     struct.pack_into(f"{len(words)}q", encoded.data, 0, *words)  # NumPy takes 4 times as long
     encoded.jumps = jumps
     errors = [call.error for step in steps for call in step.calls if call.error]
-    encoded.owned = requests, complaint, errors, [storage.array for storage in places]
-    return _function_maker()(encoded)
+    encoded.owned = requests, complaint, errors, [x.array for x in places if x.array is not None]
+    return function_of(encoded)
