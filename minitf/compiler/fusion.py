@@ -43,7 +43,7 @@ class _Group:
         return 0 if call.cost * call.grain < NEGLIGIBLE * self.cost else grain(call)
 
     def admits(self, call: Call) -> bool:
-        if not self.calls or call.error or self.calls[0].error:
+        if not self.calls or call.error:
             return False
         ours, its = self.items, call.items
         if ours != its and math.gcd(ours, its) < min(max(ours, its), ENOUGH_ITEMS):

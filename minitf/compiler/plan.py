@@ -129,7 +129,8 @@ def split(subgraph: Subgraph, memo: Memo | None = None) -> Iterator[Segment | No
     uses = count_uses(subgraph) if is_counted else None
 
     # Most graphs are one segment, which takes all the inputs and can be entered directly.
-    known = all(x.spec.known and x.spec.dtype is not VARIANT.dtype for x in subgraph.inputs)
+    specs = {x.spec for x in subgraph.inputs}
+    known = all(spec.known and spec.dtype is not VARIANT.dtype for spec in specs)
     if known and all(x.spec.is_native and type(x.spec) is Spec for x in subgraph.outputs):
         segment = Segment(subgraph.inputs, uses, memo)
         if all(op.may_be_native for op in ops) and all(map(segment.add, nodes)):

@@ -98,7 +98,13 @@ def elementwise(
 ) -> list[Call]:
     """outputs = formula(*inputs). `cost` is the formula's, with an addition as 1."""
     shape = outputs[0].shape
-    sizes, strides = merge_axes(shape, [broadcast_strides(x, shape) for x in inputs])
+    shapes = [x.shape for x in inputs]
+    whole_inputs = shapes.count(shape)
+    if shape and whole_inputs + shapes.count(()) == len(shapes) and (size := math.prod(shape)) > 1:
+        sizes, strides = [size], [[1 if each else 0] for each in shapes]  # the usual case
+    else:
+        sizes, strides = merge_axes(shape, [broadcast_strides(x, shape) for x in inputs])
+        whole_inputs = [x.size for x in inputs].count(outputs[0].size)
     if len(sizes) > LOOPS:  # so rare that it may as well broadcast in memory first
         whole = [temporary(x.dtype, shape) for x in inputs]
         calls = [
@@ -121,15 +127,15 @@ def elementwise(
         items, rows, columns = sizes
         loops = [(per_item, per_row, per_column) for per_item, per_row, per_column in strides]
     arguments = (
-        tuple(out.write(rows * max(columns, 1)) for out in outputs),
-        tuple(x.read(steps[0]) for x, steps in zip(inputs, loops)),
+        tuple([out.write(rows * (columns or 1)) for out in outputs]),
+        tuple([x.read(steps[0]) for x, steps in zip(inputs, loops)]),
         tuple(loops),
         rows,
         columns,
     )
-    lanes = max(lanes_of(x.dtype) for x in (*outputs, *inputs))
+    lanes = max([lanes_of(x.dtype) for x in (*outputs, *inputs)])
     vectors = items * rows * -(-columns // lanes) if columns else items / lanes
-    streams = len(outputs) + sum(x.size == outputs[0].size for x in inputs)
+    streams = len(outputs) + whole_inputs
     return [Call((_map, formula, lanes), items, arguments, vectors * 0.4 * (streams + cost))]
 
 
