@@ -147,8 +147,8 @@ def _transformed(matrices: Sequence[np.ndarray], grid: Grid) -> Grid:
 
 def _mover(matrices: Sequence[np.ndarray], noise: float = 0) -> Callable[..., Number]:
     """A function that transforms a grid of vectors from one place to another, `count` values of
-    each, and says whether all was finite. `within` may hold a bit for each row and for each column
-    that is to be read, and zeros to read for the other rows.
+    each, and says whether all was finite. With `within` it needs no padding: that has a bit for
+    each row and for each column that is to be read, and zeros to read for the other rows.
     A result becomes zero if it is below the share `noise` of the terms that cancelled in it."""
     rows, columns = (range(matrix.shape[1]) for matrix in matrices)
 
@@ -354,7 +354,7 @@ def _corners(pixels: Walk, tiling: np.ndarray) -> Operand:
 
 
 def _within(firsts: np.ndarray, ends: np.ndarray, room: int) -> tuple[Operand, ...]:
-    """For `_mover`, from each tile's first row and column, and the ends of them."""
+    """What a `_mover` may read of each tile: the rows and columns from `firsts` up to `ends`."""
     bits = (1 << ends.clip(0, MAX_SIDE)) - (1 << firsts.clip(0, MAX_SIDE))
     return *(constant(axis).read() for axis in bits), constant(np.zeros(room, np.float32)).read()
 
@@ -450,7 +450,7 @@ def filter_gradient(
     spoilt, (tiling, shared) = temporary(np.uint8, [groups]), _tiling(images, pixels, tile)
     tiles = tiling.shape[1]
     most = -(-tiles // -(-tiles // max(WORKING_BYTES // 2 // (4 * (v_tile + u_tile)), 16)))
-    lead = most + 2 * pixels.inner_size // tile[1][0]
+    lead = most + 2 * pixels.inner_size // tile[1][0]  # how many tiles ahead memory is fetched
     steps = images * pixels[0], images * down[0]
     arguments = (
         (partial.write(partial.strides[0]), patches.corner.read(steps[1]), gradient.read(steps[0])),
