@@ -81,7 +81,7 @@ def _sum(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return np.add(first, second, out=np.empty_like(first))
 
 
-def spec_of(box: np.ndarray) -> Spec:
+def spec_of_variant(box: np.ndarray) -> Spec:
     """What planning may know of a variant. A list's length is left out, as it changes so often."""
     items = box.item() if box.shape == () else None
     return ListSpec(None, items.row) if isinstance(items, TensorList) else VARIANT

@@ -65,12 +65,12 @@ class Program:
         return plan.run(*operands)
 
     def specs_of(self, operands: Sequence[Operand]) -> tuple[Spec, ...]:
-        return tuple(map(self._spec_of, self.inputs, operands))
+        return tuple(map(self._spec_to_plan_for, self.inputs, operands))
 
-    def _spec_of(self, value: Value, operand: Operand) -> Spec:
+    def _spec_to_plan_for(self, value: Value, operand: Operand) -> Spec:
         if not value.is_variable:
             spec = actual_spec(value, operand)
-            return lists.spec_of(array_of(operand)) if spec is VARIANT else spec
+            return lists.spec_of_variant(array_of(operand)) if spec is VARIANT else spec
         if operand.array is None and id(value) in self._used_in_branches:
             # A branch may test for this. Without its shape, only the branch that runs needs it.
             return Spec(value.spec.dtype, None)

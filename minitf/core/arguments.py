@@ -13,7 +13,7 @@ import numpy as np
 
 from ..base import nest
 from ..base.shapes import TensorSpec
-from ..compiler.ir import Spec
+from ..compiler.ir import Spec, either
 from .convert import as_tensor, is_tensor
 from .tensor import Reference, Tensor
 
@@ -35,7 +35,7 @@ def is_data(leaf: object) -> bool:
     return isinstance(leaf, np.ndarray | np.generic | TensorSpec) or hasattr(leaf, "to_numpy")
 
 
-def with_tensors(argument: Any) -> Any:
+def arrays_as_tensors(argument: Any) -> Any:
     """An argument with its arrays as tensors. One that has none stays the caller's own object."""
     if type(argument) in _PLAIN:
         return argument
@@ -55,6 +55,13 @@ def data_in(argument: Any) -> list[Any]:
 
 def spec_of(data: Tensor | TensorSpec) -> Spec:
     return data.spec if isinstance(data, Tensor) else Spec(data.dtype, data.shape.sizes)
+
+
+def covering(first: Specs, second: Specs) -> Specs | None:
+    """The narrowest specs that both fit, if their dtypes agree."""
+    if any(a.dtype is not b.dtype for a, b in zip(first, second)):
+        return None
+    return tuple(map(either, first, second))
 
 
 def with_data(arguments: Arguments, data: Iterable[Any]) -> Arguments:

@@ -14,12 +14,12 @@ from .apply import MISTAKES
 from .arguments import (
     Arguments,
     Specs,
+    arrays_as_tensors,
     data_in,
     is_data,
     kinds_of,
     spec_of,
     with_data,
-    with_tensors,
 )
 from .context import context, without_our_frames
 from .tensor import Tensor
@@ -68,7 +68,7 @@ class Function:
         bound = self._signature.bind(*args, **kwargs)
         if len(bound.arguments) < len(self._signature.parameters):
             bound.apply_defaults()
-        return {name: with_tensors(x) for name, x in bound.arguments.items()}
+        return {name: arrays_as_tensors(x) for name, x in bound.arguments.items()}
 
     def _call_with(self, body: Callable[..., Any], arguments: Arguments) -> Any:
         bound = inspect.BoundArguments(self._signature, arguments)

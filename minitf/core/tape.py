@@ -62,7 +62,7 @@ class GradientTape:
 
     def watch(self, tensor: Any) -> None:
         """Record what is computed from this tensor, or nest of tensors, too."""
-        for x in tensors_in(tensor):
+        for x in watchable_in(tensor):
             self._watched[id(x)] = x
             self._tracked.add(id(x))
 
@@ -112,7 +112,7 @@ class GradientTape:
             pairs = zip(given, targets, strict=True)
             seeds = [None if seed is None else as_tensor(seed, x.dtype) for seed, x in pairs]
         is_flat = type(sources) is list and all(map(TensorLike.__instancecheck__, sources))
-        flat = sources if is_flat else tensors_in(sources)
+        flat = sources if is_flat else watchable_in(sources)
         gradients = or_zeros(self.walk(targets, flat, seeds), flat, unconnected_gradients)
         if gradients and gradients[0] is None:
             context.disconnection = id(flat[0]), self._why_disconnected(targets, flat[0])
@@ -209,7 +209,7 @@ def _drop_abandoned_tapes() -> None:
     context.tapes = tuple(filter(None, map(operator.call, references)))
 
 
-def tensors_in(structure: Any) -> list[TensorLike]:
+def watchable_in(structure: Any) -> list[TensorLike]:
     flat = nest.flatten(structure, expand_composites=True)
     for x in flat:
         if not isinstance(x, TensorLike):

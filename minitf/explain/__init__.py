@@ -12,7 +12,7 @@ from ..compiler.ir import Subgraph
 from ..compiler.plan import Program
 from ..core.function import Function
 from ..core.session import Session
-from ..core.tape import GradientTape, tensors_in
+from ..core.tape import GradientTape, watchable_in
 from ..core.taped_call import CALL
 from ..core.tensor import Tensor
 from ..core.trace import Trace, replay
@@ -112,8 +112,8 @@ def _of_tape(tape: GradientTape, target: Any = None, sources: Any = None) -> Exp
     nodes = [node for node in tape.nodes if node.outputs]
     if not nodes:
         raise ValueError("This tape is empty: explain it before gradient(), or make it persistent")
-    targets = nodes[-1].outputs if target is None else tensors_in(target)
-    sources = tensors_in(tape.watched_variables() if sources is None else sources)
+    targets = nodes[-1].outputs if target is None else watchable_in(target)
+    sources = watchable_in(tape.watched_variables() if sources is None else sources)
     made = {id(x) for node in nodes for x in node.outputs}
     used = [*(x for node in nodes for x in node.inputs if x.spec.shape), *sources]
     data = list({id(x): x for x in used if not x.is_variable and id(x) not in made}.values())

@@ -4,7 +4,7 @@ from typing import Any
 
 from ..core.autodiff import or_zeros
 from ..core.convert import as_tensor, static
-from ..core.tape import GradientTape, nested_as, tensors_in
+from ..core.tape import GradientTape, nested_as, watchable_in
 from ..core.tensor import Tensor
 from . import creation
 from .joining import concat, stack
@@ -24,7 +24,7 @@ def jacobian(
     experimental_use_pfor: bool = True,
 ) -> Any:
     """The gradient of each value of the target: a shape of `target.shape + source.shape`."""
-    blocks = _jacobians(tape, target, tensors_in(sources), 0, unconnected_gradients)
+    blocks = _jacobians(tape, target, watchable_in(sources), 0, unconnected_gradients)
     return nested_as(sources, blocks)
 
 

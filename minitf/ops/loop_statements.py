@@ -151,7 +151,7 @@ class _Loop:
 
         def enter(values: Sequence[Any]) -> None:
             state.restore(saved)
-            state.set([x.with_tensors(tensors) for x, tensors in zip(carried, values)])
+            state.set([x.holding(tensors) for x, tensors in zip(carried, values)])
 
         def more(count: Tensor, goes_on: Tensor, *values: Any) -> Any:
             if length is None:
@@ -239,7 +239,7 @@ class _Carried:
             for x, shape in pairs
         ]
 
-    def with_tensors(self, tensors: Sequence[Any]) -> Any:
+    def holding(self, tensors: Sequence[Any]) -> Any:
         leaves = dict(enumerate(nest.flatten(self.start))) | dict(zip(self._places, tensors))
         return nest.pack_sequence_as(self.start, list(leaves.values()))
 

@@ -11,9 +11,8 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from ..base import nest, shapes
-from ..compiler.ir import Spec
 from ..core import function as core
-from ..core.arguments import Arguments, Specs, data_in, spec_of
+from ..core.arguments import Arguments, Specs, covering, data_in, spec_of
 from ..core.context import user_source
 from ..core.trace import Trace
 from ..ops.autograph import converted
@@ -77,7 +76,7 @@ class Function(core.Function):
             return specs
         is_call = all(spec.known for spec in specs) and not any(map(_is_spec, data))
         earlier = self._general.get(kinds, []) if is_call else []
-        widened = [_covering(other, specs) for other in earlier]
+        widened = [covering(other, specs) for other in earlier]
         fitting = [other for other, wider in zip(earlier, widened) if wider == other]
         if fitting:
             return fitting[0]
@@ -167,14 +166,6 @@ def _as_traced(leaf: Any) -> Any:
 
 def _is_spec(data: object) -> bool:
     return isinstance(data, shapes.TensorSpec)
-
-
-def _covering(first: Specs, second: Specs) -> Specs | None:
-    """The narrowest specs that both fit, if their dtypes agree."""
-    pairs = list(zip(first, second))
-    if any(a.dtype is not b.dtype for a, b in pairs):
-        return None
-    return tuple(Spec(a.dtype, shapes.common(a.shape, b.shape)) for a, b in pairs)
 
 
 def _summary(argument: Any) -> str:

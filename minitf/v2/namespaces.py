@@ -3,7 +3,7 @@
 import ast
 import functools
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import resolve_name
@@ -17,14 +17,14 @@ _PACKAGE = Path(__file__).parents[1]
 
 
 def loader(
-    names: dict[str, Any], namespace: str, lazy: Mapping[str, str] | None = None
+    names: dict[str, Any], namespace: str
 ) -> tuple[Callable[[str], Any], Callable[[], list[str]]]:
     """The `__getattr__` and `__dir__` of the module that is `tf.<namespace>` and has these `names`.
 
     Its further names are those that it imports under `if TYPE_CHECKING:`, where editors find them
-    too. Or `lazy` gives the place of each in minitf: a module, or "module:name".
+    too.
     """
-    places = functools.cache(lambda: lazy or _imports_for_editors(names))
+    places = functools.cache(lambda: _imports_for_editors(names))
 
     def load(name: str) -> Any:
         if name.startswith("_") or name not in places():

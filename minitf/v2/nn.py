@@ -1,6 +1,8 @@
 """`tf.nn`: the parts of neural networks."""
 # ruff: noqa: F401
 
+import typing as _typing
+
 from ..ops.arithmetic import sigmoid, tanh
 from ..ops.array.sorting import in_top_k, top_k
 from ..ops.math.statistics import moments, weighted_moments, zero_fraction
@@ -55,8 +57,7 @@ from ..ops.nn.softmax import (
 from ..ops.random.seeded import dropout
 from . import namespaces as _namespaces
 
-_LAZY = {
-    name: f"ops.sparse.arithmetic:{name}"
-    for name in ("embedding_lookup_sparse", "safe_embedding_lookup_sparse")
-}
-__getattr__, __dir__ = _namespaces.loader(globals(), "nn", _LAZY)
+if _typing.TYPE_CHECKING:
+    from ..ops.sparse.arithmetic import embedding_lookup_sparse, safe_embedding_lookup_sparse
+
+__getattr__, __dir__ = _namespaces.loader(globals(), "nn")

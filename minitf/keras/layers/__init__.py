@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401
 import sys
+import typing as _typing
 from types import SimpleNamespace
 
 from ...v2.namespaces import loader
@@ -106,6 +107,9 @@ from .reshaping import (
 )
 from .text import TextVectorization
 
+if _typing.TYPE_CHECKING:
+    from ..export import TFSMLayer
+
 Convolution1D, Convolution2D, Convolution2DTranspose = Conv1D, Conv2D, Conv2DTranspose
 MaxPool1D, MaxPool2D, MaxPool3D = MaxPooling1D, MaxPooling2D, MaxPooling3D
 AvgPool1D, AvgPool2D, AvgPool3D = AveragePooling1D, AveragePooling2D, AveragePooling3D
@@ -121,4 +125,4 @@ _OLD_MODULES = """advanced_activations convolutional core embeddings merge noise
     pooling recurrent wrappers"""
 globals().update(dict.fromkeys(_OLD_MODULES.split(), sys.modules[__name__]))
 experimental = SimpleNamespace(preprocessing=sys.modules[__name__])
-__getattr__, __dir__ = loader(globals(), "keras.layers", {"TFSMLayer": "keras.export:TFSMLayer"})
+__getattr__, __dir__ = loader(globals(), "keras.layers")

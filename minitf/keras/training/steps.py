@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from ...base import dtypes, nest, shapes
+from ...base import dtypes, nest
 from ...compiler.ir import Spec
+from ...core.arguments import covering
 from ...core.convert import as_tensor
 from ...core.function import Function
 from ...core.tensor import Tensor, TensorLike
@@ -30,15 +31,8 @@ MAX_EXACT_TRACES = 8  # of one step. Past that, the sizes that keep changing are
 tracing = threading.RLock()
 
 
-def spec_of(leaf: Any) -> Spec:
+def _spec_of_leaf(leaf: Any) -> Spec:
     return leaf.spec if isinstance(leaf, Tensor) else Spec(dtypes.as_dtype(leaf.dtype), leaf.shape)
-
-
-def _covering(first: Spec, second: Spec) -> Spec:
-    """The second, with unknown sizes where it differs from a first of its dtype and rank."""
-    if first.dtype is not second.dtype or len(first.shape) != len(second.shape):
-        return second
-    return Spec(first.dtype, shapes.common(first.shape, second.shape))
 
 
 def _as_numpy(results: Any) -> Any:
@@ -95,10 +89,13 @@ class Step:
         return self._body(self._layout.nested(tensors))
 
     def _trace_for(self, batch: Batch) -> Trace:
-        specs = tuple(map(spec_of, batch))
+        specs = tuple(map(_spec_of_leaf, batch))
         if (trace := self._traces.get(specs)) is not None:
             return trace
-        self._seen = loose = tuple(map(_covering, self._seen or specs, specs))
+        loose = covering(self._seen or specs, specs)
+        if loose is None or any(spec.shape is None for spec in loose):  # layers need their ranks
+            loose = specs
+        self._seen = loose
         if len(self._traces) >= MAX_EXACT_TRACES and not self._needs_sizes:
             try:
                 return self._traces.get(loose) or self._trace(loose, batch)

@@ -10,7 +10,15 @@ from typing import Any, NamedTuple
 from ...base import shapes
 from ...base.help import documented
 from ...base.shapes import TensorSpec
-from ...core.arguments import Arguments, Specs, data_in, kinds_of, spec_of, with_data, with_tensors
+from ...core.arguments import (
+    Arguments,
+    Specs,
+    arrays_as_tensors,
+    data_in,
+    kinds_of,
+    spec_of,
+    with_data,
+)
 from ...core.tensor import Tensor
 from ...core.trace import Trace
 from ...ops.size_arithmetic import ensure_shape
@@ -65,7 +73,7 @@ class LoadedFunction(Function):
 
     def _choose(self, arguments: Arguments) -> tuple[SavedTrace, Arguments]:
         """The trace that fits with the least conversion and the most known sizes."""
-        as_given = {name: with_tensors(x) for name, x in arguments.items()}
+        as_given = {name: arrays_as_tensors(x) for name, x in arguments.items()}
         kinds, specs = kinds_of(as_given), tuple(map(spec_of, _data_of(as_given)))
 
         def distance(saved: SavedTrace) -> tuple[Any, ...]:

@@ -8,11 +8,26 @@ restoration  matching saved objects with live ones, now and as they are made
 checkpoint   Checkpoint and CheckpointManager
 """
 
+import typing as _typing
+
 from ..namespaces import loader
 from ..optimizers.averages import ExponentialMovingAverage
 from .checkpoint import Checkpoint, CheckpointManager
 from .folder import get_checkpoint_state, latest_checkpoint
 from .values import list_variables, load_checkpoint, load_variable
+
+if _typing.TYPE_CHECKING:
+    from ...ops.text.protos import (  # noqa: F401
+        BytesList,
+        Example,
+        Feature,
+        FeatureList,
+        FeatureLists,
+        Features,
+        FloatList,
+        Int64List,
+        SequenceExample,
+    )
 
 __all__ = [
     "Checkpoint",
@@ -24,9 +39,4 @@ __all__ = [
     "load_checkpoint",
     "load_variable",
 ]
-_MESSAGES = "BytesList Example Feature FeatureList FeatureLists Features FloatList Int64List"
-__getattr__, __dir__ = loader(
-    globals(),
-    "train",
-    {name: f"ops.text.protos:{name}" for name in [*_MESSAGES.split(), "SequenceExample"]},
-)
+__getattr__, __dir__ = loader(globals(), "train")
