@@ -30,7 +30,7 @@ class ElementFunction:
             if result is None:
                 raise TypeError(f"{function!r} returned None, where a dataset needs a value")
             result = structure.normalised(tuple(result) if isinstance(result, list) else result)
-            self.result_spec = structure.spec_of(result)
+            self.result_spec = structure.element_spec_of(result)
             return structure.flat_tensors(result)
 
         self._trace = Trace(body, structure.flat_specs(arguments))

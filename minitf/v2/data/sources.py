@@ -31,7 +31,7 @@ class Sources(Recipe):
         """A dataset of one element: the tensors as they are."""
         value = structure.normalised(tensors)
         flat = structure.flat_tensors(value)
-        spec = structure.spec_of(value)
+        spec = structure.element_spec_of(value)
 
         def start(run: Run) -> Chunks:
             yield single(structure.boxer(spec)(list(map(run.value, flat))))
@@ -51,7 +51,7 @@ class Sources(Recipe):
             return cls._of_datasets(tensors)
         value = structure.normalised(tensors)
         flat = structure.flat_tensors(value)
-        whole = structure.spec_of(value)
+        whole = structure.element_spec_of(value)
         spec = structure.with_shapes(lambda shape: shape[1:], whole)
         known = [leaf.shape.sizes for leaf in nest.flatten(whole)]
         if not flat or () in known:
@@ -79,7 +79,7 @@ class Sources(Recipe):
         def start(run: Run) -> Chunks:
             return (single([run.value(handle)]) for handle in handles)
 
-        spec = functools.reduce(structure.widened, structure.spec_of(datasets))
+        spec = functools.reduce(structure.widened, structure.element_spec_of(datasets))
         return cls._made("TensorSlice", start, spec, len(datasets), handles)
 
     @classmethod

@@ -35,7 +35,7 @@ def normalised(value: Any) -> Any:
     return as_tensor(value, dtypes.as_dtype(first.dtype) if has_integer_rows else None)
 
 
-def spec_of(value: Any) -> Any:
+def element_spec_of(value: Any) -> Any:
     return nest.map_structure(
         lambda x: TensorSpec(x.spec.shape, x.dtype) if isinstance(x, Tensor) else x._type_spec(),
         value,

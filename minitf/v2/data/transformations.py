@@ -208,7 +208,7 @@ class Transformations(Sources):
 
     def _folding(self, state: Any, function: Callable[..., Any], pick: Any) -> tuple[Any, Any]:
         """A function of a state and an element, traced for every shape that the state takes."""
-        spec = structure.spec_of(state)
+        spec = structure.element_spec_of(state)
         while True:
             traced = self._traced(function, spec, self.element_spec)
             if (wider := structure.widened(spec, pick(traced.result_spec))) == spec:
