@@ -20,7 +20,6 @@ from ..core.tensor import Tensor
 from ..ops import creation
 from ..ops.arithmetic import sign
 from ..ops.linalg.decompositions import qr
-from ..ops.linalg.matrices import diag_part
 from ..ops.logic import cast
 from ..ops.shape import reshape, transpose
 from . import random
@@ -263,7 +262,8 @@ class Orthogonal(Random):
         rows, columns = math.prod(shape[:-1]), shape[-1]
         drawn = dtype if dtype.has_kernels else dtypes.float32
         q, r = qr(self._draw("normal", (max(rows, columns), min(rows, columns)), dtype=drawn))
-        q = q * sign(diag_part(r))  # QR's own choice of signs would favour some directions
+        diagonal = reshape(r, [-1])[:: min(rows, columns) + 1]
+        q = q * sign(diagonal)  # QR's own choice of signs would favour some directions
         return cast(reshape(transpose(q) if rows < columns else q, shape) * self.gain, dtype)
 
 
