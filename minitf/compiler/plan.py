@@ -103,7 +103,7 @@ class Program:
             plan = parts[0].compile(compressed)
         else:
             plan = Plan(subgraph, parts, compressed)
-        self.plans.remember(specs, plan, NODE_BYTES + plan.nbytes + _folded_bytes(subgraph))
+        self.plans.remember(specs, plan, NODE_BYTES + plan.nbytes)
         return plan
 
 
@@ -215,7 +215,7 @@ class Plan:
         uses = Counter(self.outputs)
         self.is_fresh = [fresh[number] == uses[number] for number in self.outputs]
         self.steps = []
-        self.nbytes = 0
+        self.nbytes = _folded_bytes(subgraph)
         needed = set(self.outputs)
         for part in reversed(parts):
             sources = list(map(register, operands_of(part)))

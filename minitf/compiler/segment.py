@@ -8,6 +8,7 @@ import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -61,17 +62,20 @@ class Segment:
         self.readers: Counter[Storage] = Counter()
         self.steady: set[Storage] = set()  # what the loop that is being lowered never changes
         self.state: set[Storage] = set()  # what loops pass from turn to turn
-        self._borrowed: set[Storage] = set()  # the graph's own constants
+        self._constants: dict[Storage, Value] = {}
         self.depth = 0  # of branches and loops
         self.loops = 0
         for value in inputs:
             self._add_input(value)
 
     def buffer(self, value: Value) -> Buffer:
-        buffer = self.buffers.get(id(value))
-        if buffer is None and value.is_constant:
-            self._borrowed.add((buffer := constant(value.array)).storage)
-        return buffer or self._add_input(value)
+        if buffer := self.buffers.get(id(value)):
+            return buffer
+        if not value.is_constant:
+            return self._add_input(value)
+        self.buffers[id(value)] = buffer = constant(value.array)
+        self._constants[buffer.storage] = value
+        return buffer
 
     def _add_input(self, value: Value) -> Buffer:
         self.inputs.append(value)
@@ -259,7 +263,8 @@ class Segment:
         for storage in used:
             if storage.array is not None:
                 places[storage] = 0, interpreter.data_of(storage.array), 0
-                nbytes += 0 if storage in self._borrowed else STORAGE_BYTES + storage.nbytes
+                if type(self._constants.get(storage)) in (Value, NoneType):  # planning made it
+                    nbytes += STORAGE_BYTES + storage.nbytes
 
         table: Any
         if pauses:
