@@ -169,3 +169,18 @@ def test_second_derivatives_are_those_of_ordinary_ops(name):
         fused, plain, arrays = recurrent_case(fused_rnn.CELLS[name], 5, 4, 2, 3)
     results = with_gradients(with_gradients(fused))(*map(tf.constant, arrays))
     assert_near(results, with_gradients(with_gradients(plain)), arrays)
+
+
+@pytest.mark.parametrize(("count", "taps", "length"), [(112, 3, 131), (70, 5, 700)])
+def test_a_convolution_over_padding_that_repeats(count, taps, length):
+    def convolved(x, filters):
+        return [tf.nn.conv1d(x, filters, 1, "SAME")]
+
+    x, filters = noise(5, length, 53), noise(taps, 53, count)
+    x[0, 20:], x[1], x[2, :50], x[3, 9:90] = (x[4, 0],) * 4
+    x[1, 77, -1] += 1  # the one value in which a tile differs
+    results = run(convolved, [x, filters], "winograd")
+    assert_near(results, convolved, [x, filters])
+    x[3, 9:90, 7] = np.inf
+    is_finite = np.isfinite(run(convolved, [x, filters])[0]).all(-1)
+    assert (~is_finite).sum() == (~is_finite[3, 9 - taps // 2 : 90 + taps // 2]).sum() == 80 + taps

@@ -26,7 +26,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import tuned
-from ..copy import copy_strided, fill
+from ..copy import copy_strided, fill, lanes_in
 from ..matmul import (
     BY_MATRICES,
     CHAINS,
@@ -70,6 +70,7 @@ WORKING_BYTES = 600 << 10  # for the tiles in hand, to stay in the second-level 
 MAX_TILE = 24_576  # values, with all input channels: the fewest tiles must fit in the scratch
 # A tap that meets only zeros is left with rounding errors, on which Adam would take whole steps.
 NOISE = 2.0**-22
+MOST_TAKEN = 256  # tiles in hand, with those that only repeat another
 CHANNEL_BLOCK = 64  # input channels whose gradients are summed at once
 
 Grid = list[list[Vector]]
@@ -185,23 +186,42 @@ def _fetch(values: Pointer, tile: int, share: int) -> None:
         prefetch(values, at)
 
 
-def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
-    """Transform some tiles into v, multiply at each point into m, and transform that back."""
+@inlined
+def _differ(a: Pointer, b: Pointer, count: Number) -> Number:
+    first, second = (load(x, lanes_of(x.dtype), count).view(np.int32) for x in (a, b))
+    return as_word(first != second) != 0
+
+
+@compiled
+def _is_repeat(tile: Pointer, before: Pointer, points: int, v_point: int, channels: int) -> bool:
+    for at in range(0, points * v_point, v_point):
+        for c in range(0, channels, lanes_in(tile)):
+            if _differ(after(tile, at + c), after(before, at + c), channels - c):
+                return False
+    return True
+
+
+def _winograd(tile: Tile, height: int, vectors: int, last_vectors: int, lanes: int) -> Kernel:
+    """Transform some tiles into v, multiply at each point into m, and transform that back.
+
+    A tile that repeats the one before, as in a text's padding, shares its slot and its products.
+    """
     transforms, width = _transforms(tile), vectors * lanes
     spread, collect = _mover(transforms.pixels), _mover(transforms.results)
     multiply = tile_multiplier(height, vectors, lanes)
+    multiply_last, has_narrow = tile_multiplier(height, last_vectors, lanes), last_vectors < vectors
     across, points = len(transforms.pixels[1]), transforms.points
 
     def kernel(images: int, arguments: Arguments) -> int:
         (out, x, filters), gates, corners, strides, sizes, room, tables = arguments[0]
         (spoilt, wanted, wanted_step), (out_corners, x_corners, x_within) = gates, corners
         (out_image, out_strides), (x_image, x_strides), (v_tile, v_point), m_tile = strides
-        (tiles, most, channels, count), (v, m, places, owners) = sizes, room
+        (tiles, most, channels, count), (v, m, places, owners, slots) = sizes, room
         image = number = 0
         is_done = 1
         while image < images:
-            held = 0
-            while held < most and image < images:
+            held = taken = 0
+            while held < most and taken < MOST_TAKEN and image < images:
                 if number == 0:
                     spoilt[image] = 0
                 if wanted[image * wanted_step]:
@@ -210,9 +230,11 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
                     for c in range(0, channels, lanes):
                         to, of = after(v, held * v_tile + c), after(corner, c)
                         spread(to, (across * v_point, v_point), of, x_strides, channels - c, within)
-                    places[held], owners[held] = image * out_image + out_corners[number], image
-                    held += 1
-                    number += 1
+                    new, before = after(v, held * v_tile), after(v, (held - 1) * v_tile)
+                    if held == 0 or not _is_repeat(new, before, points, v_point, channels):
+                        held += 1
+                    places[taken], owners[taken] = image * out_image + out_corners[number], image
+                    slots[taken], taken, number = held - 1, taken + 1, number + 1
                 if number == 0 or number == tiles:
                     image, number = image + 1, 0
             panel = filters
@@ -222,13 +244,17 @@ def _winograd(tile: Tile, height: int, vectors: int, lanes: int) -> Kernel:
                     job = products, pixels, panel, width, width, channels, True
                     panel = after(panel, channels * width)
                     for top in range(0, held, height):
-                        multiply(top, after(panel, top // height % vectors * lanes), job, tables)
-                for slot in range(held):
+                        ahead = after(panel, top // height % vectors * lanes)
+                        if has_narrow and left + width > count:
+                            multiply_last(top, ahead, job, tables)
+                        else:
+                            multiply(top, ahead, job, tables)
+                for n in range(taken):
                     for c in range(left, min(count, left + width), lanes):
-                        to, of = after(out, places[slot] + c), after(m, slot * m_tile + c - left)
+                        to, of = after(out, places[n] + c), after(m, slots[n] * m_tile + c - left)
                         steps = across * width, width
                         if not collect(to, out_strides, of, steps, count - c, None):
-                            spoilt[owners[slot]], is_done = 1, 0
+                            spoilt[owners[n]], is_done = 1, 0
         return is_done
 
     return kernel
@@ -424,10 +450,11 @@ def convolve(
         (_corners(pixels, tiling), _corners(down, tiling), _within_images(patches, tiling, tile)),
         ((pixels[0], pixels[2::2]), (down[0], patches.across[:3:2]), (v_tile, v_point), m_tile),
         (tiles, most, channels, count),
-        (*room, scratch(np.int64, most), scratch(np.int64, most)),
+        (*room, *[scratch(np.int64, MOST_TAKEN) for _ in range(3)]),
         _strided((most, m_tile), (most, v_tile), (channels, 1), (channels, width)),
     )
-    kernel = _winograd, tile, height, vectors, lanes
+    last_vectors = (count - 1) % width // lanes + 1
+    kernel = _winograd, tile, height, vectors, last_vectors, lanes
     cost = images * tiles * transformed.size / lanes / 6
     return spoilt, calls, Call(kernel, images, arguments, cost, -(-most // tiles))
 
