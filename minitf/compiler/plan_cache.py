@@ -42,7 +42,7 @@ class Plans(dict[Hashable, Any]):
 
     @staticmethod
     def is_crowded() -> bool:
-        return Plans.total_bytes > MAX_PLAN_BYTES // 8
+        return Plans.total_bytes > MAX_PLAN_BYTES // 4
 
     @staticmethod
     def _trim(limit: int) -> None:
