@@ -36,7 +36,7 @@ from .calling import (
 )
 from .metrics.base import Mean, sources
 from .serialization import snake_case
-from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensors_in
+from .symbolic import SKETCH, Call, is_symbolic, stand_in, tensor_leaves
 from .weights import WeightOwner
 
 _turns = itertools.count(1)
@@ -236,7 +236,7 @@ class Layer(WeightOwner):
         finally:
             caller.training, caller.is_inside = inherited, is_inside
         if self.activity_regularizer is not None:
-            for y in tensors_in(outputs):
+            for y in tensor_leaves(outputs):
                 rows = tf.cast(tf.shape(y)[0], y.dtype) if y.ndim else 1
                 record.losses += (converted(self.activity_regularizer)(y) / rows,)
         if mask is not None or (record.makes_mask and args):
@@ -266,7 +266,7 @@ class Layer(WeightOwner):
         mask = kwargs.get("mask")
         if mask is None and args:
             mask = nest.map_structure(masking.mask_of, args[0])
-            mask = mask if tensors_in(mask) else None
+            mask = mask if tensor_leaves(mask) else None
         if form.mask is not None and mask is not None:
             kwargs["mask"] = mask
         return mask

@@ -123,7 +123,7 @@ class Call:
         values.update(zip(map(id, self.outputs), _results_in(returned)))
 
 
-def tensors_in(structure: Any) -> list[Tensor]:
+def tensor_leaves(structure: Any) -> list[Tensor]:
     if isinstance(structure, Tensor):
         return [structure]
     return [leaf for leaf in nest.flatten(structure) if isinstance(leaf, Tensor)]
