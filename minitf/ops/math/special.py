@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from ...base.dtypes import float64
+from ...base.dtypes import float32, float64
 from ...base.errors import UnimplementedError
 from ...base.help import documented
 from ...core import rules
 from ...core.convert import as_tensor
 from ...core.tensor import Tensor
+from ...kernels import trigonometry
 from ...kernels.functions import exp as vector_exp
-from ...kernels.functions import from_libm, polynomial
+from ...kernels.functions import from_libm, polynomial, sqrt
+from ...kernels.functions import log as vector_log
 from ...kernels.runtime.lanes import Vector, intrinsic, where
 from ..arithmetic import divide_no_nan, exp, log, log1p, multiply, reciprocal, round, rsqrt, square
 from ..creation import zeros_like
@@ -24,10 +26,8 @@ from ..reductions import reduce_sum
 from ..shape import named
 
 
-def _from_c(name: str, python: Any, derivative: Derivative, doc: str) -> Unary:
-    """An op whose kernel calls the C library's function of the same name."""
-    c_name = name.lower()
-    return unary(name, lambda x: from_libm(c_name, x), python, derivative, cost=100, doc=doc)
+def _trigonometric(name: str, python: Any, derivative: Derivative, doc: str) -> Unary:
+    return unary(name, getattr(trigonometry, name.lower()), python, derivative, cost=60, doc=doc)
 
 
 def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarray]:
@@ -35,45 +35,49 @@ def _each(function: Callable[[float], float]) -> Callable[[np.ndarray], np.ndarr
     return np.vectorize(function, otypes=[float])
 
 
-sin = _from_c("Sin", np.sin, lambda g, y, x: g * cos(x), doc="The sine of each value, in radians.")
-cos: Unary = _from_c(
+sin = _trigonometric(
+    "Sin", np.sin, lambda g, y, x: g * cos(x), doc="The sine of each value, in radians."
+)
+cos: Unary = _trigonometric(
     "Cos", np.cos, lambda g, y, x: -g * sin(x), doc="The cosine of each value, in radians."
 )
-tan = _from_c(
+tan = _trigonometric(
     "Tan", np.tan, lambda g, y, x: g * (1 + square(y)), doc="The tangent of each value, in radians."
 )
-asin = _from_c(
+asin = _trigonometric(
     "Asin",
     np.arcsin,
     lambda g, y, x: g * rsqrt(1 - square(x)),
     doc="The angle from -π/2 to π/2 that has this sine.",
 )
-acos = _from_c(
+acos = _trigonometric(
     "Acos",
     np.arccos,
     lambda g, y, x: -g * rsqrt(1 - square(x)),
     doc="The angle from 0 to π that has this cosine.",
 )
-atan = _from_c(
+atan = _trigonometric(
     "Atan",
     np.arctan,
     lambda g, y, x: g / (1 + square(x)),
     doc="The angle between -π/2 and π/2 that has this tangent.",
 )
-sinh = _from_c(
+sinh = _trigonometric(
     "Sinh", np.sinh, lambda g, y, x: g * cosh(x), doc="The hyperbolic sine of each value."
 )
-cosh: Unary = _from_c(
+cosh: Unary = _trigonometric(
     "Cosh", np.cosh, lambda g, y, x: g * sinh(x), doc="The hyperbolic cosine of each value."
 )
-asinh = _from_c("Asinh", np.arcsinh, lambda g, y, x: g / cosh(y), doc="The inverse of `sinh`.")
-acosh = _from_c(
+asinh = _trigonometric(
+    "Asinh", np.arcsinh, lambda g, y, x: g / cosh(y), doc="The inverse of `sinh`."
+)
+acosh = _trigonometric(
     "Acosh",
     np.arccosh,
     lambda g, y, x: g / sinh(y),
     doc="The inverse of `cosh`, for values of 1 or more.",
 )
-atanh = _from_c(
+atanh = _trigonometric(
     "Atanh",
     np.arctanh,
     lambda g, y, x: g / (1 - square(x)),
@@ -81,11 +85,12 @@ atanh = _from_c(
 )
 _atan2 = binary(
     "Atan2",
-    None,
+    trigonometry.atan2,
     np.arctan2,
     lambda g, z, y, x: g * x / (square(x) + square(y)),
     lambda g, z, y, x: -g * y / (square(x) + square(y)),
     kinds="f",
+    cost=60,
 )
 
 
@@ -275,9 +280,31 @@ ndtri = unary(
 )
 
 
+def _erfinv(x: Vector) -> Vector:
+    """For float32. erfinv(x) / x is smooth in √-log(1 - x²), which is below 4."""
+
+    def quotient(t: np.ndarray) -> np.ndarray:
+        x = np.sqrt(-np.expm1(-((2 * t + 2) ** 2)))
+        return _each(_normal_quantile)(0.5 - 0.5 * x) * -math.sqrt(0.5) / x
+
+    fitted = np.polynomial.chebyshev.cheb2poly(
+        np.polynomial.chebyshev.chebinterpolate(quotient, 24)
+    )
+    root = sqrt(-vector_log((1 - x) * (1 + x)))
+    ratio = polynomial(root.astype(np.float64) * 0.5 - 1, fitted.tolist()).astype(x.dtype)
+    return x * where(abs(x) == 1, math.inf, ratio)
+
+
+_narrow_erfinv = unary(
+    "Erfinv", _erfinv, None, lambda g, y, x: g / ERF_SLOPE * exp(square(y)), cost=90
+)
+
+
 def erfinv(x: Any, name: str | None = None) -> Tensor:
     """The inverse of `erf`."""
     x = as_tensor(x)
+    if x.dtype is float32:
+        return _narrow_erfinv(x, name)
     quantile = ndtri(0.5 + 0.5 * cast(x, float64))  # wide, or adding a half would lose a small x
     return named(cast(quantile * math.sqrt(0.5), rules.common_dtype([x.spec], "f")), name)
 
