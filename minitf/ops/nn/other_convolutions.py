@@ -46,16 +46,18 @@ def _taps_along(x: Tensor, axis: int, size: int, stride: int, rate: int, padding
     return [x[along(axis, slice(at, at + starts, stride))] for at in range(0, span, rate)]
 
 
-def _taps(images: Tensor, size: Any, sliding: Sliding) -> list[Tensor]:
-    """What each tap of a window sees, row by row."""
+def _taps_of(x: Tensor, axis: int, size: Any, sliding: Sliding) -> list[Tensor]:
     if None in size:
         raise ShapeError("The height and width of a window must be known")
-    taps = [images]
-    for axis in (0, 1):
-        padding = sliding.padding if isinstance(sliding.padding, str) else sliding.padding[axis]
-        moves = size[axis], sliding.strides[axis], sliding.dilations[axis], padding
-        taps = [tap for x in taps for tap in _taps_along(x, 1 + axis, *moves)]
-    return taps
+    padding = sliding.padding if isinstance(sliding.padding, str) else sliding.padding[axis]
+    moves = size[axis], sliding.strides[axis], sliding.dilations[axis], padding
+    return _taps_along(x, 1 + axis, *moves)
+
+
+def _taps(images: Tensor, size: Any, sliding: Sliding) -> list[Tensor]:
+    """What each tap of a window sees, row by row."""
+    rows = _taps_of(images, 0, size, sliding)
+    return [tap for x in rows for tap in _taps_of(x, 1, size, sliding)]
 
 
 def depthwise_conv2d(
@@ -211,22 +213,32 @@ def pool(
     return function(input, window_shape, strides, padding, data_format, name)
 
 
+def _tiles(x: Tensor, down: int, across: int) -> Tensor:
+    """Each block of so many pixels, as the channels of one."""
+    batch, height, width, channels = sizes_of(x, "Cutting images into blocks")
+    blocks = reshape(x, [batch, height // down, down, width // across, across, channels])
+    return merge_axes(move_axis(blocks, 2, 3), 3, 3)
+
+
 def extract_patches(
     images: Any, sizes: Any, strides: Any, rates: Any, padding: str, name: str | None = None
 ) -> Tensor:
     """The pixels under each window, laid end to end as the channels of one pixel."""
     layout = Layout(2, None)
     size, sliding = layout.pair(sizes, "sizes"), layout.sliding(strides, rates, padding)
-    return concat(_taps(of_rank(images, 4, IMAGES), size, sliding), -1, name)
+    x = of_rank(images, 4, IMAGES)
+    is_tiled = all(n and step and n % step == 0 for n, step in zip(x.shape[1:3], size))
+    if is_tiled and (sliding.strides, sliding.dilations) == (size, (1, 1)) and padding == "VALID":
+        return named(_tiles(x, *size), name)
+    across = concat(_taps_of(x, 1, size, sliding), -1)
+    return concat(_taps_of(across, 0, size, sliding), -1, name)
 
 
 def space_to_depth(input: Any, block_size: int, data_format: str = "NHWC", name: Any = None) -> Any:
     """Make each square of `block_size` pixels a side into the channels of one pixel."""
     layout, n = Layout(2, data_format), block_size
     x = layout.images(of_rank(input, 4, IMAGES))
-    batch, height, width, channels = sizes_of(x, "space_to_depth")
-    blocks = reshape(x, [batch, height // n, n, width // n, n, channels])
-    return layout.back(merge_axes(move_axis(blocks, 2, 3), 3, 3), name)
+    return layout.back(_tiles(x, n, n), name)
 
 
 def depth_to_space(input: Any, block_size: int, data_format: str = "NHWC", name: Any = None) -> Any:

@@ -160,8 +160,10 @@ def _picked(logits: Spec, chances: Spec, dtype: DType) -> Spec:
 
 def _pick(logits: np.ndarray, chances: np.ndarray, dtype: DType) -> np.ndarray:
     """Where each uniform number falls among its row's cumulative weights."""
-    logits = np.where(np.isfinite(logits), logits, -np.inf).astype(np.float64)
-    totals = np.nan_to_num(np.exp(logits - logits.max(1, keepdims=True))).cumsum(1)
+    totals = logits.astype(np.float64)
+    np.putmask(totals, ~np.isfinite(logits), -np.inf)
+    totals -= totals.max(1, keepdims=True, initial=np.finfo(np.float64).min)
+    np.exp(totals, out=totals).cumsum(1, out=totals)
     targets = chances * totals[:, -1:]
     if targets.shape[1] == 1:
         return (totals <= targets).sum(1, keepdims=True)
