@@ -4,12 +4,19 @@ Checking the operands and choosing the kernels is done once for each op, specs a
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..base.errors import InvalidArgumentError, ResourceExhaustedError, UnimplementedError
+from ..base.errors import (
+    InternalError,
+    InvalidArgumentError,
+    ResourceExhaustedError,
+    UnimplementedError,
+)
+from ..kernels.runtime import direct, entry, recycled
+from ..kernels.runtime.calls import temporary
 from . import ir, settings
 from .errors import uninitialised
 from .ir import ControlOp, Node, Op, Source, Spec, Value
@@ -28,7 +35,13 @@ def stand_in(value: Value, spec: Spec) -> Value:
     return ir.parameter(spec, value.is_variable)
 
 
+def _needs_run(*operands: Any) -> None:
+    return None
+
+
 runners = Plans()
+_MET_ONCE = Runner(_needs_run, _needs_run, None, None)  # a mark, which is never run
+WORK_FOR_THREADS = 1 << 22  # values times instructions, from which a table repays its making
 
 
 def runner(
@@ -40,12 +53,61 @@ def runner(
 ) -> Runner:
     key = (op, *specs, *attrs.items())
     found = runners.get(key)
-    if found is None:
+    if found is None and (once := _without_table(op, inputs, specs, attrs, source)):
+        runners.remember(key, _MET_ONCE, 512)
+        return once
+    if found is None or found is _MET_ONCE:
         found, nbytes = _make_runner(op, list(map(stand_in, inputs, specs)), attrs, source)
         # Not kept: what could slip past the watcher, and effects that may hold whole graphs.
         if (op.lower or not op.effect) and not settings.watcher:
             runners.remember(key, found, nbytes)
     return found
+
+
+def _without_table(
+    op: Op,
+    inputs: Sequence[Value],
+    specs: Sequence[Spec],
+    attrs: dict[str, Any],
+    source: Source | None,
+) -> Runner | None:
+    """A shape may never come again, so a small elementwise op gets its table only the second time.
+    Until then the same kernel is called directly, if each operand is whole or a single value."""
+    if not (op.is_elementwise and op.lower):
+        return None
+    spec = ir.infer(op, specs, attrs, source)
+    if not (spec.is_native and 0 < spec.size * (op.cost + 8) < WORK_FOR_THREADS):
+        return None
+    for value, x in zip(inputs, specs):
+        if value.is_variable or not x.is_native or x.size not in (1, spec.size):
+            return None
+    dtype = spec.dtype.numpy
+    kinds = [(x.dtype.numpy, x.size == 1) for x in specs]
+    if (kernel := _kernel_of(op.lower, dtype, *kinds, **attrs)) is None:
+        return None
+    empty: Any = recycled.empty if spec.size * dtype.itemsize >= recycled.LARGE else np.empty
+
+    def run(*operands: Any) -> tuple[np.ndarray]:
+        out = empty(spec.shape, dtype)
+        arrays = [getattr(x, "array", x) for x in operands]
+        for array, x in zip(arrays, specs):
+            if not entry.fits(array, x.dtype.numpy, x.shape):
+                raise InternalError(f"{op} on {x} was given {array!r}")
+        kernel(spec.size, out, *arrays)
+        return (out,)
+
+    return Runner(_needs_run, run, spec, spec)
+
+
+@cache
+def _kernel_of(lower: Any, result: np.dtype, /, *kinds: tuple[np.dtype, bool], **attrs: Any) -> Any:
+    """For any number of values, from the rule's one call for two; or None if it has more."""
+    buffers = [temporary(dtype, () if is_single else (2,)) for dtype, is_single in kinds]
+    calls = lower(out := temporary(result, (2,)), *buffers, **attrs)
+    used = [call.storages for call in calls or ()]
+    return (
+        direct.for_any_count(calls[0]) if used == [[x.storage for x in (out, *buffers)]] else None
+    )
 
 
 def _make_runner(
@@ -62,10 +124,6 @@ def _make_runner(
         return Runner(segment.enter, segment.run, inferred, only), segment.nbytes
     run = in_python(node)
     return Runner(_needs_run if op.effect else run, run, inferred, only), 2048
-
-
-def _needs_run(*operands: Any) -> None:
-    return None
 
 
 def in_python(node: Node) -> Callable[..., Any]:

@@ -13,18 +13,19 @@ own, scratch and results included, which starts as NaN and has guards on both si
 
 import contextlib
 import ctypes
+import functools
 import mmap
 from unittest import mock
 
 import numpy as np
 
 from minitf.compiler import settings
-from minitf.kernels.runtime import entry, threads
+from minitf.kernels.runtime import direct, entry, threads
 
 GUARD, POISON = 0x7B, 0xFF  # as floats, a huge number and NaN
 MARGIN = mmap.PAGESIZE
 
-make_entry = entry.make_entry
+make_entry, run_at = entry.make_entry, direct.run_at
 
 
 class Fenced:
@@ -88,6 +89,25 @@ def _check_shadow(steps, places, before, after, pages):
             assert is_same, f"the shadow run left other values in {users(storage)}"
 
 
+def _run_with_shadow(pages, address, items, *arguments):
+    """A kernel that runs directly, first on fenced copies of its arrays."""
+    fences, moved = {}, list(arguments)
+    for at, x in enumerate(arguments):
+        if type(x) is np.ndarray:
+            fences[at] = fence = Fenced(x.nbytes, 1, pages)
+            fence.blocks[:] = np.frombuffer(x.tobytes(), np.uint8)
+            moved[at] = fence.address
+            if x.dtype.hasobject:  # the copy owns references too, as a kernel may drop them
+                for each in x.flat:
+                    ctypes.pythonapi.Py_IncRef(ctypes.py_object(each))
+    run_at(address, items, *moved)
+    run_at(address, items, *arguments)
+    for at, fence in fences.items():
+        assert not fence.breach(), f"a direct kernel wrote {fence.breach()} its argument {at}"
+        is_same = arguments[at].dtype.hasobject or fence.blocks.tobytes() == arguments[at].tobytes()
+        assert is_same, f"the shadow run left other values in argument {at}"
+
+
 @contextlib.contextmanager
 def guarded(pages=None):
     """Shadow every native run. Gives a list that grows by the calls of each run that is checked."""
@@ -117,7 +137,10 @@ def guarded(pages=None):
 
     settings.forget_plans()
     try:
-        with mock.patch.object(entry, "make_entry", make_guarded_entry):
+        with (
+            mock.patch.object(entry, "make_entry", make_guarded_entry),
+            mock.patch.object(direct, "run_at", functools.partial(_run_with_shadow, pages)),
+        ):
             yield checked
     finally:
         settings.forget_plans()

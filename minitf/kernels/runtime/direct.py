@@ -12,11 +12,19 @@ from typing import Any
 import numpy as np
 
 from . import cache, machine, table
-from .interpreter import BODY, DATA, TUPLE_ITEMS, TYPE
+from .calls import Call
+from .interpreter import BODY, CONTIGUOUS_AND_ALIGNED, DATA, FLAGS, TUPLE_ITEMS, TYPE
+from .lanes import compiled
 from .machine import c_function, words_at
 
 as_integer, error_raised = c_function("PyLong_AsLongLong"), c_function("PyErr_Occurred")
 _SIGNATURE = ctypes.PYFUNCTYPE(None, ctypes.py_object)  # it raises what the kernel has raised
+
+
+@compiled
+def _is_plain_array(x: Any, ndarray: int) -> bool:
+    """Any other array is refused, as it is no integer either."""
+    return x[TYPE] == ndarray and x[FLAGS] & CONTIGUOUS_AND_ALIGNED == CONTIGUOUS_AND_ALIGNED
 
 
 def _caller() -> Callable[..., int]:
@@ -25,7 +33,7 @@ def _caller() -> Callable[..., int]:
         objects, words = machine.after(words_at(given), TUPLE_ITEMS), table.room_for_arguments()
         for at in range(1, words_at(given)[BODY]):
             x = words_at(objects[at])
-            words[at] = x[DATA] if x[TYPE] == objects[0] else as_integer(objects[at])
+            words[at] = x[DATA] if _is_plain_array(x, objects[0]) else as_integer(objects[at])
         if error_raised():
             return 0
         mode = machine.float_mode()
@@ -38,14 +46,29 @@ def _caller() -> Callable[..., int]:
 
 
 @functools.cache
-def _native(kernel: tuple[Any, ...], *dtypes: np.dtype | None) -> tuple[Callable[..., None], int]:
+def _native() -> Callable[..., None]:
+    return _SIGNATURE(cache.address(_caller, (), 1))
+
+
+def run_at(address: int, items: int, *arguments: np.ndarray | int) -> None:
+    _native()((np.ndarray, address, items, *arguments))
+
+
+@functools.cache
+def _address(kernel: tuple[Any, ...], *dtypes: np.dtype | None) -> int:
     # A kernel sees an array of objects as their addresses.
     layout = tuple(None if x is None else "<i8" if x.hasobject else x.str for x in dtypes)
-    return _SIGNATURE(cache.address(_caller, (), 1)), cache.address(kernel[0], kernel[1:], layout)
+    return cache.address(kernel[0], kernel[1:], layout)
 
 
 def run(kernel: tuple[Any, ...], items: int, *arguments: np.ndarray | int) -> None:
     """As a `Call` would. Its arguments are row-major arrays and integers."""
     dtypes = [x.dtype if type(x) is np.ndarray else None for x in arguments]
-    call, address = _native(kernel, *dtypes)
-    call((np.ndarray, address, items, *arguments))
+    run_at(_address(kernel, *dtypes), items, *arguments)
+
+
+def for_any_count(call: Call) -> Callable[..., None]:
+    """The call as a function of a number of items, and of the arrays that its first words are."""
+    address = cache.address(call.factory, call.settings, call.layout)
+    sizes = call.words[len(call.pointers) :]
+    return lambda items, *arrays: run_at(address, items, *arrays, *sizes)
