@@ -9,28 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from .runtime import direct, lanes
-from .runtime.interpreter import BODY, TYPE
+from .runtime import direct
+from .runtime.interpreter import BODY
 from .runtime.lanes import INT64, Arguments, Kernel, Number, Vector, compiled, inlined, splat
-from .runtime.machine import address_of, c_function, prefetch, words_at
+from .runtime.machine import prefetch, words_at
+from .strings import WORD, contents, divided, piece, read, room_for_digits, spelt, widened
 
-BYTE, WORD = np.dtype(np.uint8), np.dtype(np.uint64)
 K0, K1, K2 = 0xC3A5C85C97CB3127, 0xB492B66FBE98F273, 0x9AE16A3B2F90404F
 SIP_START = np.frombuffer(b"somepseudorandomlygeneratedbytes", ">u8").tolist()
-FIRST_BYTE = bytes.__basicsize__ - 1  # of a string, from the start of its object
-MOST_DIGITS = 20
 AHEAD = 8  # strings: how early one is fetched, as they lie all over memory
 EMPTY = -1  # a slot of a table
 
-bytes_of = c_function("PyBytes_AsString")
 State = tuple[Any, ...]
-
-
-def _read(address: Number, width: int = 8) -> Vector:
-    """A little-endian number of so many bytes, as an unsigned word."""
-    dtype = np.dtype(f"u{width}")
-    pointer = lanes.builder.inttoptr(address.value, lanes.llvm_type(dtype).as_pointer())
-    return Vector(lanes.builder.load(pointer, align=1), dtype).astype(WORD)
 
 
 def _turned(x: Vector, places: int) -> Vector:
@@ -51,25 +41,25 @@ def _factor(size: Number) -> Vector:
 
 @inlined
 def _up_to_3(text: Number, size: Number) -> Vector:
-    y = _read(text, 1) + (_read(text + (size >> 1), 1) << 8)
-    z = (_read(text + size - 1, 1) << 2) + size
+    y = read(text, 1) + (read(text + (size >> 1), 1) << 8)
+    z = (read(text + size - 1, 1) << 2) + size
     return _folded(y * K2 ^ z * K0) * K2
 
 
 @inlined
 def _up_to_7(text: Number, size: Number) -> Vector:
-    return _mixed((_read(text, 4) << 3) + size, _read(text + size - 4, 4), _factor(size))
+    return _mixed((read(text, 4) << 3) + size, read(text + size - 4, 4), _factor(size))
 
 
 @inlined
 def _up_to_16(text: Number, size: Number) -> Vector:
-    a, b, factor = _read(text) + K2, _read(text + size - 8), _factor(size)
+    a, b, factor = read(text) + K2, read(text + size - 8), _factor(size)
     return _mixed(_turned(b, 37) * factor + a, (_turned(a, 25) + b) * factor, factor)
 
 
 def _both_ends(text: Number, size: Number, weight: int) -> State:
-    a, b, factor = _read(text) * weight, _read(text + 8), _factor(size)
-    c, d = _read(text + size - 8) * factor, _read(text + size - 16) * K2
+    a, b, factor = read(text) * weight, read(text + 8), _factor(size)
+    c, d = read(text + size - 8) * factor, read(text + size - 16) * K2
     y = _turned(a + b, 43) + _turned(c, 30) + d
     return a, y, _mixed(y, a + _turned(b + K2, 18) + c, factor)
 
@@ -82,8 +72,8 @@ def _up_to_32(text: Number, size: Number) -> Vector:
 @inlined
 def _up_to_64(text: Number, size: Number) -> Vector:
     (a, y, z), factor = _both_ends(text, size, K2), _factor(size)
-    e, f = _read(text + 16) * factor, _read(text + 24)
-    g, h = (y + _read(text + size - 32)) * factor, (z + _read(text + size - 24)) * factor
+    e, f = read(text + 16) * factor, read(text + 24)
+    g, h = (y + read(text + size - 32)) * factor, (z + read(text + size - 24)) * factor
     return _mixed(_turned(e + f, 43) + _turned(g, 30) + h, e + _turned(f + a, 18) + g, factor)
 
 
@@ -91,7 +81,7 @@ def _up_to_64(text: Number, size: Number) -> Vector:
 def _before_blocks(text: Number) -> State:
     seed, zeros = splat(81, WORD), (splat(0, WORD),) * 2
     y = seed * K1 + 113
-    return seed * K2 + _read(text), y, _folded(y * K2 + 113) * K2, zeros, zeros
+    return seed * K2 + read(text), y, _folded(y * K2 + 113) * K2, zeros, zeros
 
 
 def _absorbed(words: list[Vector], a: Vector, b: Vector) -> State:
@@ -102,7 +92,7 @@ def _absorbed(words: list[Vector], a: Vector, b: Vector) -> State:
 
 @inlined
 def _block(state: State, start: Number, factor: Number = K1, weight: int = 1) -> State:
-    (x, y, z, v, w), words = state, [_read(start + at) for at in range(0, 64, 8)]
+    (x, y, z, v, w), words = state, [read(start + at) for at in range(0, 64, 8)]
     x = _turned(x + y + v[0] + words[1], 37) * factor ^ w[1] * weight
     y = _turned(y + v[1] + words[6], 42) * factor + v[0] * weight + words[5]
     z = _turned(z + w[0], 33) * factor
@@ -162,78 +152,32 @@ def _sip_end(state: State) -> Vector:
     return a ^ b ^ c ^ d
 
 
-@inlined
-def _piece(text: Number, size: Number, at: Number) -> Vector:
-    """Eight bytes, with zeros past the end. A string begins on a word and ends in a zero byte, so
-    the word that holds its end can be read whole."""
-    word, bits = _read(text + at), (size - at).astype(WORD) * 8
-    return lanes.where(bits < 64, word & (1 << (bits & 63)) - 1, word).astype(INT64)
-
-
 @compiled
 def _siphash(text: int, size: int, first: int, second: int) -> Number:
     """SipHash-2-4, by Aumasson and Bernstein."""
     state, whole = _sip_start(first, second), size & -8
     for at in range(0, whole, 8):
-        state = _sip_word(state, _piece(text, size, at))
-    return _sip_end(_sip_word(state, _piece(text, size, whole) | size << 56))
-
-
-@inlined
-def _room_for_digits() -> lanes.Pointer:
-    return lanes.on_stack(BYTE, MOST_DIGITS + 8)
-
-
-@inlined
-def _magnitude(x: Number) -> Vector:
-    return abs(x).astype(WORD)
-
-
-@inlined
-def _divided(x: Vector, by: Number) -> State:
-    return x / by, x - x / by * by
-
-
-@compiled
-def _spelt(number: int, room: Any) -> tuple[int, int]:
-    """The address and the size of its digits."""
-    rest, at = _magnitude(number), MOST_DIGITS
-    while rest != 0 or at == MOST_DIGITS:
-        at -= 1
-        rest, digit = _divided(rest, 10)
-        room[at] = 48 | digit
-    if number < 0:
-        at -= 1
-        room[at] = 45
-    return address_of(room) + at, MOST_DIGITS - at
-
-
-@compiled
-def _contents(string: int, plain: int) -> tuple[int, int]:
-    """The address and the size of its bytes. `plain` is their class, which needs no more checks."""
-    if words_at(string)[TYPE] != plain and not bytes_of(string):
-        return string, 0  # Python now has an error to raise
-    return string + FIRST_BYTE, words_at(string)[BODY]
+        state = _sip_word(state, piece(text, size, at))
+    return _sip_end(_sip_word(state, piece(text, size, whole) | size << 56))
 
 
 def _hashes(are_strings: bool, function: Callable[..., Any]) -> Kernel:
     def kernel(items: int, arguments: Arguments) -> None:
         out, tokens, plain, buckets, first, second = arguments[0]
-        room = _room_for_digits()
+        room = room_for_digits()
         for at in range(items):
             for word in range(0, 32 if are_strings else 0, 8):
                 prefetch(words_at(tokens[min(at + AHEAD, items - 1)]), word)
-            text, size = _contents(tokens[at], plain) if are_strings else _spelt(tokens[at], room)
+            text, size = contents(tokens[at], plain) if are_strings else spelt(tokens[at], room)
             number = function(text, size, first, second)
-            out[at] = _divided(number, buckets)[1] if buckets else number
+            out[at] = divided(number, buckets)[1] if buckets else number
 
     return kernel
 
 
 def hashes(tokens: np.ndarray, count: int = 0, key: tuple[int, ...] = ()) -> np.ndarray:
     """Of strings, or of integers' digits: whole, or modulo `count`. With a key, by SipHash."""
-    out, flat = np.empty(tokens.shape, INT64), tokens.ravel()
-    flat = flat if flat.itemsize == 8 else flat.astype(INT64)
+    out, flat = np.empty(tokens.shape, INT64), widened(tokens)
     kernel = _hashes, flat.dtype.hasobject, _siphash if key else _farmhash
     halves = [(half + 2**63) % 2**64 - 2**63 for half in key] or (0, 0)
     direct.run(kernel, flat.size, out, flat, id(bytes), count, *halves)
@@ -247,18 +191,22 @@ def _scattered(x: Number) -> Number:
 
 @compiled
 def _string_hash(string: int, plain: int) -> int:
-    (text, size), number = _contents(string, plain), 0
-    for at in range(0, size, 8):
-        number = _scattered(number ^ _piece(text, size, at))
+    """Most have one or two words, and taking both without a test saves a mispredicted branch."""
+    text, size = contents(string, plain)
+    number = _scattered(piece(text, size, 0) + _scattered(piece(text, size, size & -8)))
+    for at in range(8, size - 7, 8):
+        number = _scattered(number ^ piece(text, size, at))
     return number
 
 
 @compiled
 def _same_string(first: int, second: int, plain: int) -> bool:
-    (a, size), (b, other_size) = _contents(first, plain), _contents(second, plain)
-    unlike = size ^ other_size
-    for at in range(0, min(size, other_size), 8):
-        unlike |= _piece(a, size, at) ^ _piece(b, size, at)
+    (a, size), (b, other_size) = contents(first, plain), contents(second, plain)
+    unlike, size = size ^ other_size, min(size, other_size)
+    for at in (0, size & -8):
+        unlike |= piece(a, size, at) ^ piece(b, size, at)
+    for at in range(8, size - 7, 8):
+        unlike |= piece(a, size, at) ^ piece(b, size, at)
     return unlike == 0
 
 

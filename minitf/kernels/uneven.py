@@ -109,6 +109,50 @@ def coordinates(places: Any, shape: tuple[int, ...]) -> np.ndarray:
     return out
 
 
+def _order_check(rank: int) -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        out, indices = arguments[0]
+        for at in range(rank, items * rank, rank):
+            falls = False
+            for axis in range(rank - 1, -1, -1):
+                before, index = indices[at - rank + axis], indices[at + axis]
+                falls = (index < before) | ((index == before) & falls)
+            if falls:
+                out[0] = 0
+                break
+
+    return kernel
+
+
+def are_in_order(indices: np.ndarray) -> bool:
+    out = np.ones(1, INT64)
+    if indices.size:
+        direct.run((_order_check, indices.shape[1]), len(indices), out, indices.ravel())
+    return bool(out[0])
+
+
+def _by_row(rank: int) -> Kernel:
+    def kernel(items: int, arguments: Arguments) -> None:
+        out, numbers, free, indices = arguments[0]
+        for at in range(items):
+            place = free[indices[at * rank]]
+            free[indices[at * rank]], numbers[place] = place + 1, at
+            for axis in range(rank):
+                out[place * rank + axis] = indices[at * rank + axis]
+
+    return kernel
+
+
+def by_row(indices: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The indices grouped into rows of these lengths, which must be what `np.bincount` gives, and
+    the number that each had. An empty row gets its first index, with a number past the last."""
+    free, (empty,) = splits_for(np.maximum(lengths, 1)), (lengths == 0).nonzero()
+    out, numbers = np.empty((free[-1], indices.shape[1]), INT64), np.empty(free[-1], INT64)
+    out[free[empty]], out[free[empty], 0], numbers[free[empty]] = 0, empty, len(indices)
+    direct.run((_by_row, out.shape[1]), len(indices), out, numbers, free, indices.ravel())
+    return out, numbers
+
+
 def _distinct(rank: int) -> Kernel:
     def kernel(items: int, arguments: Arguments) -> None:
         distinct, numbers, indices, order = arguments[0]

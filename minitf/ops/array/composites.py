@@ -19,6 +19,7 @@ from ...compiler.ir import Op, Spec
 from ...core.apply import apply, graph_of, per_input
 from ...core.convert import as_tensor, convert_to_tensor, static
 from ...core.graph import Graph
+from ...core.primitives import BROADCAST_TO, unbroadcast
 from ...core.tensor import Tensor, TensorLike
 from ...kernels import uneven
 from ..elementwise import Derivative
@@ -78,6 +79,29 @@ def _sum_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
 
 def sum_at(values: Tensor, places: Tensor, count: Any) -> Tensor:
     return _sum_at(values, places, count=static(count))
+
+
+def _filled_spec(flat: Spec, default: Spec, slots: Spec) -> Spec:
+    BROADCAST_TO.infer(default, shape=flat.shape and flat.shape[1:])
+    return GATHER.infer(flat, slots, axis=0, batch_dims=0)
+
+
+def _by_slot(g: Tensor, flat: Tensor, slots: Tensor) -> Tensor:
+    return sum_at(g, slots, size_along(flat, 0) + 1)
+
+
+@numpy_op(
+    "RaggedToTensor",
+    _filled_spec,
+    lambda g, y, flat, default, slots: _by_slot(g, flat, slots)[:-1],
+    lambda g, y, flat, default, slots: unbroadcast(_by_slot(g, flat, slots)[-1], default),
+)
+def take_or(flat: np.ndarray, default: np.ndarray, slots: np.ndarray) -> np.ndarray:
+    """As `take`, where the position past the last stands for the default."""
+    check_array(slots, len(flat) + 1)
+    values = np.empty((len(flat) + 1, *flat.shape[1:]), flat.dtype)
+    values[:-1], values[-1:] = flat, default
+    return values.take(slots, 0, mode="wrap")  # they are checked, and this mode is the quickest
 
 
 def default_for(x: Any, given: Any) -> Tensor:

@@ -10,21 +10,19 @@ from ...base.errors import InvalidArgumentError
 from ...base.shapes import TensorShape
 from ...compiler.ir import Spec
 from ...core.convert import as_tensor, is_tensor, static
-from ...core.primitives import BROADCAST_TO, unbroadcast
 from ...core.tensor import Tensor
 from ...kernels import uneven
 from ...kernels.uneven import lengths_in
 from .. import creation
 from ..arithmetic import maximum
-from ..array.composites import default_for, numpy_op, sum_at
+from ..array.composites import default_for, numpy_op, take_or
 from ..array.rearranging import pad
-from ..gathering import GATHER, check_array
 from ..joining import size_along
 from ..logic import cast, not_equal
 from ..reductions import reduce_any, reduce_max
 from ..shape import named
 from ..size_arithmetic import along, integer_list, rank_of, require
-from .partition import RowPartition, rows_in, slice_rows
+from .partition import RowPartition, checked_splits, rows_in, slice_rows
 
 LONGEST = -1  # as a size
 
@@ -40,31 +38,10 @@ def _slots(*splits: np.ndarray, sizes: tuple[int, ...]) -> np.ndarray:
     """For each place of the dense tensor, the number of its value; past the last if it has none."""
     slots = np.arange(len(splits[0]) - 1 if sizes[0] == LONGEST else sizes[0])
     for each, size in zip(splits, sizes[1:]):
+        checked_splits(each, each[-1] if each.size else 0)
         width = int(lengths_in(each).max(initial=0)) if size == LONGEST else size
         slots = uneven.slots(slots, each, width)
     return slots
-
-
-def _filled_spec(flat: Spec, default: Spec, slots: Spec) -> Spec:
-    BROADCAST_TO.infer(default, shape=flat.shape and flat.shape[1:])
-    return GATHER.infer(flat, slots, axis=0, batch_dims=0)
-
-
-def _by_slot(g: Tensor, flat: Tensor, slots: Tensor) -> Tensor:
-    return sum_at(g, slots, size_along(flat, 0) + 1)
-
-
-@numpy_op(
-    "RaggedToTensor",
-    _filled_spec,
-    lambda g, y, flat, default, slots: _by_slot(g, flat, slots)[:-1],
-    lambda g, y, flat, default, slots: unbroadcast(_by_slot(g, flat, slots)[-1], default),
-)
-def _filled(flat: np.ndarray, default: np.ndarray, slots: np.ndarray) -> np.ndarray:
-    check_array(slots, len(flat) + 1)
-    values = np.empty((len(flat) + 1, *flat.shape[1:]), flat.dtype)
-    values[:-1], values[-1:] = flat, default
-    return values.take(slots, 0, mode="wrap")  # they are checked, and this mode is the quickest
 
 
 def to_tensor(
@@ -85,7 +62,7 @@ def to_tensor(
             flat = pad(flat, margins, constant_values=default)[along(axis, slice(size))]
     sizes = static(wanted[: len(partitions) + 1])
     slots = _slots(*[each.splits for each in partitions], sizes=sizes)
-    return named(_filled(flat, default, slots), name)
+    return named(take_or(flat, default, slots), name)
 
 
 def _is_longest(size: Any) -> bool:

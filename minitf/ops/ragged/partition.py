@@ -52,11 +52,13 @@ def _from_ids(ids: np.ndarray, rows: int) -> np.ndarray:
     return splits_for(np.bincount(ids, minlength=rows))
 
 
-@numpy_op("RaggedCheckSplits", lambda splits, count: splits)
-def _checked(splits: np.ndarray, count: int) -> np.ndarray:
+def checked_splits(splits: np.ndarray, count: int) -> np.ndarray:
     if not splits.size or splits[0] or splits[-1] != count or (splits[1:] < splits[:-1]).any():
         raise ShapeError(f"row splits must rise from 0 to the {count} values, unlike {splits}")
     return splits
+
+
+_checked = numpy_op("RaggedCheckSplits", lambda splits, count: splits)(checked_splits)
 
 
 @numpy_op("RaggedLengths", lambda x: Spec(x.dtype, (rows_in(x),)))
@@ -103,6 +105,8 @@ def slice_rows(splits: np.ndarray, *ends: np.ndarray, has: Any, step: int) -> tu
 class RowPartition:
     """How one axis of a ragged tensor cuts its values into rows. Make one with `from_row_...`."""
 
+    _given_lengths: Tensor | None = None
+
     def __init__(self, splits: Tensor, length: int | None = None) -> None:
         self.splits = splits
         self.length = length  # that of every row, if they are known to be alike
@@ -115,7 +119,9 @@ class RowPartition:
     @classmethod
     def from_row_lengths(cls, row_lengths: Any) -> RowPartition:
         """Rows of these lengths."""
-        return cls(_from_lengths(as_integers(row_lengths, "row_lengths")))
+        rows = cls(_from_lengths(lengths := as_integers(row_lengths, "row_lengths")))
+        rows._given_lengths = lengths if rows.splits.graph is None else None
+        return rows
 
     @classmethod
     def from_value_rowids(cls, value_rowids: Any, nrows: Any = None) -> RowPartition:
@@ -132,7 +138,9 @@ class RowPartition:
     def _checked(self, values: Any) -> RowPartition:
         if values.ndim == 0:
             raise ShapeError("The values of a ragged tensor need an axis to cut into rows")
-        return RowPartition(_checked(self.splits, count=static(size_along(values, 0))), self.length)
+        rows = RowPartition(_checked(self.splits, count=static(size_along(values, 0))), self.length)
+        rows._given_lengths = self._given_lengths
+        return rows
 
     @property
     def _rows(self) -> Size:
@@ -144,7 +152,7 @@ class RowPartition:
 
     def row_lengths(self) -> Tensor:
         """The number of values in each row."""
-        return _lengths(self.splits)
+        return _lengths(self.splits) if self._given_lengths is None else self._given_lengths
 
     def value_rowids(self) -> Tensor:
         """For each value, the number of its row."""

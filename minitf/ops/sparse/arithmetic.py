@@ -21,18 +21,21 @@ from ..gathering import ADD_BY_INDEX, check_array, gather
 from ..joining import concat, size_along
 from ..logic import cast, equal
 from ..nn.layer_parts import embedding_lookup
-from ..shape import identity, named, stop_gradient
+from ..shape import identity, named
 from ..size_arithmetic import rank_of
 from .matmul import axes_of, by_row, embedded
 from .rearranging import expand_dims, fill_empty_rows, retain, sparse
 from .tensor import SparseTensor, listed, order_of, shaped, size_of, to_dense
 
 
-def _distinct_specs(indices: Spec) -> tuple[Spec, Spec]:
-    return Spec(dtypes.int64, (None, indices.shape[1])), Spec(dtypes.int64, indices.shape[:1])
+def _distinct_specs(indices: Spec, axes: Any = None) -> tuple[Spec, Spec]:
+    rank = indices.shape[1] if axes is None else len(axes)
+    return Spec(dtypes.int64, (None, rank)), Spec(dtypes.int64, indices.shape[:1])
 
 
-def _number(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _number(indices: np.ndarray, axes: Any = None) -> tuple[np.ndarray, np.ndarray]:
+    """With `axes`, only those coordinates count."""
+    indices = indices if axes is None else indices.T[list(axes)].T.copy()
     return uneven.distinct(indices, order_of(indices))
 
 
@@ -105,14 +108,16 @@ def _max_gradient(g: Tensor, y: Tensor, values: Tensor, places: Tensor, count: A
     return ties * take(g, places) / take(sum_at(ties, places, count), places)
 
 
-@numpy_op("MaxAt", ADD_BY_INDEX.infer, _max_gradient)
-def _max_at(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+def _largest(values: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
     """As `sum_at`: the largest of the values at each place, or zero if it has none."""
     check_array(places, count)
     largest = np.zeros(count, values.dtype)
     largest[places] = values
     np.maximum.at(largest, places, values)
     return largest
+
+
+_max_at = numpy_op("MaxAt", ADD_BY_INDEX.infer, _max_gradient)(_largest)
 
 
 def max_at(values: Tensor, places: Tensor, count: Any) -> Tensor:
@@ -135,7 +140,7 @@ def _reduction(reducer: segments.Reducer, name: str, doc: str) -> Callable[..., 
             return reducer(x.values, axes_of(x.indices)[kept[0]], size_of(x, kept[0]))
         if reducer is sum_at and not (kept or output_is_sparse or keepdims):
             return reductions.reduce_sum(x.values)
-        indices, numbers = _distinct(gather(x.indices, kept, axis=1))
+        indices, numbers = _distinct(x.indices, axes=tuple(kept))
         values = reducer(x.values, numbers, size_along(indices, 0))
         y = shaped(indices, values, gather(x.dense_shape, kept), (*(x.shape[n] for n in kept),))
         for each in sorted(gone) if keepdims else ():
@@ -151,14 +156,26 @@ reduce_max = _reduction(
 )
 
 
+def _softmax_gradient(g: Tensor, y: Tensor, values: Tensor, rows: Tensor) -> Tensor:
+    return y * (g - take(sum_at(g * y, rows, size_along(rows, 0)), rows))
+
+
+def _softmax_spec(values: Spec, rows: Spec) -> Spec:
+    shape = rules.shared_shape([values.shape, rows.shape], "each value needs one index")
+    return Spec(rules.common_dtype([values], rules.FLOATS), shape)
+
+
+@numpy_op("SparseSoftmax", _softmax_spec, _softmax_gradient)
+def _softmax(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    powers = np.exp(values - _largest(values, rows, len(rows))[rows])
+    return powers / np.bincount(rows, powers).astype(values.dtype)[rows]
+
+
 def softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The softmax along the last axis, over the values that are there."""
     x = sparse(sp_input)
-    rows, numbers = _distinct(x.indices[:, :-1])
-    count = size_along(rows, 0)
-    largest = max_at(stop_gradient(x.values), numbers, count)
-    powers = arithmetic.exp(x.values - take(largest, numbers))
-    return x.with_values(powers / take(sum_at(powers, numbers, count), numbers))
+    _, rows = _distinct(x.indices, axes=tuple(range(rank_of(x, "sparse.softmax") - 1)))
+    return x.with_values(_softmax(x.values, rows))
 
 
 def _of_picked_rows(kind: str, doc: str) -> Callable[..., Tensor]:

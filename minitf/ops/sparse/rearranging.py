@@ -15,7 +15,7 @@ from ...core.tensor import Tensor
 from ...kernels import uneven
 from .. import creation, joining
 from ..arithmetic import maximum, minimum
-from ..array.composites import POSITIONS, length_of, numpy_op, take
+from ..array.composites import POSITIONS, length_of, numpy_op, take, take_or
 from ..debugging.assertions import assert_equal, assert_greater_equal
 from ..gathering import check_array, gather
 from ..logic import cast, select
@@ -41,6 +41,8 @@ _order = numpy_op("SparseOrder", lambda indices: Spec(dtypes.int64, indices.shap
 def reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor with its indices in row-major order, as most ops need them."""
     x = sparse(sp_input)
+    if x.indices.array is not None and uneven.are_in_order(x.indices.array):
+        return shaped(x.indices, x.values, x.dense_shape, x.spec.shape)
     return _picked(x, _order(x.indices))
 
 
@@ -87,23 +89,36 @@ def expand_dims(sp_input: Any, axis: Any = None, name: str | None = None) -> Spa
     return shaped(indices, x.values, sizes, rules.with_axis(x.spec.shape, axis, 1))
 
 
+def _joined_specs(indices: Spec, sizes: Spec, *others: Spec, **attrs: Any) -> tuple[Spec, ...]:
+    rules.shared_shape([x.shape for x in (sizes, *others[1::2])], "the ranks must be equal")
+    return Spec(dtypes.int64, (None, indices.shape[1])), sizes
+
+
+@numpy_op("SparseConcat", _joined_specs)
+def _joined(*parts: np.ndarray, axis: int, grows: bool) -> tuple[np.ndarray, ...]:
+    """From each tensor's indices and shape, to those of the whole."""
+    indices, sizes = np.concatenate(parts[::2]), np.array(parts[1::2])
+    starts, whole = uneven.splits_for(sizes[:, axis]), sizes.max(0)
+    indices[:, axis] += starts[:-1].repeat(list(map(len, parts[::2])))
+    sizes[:, axis] = whole[axis] = starts[-1]
+    if not grows and (sizes != whole).any():
+        raise ShapeError(f"The sizes must be equal on every axis but {axis}.")
+    return indices, whole
+
+
 def concat(
     axis: int, sp_inputs: Sequence[Any], expand_nonconcat_dims: bool = False, name: Any = None
 ) -> SparseTensor:
     """Join sparse tensors along an axis. Their other sizes must be equal, unless they may grow."""
     parts = list(map(sparse, sp_inputs))
     axis = axis_of(parts[0], axis, "sparse.concat")
-    is_axis = np.arange(parts[0].ndim) == axis
-    sizes = joining.stack([x.dense_shape for x in parts])
-    others = select(is_axis, 0, sizes)
-    if not expand_nonconcat_dims:
-        assert_equal(others, others[0], f"The sizes must be equal on every axis but {axis}.")
-    indices, start = [], creation.zeros_like(sizes[0])
-    for x in parts:
-        indices.append(x.indices + start)
-        start += select(is_axis, x.dense_shape, 0)
-    values = joining.concat([x.values for x in parts], 0)
-    return reorder(SparseTensor(joining.concat(indices, 0), values, start + reduce_max(others, 0)))
+    operands = [each for x in parts for each in (x.indices, x.dense_shape)]
+    indices, sizes = _joined(*operands, axis=axis, grows=bool(expand_nonconcat_dims))
+    known = tuple(
+        None if None in each else (sum if n == axis else max)(each)
+        for n, each in enumerate(zip(*[x.spec.shape or [None] * parts[0].ndim for x in parts]))
+    )
+    return reorder(shaped(indices, joining.concat([x.values for x in parts], 0), sizes, known))
 
 
 def retain(sp_input: Any, to_retain: Any) -> SparseTensor:
@@ -160,11 +175,9 @@ def _filled_specs(indices: Spec, count: int | None) -> tuple[Spec, ...]:
 @numpy_op("SparseFillEmptyRows", _filled_specs)
 def _every_row(indices: np.ndarray, count: int) -> tuple[np.ndarray, ...]:
     """The new indices; the number of each one's value, or past the last; and the empty rows."""
-    check_array(indices[:, 0], count)
-    is_empty = np.bincount(indices[:, 0], minlength=count) == 0
-    added = np.flatnonzero(is_empty)[:, None] * (np.arange(indices.shape[1]) == 0)
-    order = order_of(every := np.concatenate([indices, added]))
-    return every.take(order, 0), np.minimum(order, len(indices)), is_empty
+    check_array(rows := indices[:, 0].copy(), count)
+    lengths = np.bincount(rows, minlength=count)
+    return *uneven.by_row(indices, lengths), lengths == 0
 
 
 def fill_empty_rows(
@@ -173,7 +186,7 @@ def fill_empty_rows(
     """The matrix with `default_value` at the start of each empty row, and which rows those were."""
     x = sparse(sp_input)
     indices, picks, is_empty = _every_row(x.indices, count=size_of(x, 0))
-    values = take(joining.concat([x.values, as_tensor(default_value, x.dtype)[None]], 0), picks)
+    values = take_or(x.values, as_tensor(default_value, x.dtype), picks)
     return shaped(indices, values, x.dense_shape, x.spec.shape), is_empty
 
 

@@ -16,6 +16,7 @@ from ...core import rules
 from ...core.convert import as_tensor, convert_to_tensor, static
 from ...core.tensor import Tensor
 from ...kernels import uneven
+from ...kernels.runtime import recycled
 from ..array.composites import (
     CompositeSpec,
     CompositeTensor,
@@ -99,7 +100,9 @@ class SparseTensor(CompositeTensor):
 
     def with_values(self, new_values: Any) -> SparseTensor:
         """A sparse tensor with other values at the same places."""
-        return self._with_components([self.indices, as_tensor(new_values), self.dense_shape])
+        if (values := as_tensor(new_values)).spec is self.values.spec:
+            return shaped(self.indices, values, self.dense_shape, self._declared)
+        return self._with_components([self.indices, values, self.dense_shape])
 
     def eval(self, feed_dict: Any = None, session: Any = None) -> SparseTensorValue:
         """Its parts as arrays, from a run of the given session or the default one."""
@@ -177,6 +180,8 @@ def row_major(indices: np.ndarray, sizes: np.ndarray) -> np.ndarray:
 
 def order_of(indices: np.ndarray) -> np.ndarray:
     """The stable order that sorts the indices. One key sorts much faster than one for each axis."""
+    if uneven.are_in_order(indices):
+        return np.arange(len(indices))
     try:
         keys = row_major(indices, np.full(indices.shape[1], indices.max(initial=0) + 1))
     except InvalidArgumentError:
@@ -213,7 +218,9 @@ def _dense_spec(values: Spec, default: Spec, indices: Spec, sizes: Any, ordered:
 def _dense(
     values: np.ndarray, default: np.ndarray, indices: np.ndarray, sizes: Any, ordered: bool
 ) -> np.ndarray:
-    dense = np.full(sizes, default, values.dtype)
+    is_large = math.prod(sizes) * values.itemsize >= recycled.LARGE and values.dtype != object
+    dense = (recycled.empty if is_large else np.empty)(sizes, values.dtype)
+    dense[...] = default
     dense.ravel()[_places(indices, np.array(sizes, np.int64), ordered)] = values
     return dense
 

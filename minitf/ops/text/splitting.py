@@ -17,15 +17,16 @@ from ...core import rules
 from ...core.convert import as_tensor, static
 from ...core.primitives import shape_of
 from ...core.tensor import Tensor
-from ...kernels.uneven import splits_for
+from ...kernels.strings import joined
+from ...kernels.uneven import lengths_in, ranges, splits_for
 from ..array.composites import numpy_op
 from ..gathering import check_array
 from ..ragged.arithmetic import reduce
-from ..ragged.partition import RowPartition, rows_in, splits_spec
+from ..ragged.partition import RowPartition, checked_splits, rows_in, splits_spec
 from ..ragged.tensor import RaggedTensor, nested, partitioned
 from ..shape import named, reshape
 from ..size_arithmetic import merge_axes, rank_of, sizes_of
-from .strings import REDUCE_JOIN, as_bytes, check_strings, runs_of
+from .strings import REDUCE_JOIN, as_bytes, check_strings
 
 _BYTES = np.array([bytes([code]) for code in range(256)], object)
 REPLACEMENT = 0xFFFD
@@ -251,15 +252,22 @@ def _ngrams(
     most: int,
     keeps: bool,
 ) -> tuple[np.ndarray, ...]:
-    def grams(row: list[bytes], width: int, margin: int) -> list[bytes]:
-        row = [*pads[:1] * margin, *row, *pads[1:] * margin]
-        return list(runs_of(row, width, separator))
-
-    def all_grams(row: list[bytes]) -> list[bytes]:
-        found = [gram for width in widths for gram in grams(row, width, min(most, width - 1))]
-        return grams(row, len(row) + 2 * most, most) if keeps and row and not found else found
-
-    return _end_to_end(list(map(all_grams, _rows_of(words.tolist(), splits))))
+    lengths = lengths_in(checked_splits(splits, len(words)))[:, None].astype(np.int64)
+    most = most if keeps else min(most, max(widths) - 1)
+    ends = splits_for(lengths[:, 0] + 2 * most)  # of the rows with their padding
+    if most:
+        runs = np.hstack([np.full_like(lengths, most), lengths, np.full_like(lengths, most)])
+        kinds = np.tile([0, 1, 2], len(lengths)).repeat(runs.ravel())
+        words, real = np.array([pads[0], b"", pads[-1]], object)[kinds], words
+        words[kinds == 1] = real
+    # A column for each width, and one for a whole row that is shorter than them all.
+    margins = np.minimum(most, np.array([*widths, most + 1]) - 1)
+    sizes = np.hstack([np.tile(widths, lengths.shape), lengths + 2 * most])
+    counts = np.maximum(lengths + 2 * margins - sizes + 1, 0)
+    counts[:, -1] = keeps & (lengths[:, 0] > 0) & ~counts[:, :-1].any(1)
+    starts = ranges((ends[:-1, None] + most - margins).ravel(), counts.ravel())
+    stops = starts + sizes.repeat(counts.ravel())
+    return joined(words, starts, stops, separator), splits_for(counts.sum(1))
 
 
 def ngrams(
@@ -303,17 +311,17 @@ def _joined_spec(words: Spec, ids: Spec, count: int | None, separator: bytes) ->
 def _joined(words: np.ndarray, ids: np.ndarray, count: int, separator: bytes) -> np.ndarray:
     check_array(ids, count)
     inner, splits = words.shape[ids.ndim :], splits_for(np.bincount(ids.ravel(), minlength=count))
-    columns = words.reshape(ids.size, math.prod(inner))[ids.argsort(None, "stable")].T.tolist()
-    joined = [list(map(separator.join, _rows_of(column, splits))) for column in columns]
-    return np.array(joined, object).T.reshape(count, *inner)
+    columns = words.reshape(ids.size, math.prod(inner))[ids.argsort(None, "stable")].T
+    texts = [joined(column, splits[:-1], splits[1:], separator) for column in columns]
+    return np.array(texts, object).T.reshape(count, *inner)
 
 
 def unsorted_segment_join(
     inputs: Any, segment_ids: Any, num_segments: Any, separator: Any = "", name: str | None = None
 ) -> Tensor:
     """For each id below `num_segments`, the strings with it, joined in their order."""
-    joined = _joined(inputs, segment_ids, count=static(num_segments), separator=as_bytes(separator))
-    return named(joined, name)
+    texts = _joined(inputs, segment_ids, count=static(num_segments), separator=as_bytes(separator))
+    return named(texts, name)
 
 
 RaggedTensor.rules[REDUCE_JOIN] = partial(reduce, REDUCE_JOIN, unsorted_segment_join)

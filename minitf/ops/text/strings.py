@@ -16,6 +16,7 @@ from ...core import rules
 from ...core.apply import apply
 from ...core.convert import alike, as_tensor, static_now
 from ...core.tensor import Tensor
+from ...kernels.strings import digits, lengths, recased
 from ..reductions import ALL, EVERY
 
 
@@ -40,7 +41,7 @@ def _for_each(
     """An op on operands that broadcast, the first `strings` of which are strings (None: all).
 
     Its result is strings too, unless it is given a `dtype` attribute. From the arrays and the
-    attributes, `built_in` may give a function in C that does the same to the first operand alone.
+    attributes, `built_in` may give the whole result more quickly, or None.
     """
 
     def infer(*specs: Spec, dtype: dtypes.DType = dtypes.string, **attrs: Any) -> Spec:
@@ -48,13 +49,16 @@ def _for_each(
         return Spec(dtype, rules.broadcast(*(x.shape for x in specs)))
 
     def python(*arrays: np.ndarray, **attrs: Any) -> np.ndarray:
-        if built_in and (quick := built_in(*arrays, **attrs)):
-            x, dtype = arrays[0], attrs.get("dtype", dtypes.string).numpy
-            return np.fromiter(map(quick, x.ravel().tolist()), dtype, x.size).reshape(x.shape)
+        if built_in and (result := built_in(*arrays, **attrs)) is not None:
+            return result
         each = np.frompyfunc(functools.partial(function, **attrs), len(arrays), 1)
         return np.asarray(each(*arrays), object)
 
     return Op(name, infer, python, is_elementwise=True)
+
+
+def _mapped(function: Callable[[Any], bytes], x: np.ndarray) -> np.ndarray:
+    return np.fromiter(map(function, x.ravel().tolist()), object, x.size).reshape(x.shape)
 
 
 def _decoded(text: bytes) -> str:
@@ -67,14 +71,14 @@ def _encoded(text: str) -> bytes:
 
 
 def _change_case(text: bytes, method: str, encoding: str) -> bytes:
-    return _encoded(getattr(_decoded(text), method)()) if encoding else getattr(text, method)()
+    return _encoded(getattr(_decoded(text), method)())
 
 
 CHANGE_CASE = _for_each(
     "StringCase",
     _change_case,
     1,
-    lambda x, method, encoding: not encoding and getattr(bytes, method),
+    lambda x, method, encoding: None if encoding else recased(x, "A" if method == "lower" else "a"),
 )
 
 
@@ -105,9 +109,9 @@ def _counts_characters(unit: str) -> bool:
 
 LENGTH = _for_each(
     "StringLength",
-    lambda x, dtype, wide: len(_decoded(x) if wide else x),
+    lambda x, dtype, wide: len(_decoded(x)),
     1,
-    lambda x, dtype, wide: not wide and len,
+    lambda x, dtype, wide: None if wide else lengths(x),
 )
 
 
@@ -195,7 +199,7 @@ def _deletion(texts: np.ndarray, pattern: np.ndarray, rewrite: np.ndarray, count
     if pattern.ndim or rewrite.ndim or rewrite.item() or count:
         return None
     found = _members(pattern.item())
-    return found and operator.methodcaller("translate", None, found)
+    return _mapped(operator.methodcaller("translate", None, found), texts) if found else None
 
 
 @functools.lru_cache(64)
@@ -249,9 +253,13 @@ def _show(value: Any, template: str) -> bytes:
     return value if isinstance(value, bytes) else (template % value).encode()
 
 
-AS_STRING = _for_each(
-    "AsString", _show, 0, lambda x, template: x.dtype.kind in "iuf" and template.encode().__mod__
-)
+def _numerals(x: np.ndarray, template: str) -> np.ndarray | None:
+    if x.dtype.kind in "iu" and template == "%d":
+        return digits(x)
+    return _mapped(template.encode().__mod__, x) if x.dtype.kind in "iuf" else None
+
+
+AS_STRING = _for_each("AsString", _show, 0, _numerals)
 
 
 def as_string(
@@ -270,5 +278,5 @@ def as_string(
     if fill not in ("", " ", "0", "+", "-", "#"):
         raise InvalidArgumentError(f"AsString: it cannot fill with {fill!r}")
     kind = "g" if shortest else "e" if scientific else "f" if x.dtype.is_floating else "d"
-    digits = (str(width) if width >= 0 else "") + (f".{precision}" if precision >= 0 else "")
-    return apply(AS_STRING, x, template=f"%{fill}{digits}{kind}", name=name)
+    sizes = (str(width) if width >= 0 else "") + (f".{precision}" if precision >= 0 else "")
+    return apply(AS_STRING, x, template=f"%{fill}{sizes}{kind}", name=name)
