@@ -39,7 +39,7 @@ from .windows import (
     without_padding,
 )
 
-PARTIAL_COST = 100  # of writing a partial sum and adding it in, as so many pixels' work
+PARTIAL_COST = 200  # of writing a partial sum and adding it in, as so many pixels' work
 
 
 def _convolve(

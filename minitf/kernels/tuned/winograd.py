@@ -336,8 +336,8 @@ def _best_tile(
     if window.dilations != (1, 1) or max(window.strides) > 2 or "winograd" in tuned.switched_off:
         return None
     inputs, outputs = (-(-n // lanes_of(filters.dtype)) for n in (channels, count))
-    # The plain product for the filters runs a fifth below the machine's limit.
-    plain = places * math.prod(window.size) * channels * outputs * (1.2 if of_filters else 1)
+    # For the filters, the sums at all points overflow the cache, which costs a tenth or more.
+    plain = places * math.prod(window.size) * channels * outputs * (0.9 if of_filters else 1)
     rows = channels + -channels % CHAINS * of_filters  # there, channels are the rows of tiles
     best, least = None, plain / LEAST_GAIN
     for side, longest in TILES if of_filters else TILES[:3]:
@@ -476,7 +476,7 @@ def filter_gradient(
     )
     spoilt, (tiling, shared) = temporary(np.uint8, [groups]), _tiling(images, pixels, tile)
     tiles = tiling.shape[1]
-    most = -(-tiles // -(-tiles // max(WORKING_BYTES // 2 // (4 * (v_tile + u_tile)), 16)))
+    most = -(-tiles // -(-tiles // max(WORKING_BYTES // 2 // (4 * (v_tile + u_tile)), 32)))
     lead = most + 2 * pixels.inner_size // tile[1][0]  # how many tiles ahead memory is fetched
     steps = images * pixels[0], images * down[0]
     arguments = (
