@@ -26,6 +26,7 @@ from numba.core import (
     targetconfig,
     typing,
 )
+from numba.core.compiler_lock import global_compiler_lock
 from numba.core.rewrites import static_getitem
 from numba.core.typed_passes import type_inference_stage
 from numba.core.typing import mathdecl, signature, templates
@@ -259,6 +260,7 @@ def _argument_type(layout: Any) -> Any:
     return types.int64 if layout is None else types.CPointer(numba.from_dtype(np.dtype(layout)))
 
 
+@global_compiler_lock  # another thread may be compiling with Numba
 def to_module(function: Callable[..., Any], layout: Any, name: str) -> binding.ModuleRef:
     """LLVM code that defines `name` and needs nothing of Numba to run."""
     while lanes.unregistered:
