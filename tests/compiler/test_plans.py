@@ -71,7 +71,7 @@ def test_no_compile_depends_on_the_model():
 
 def test_an_eager_op_is_planned_once():
     x = tf.ones([3, 5, 7])
-    x * x
+    x * x * x  # the first time, it runs without a table
     before = plan_cache.Plans.made
     x * x
     assert plan_cache.Plans.made == before
