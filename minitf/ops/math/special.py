@@ -103,6 +103,11 @@ ERFC_UNDERFLOWS = 11.0  # in float32
 ERF_SLOPE = 2 / math.sqrt(math.pi)  # at zero
 
 
+def _fitted(function: Any, degree: int, domain: list[float]) -> list[float]:
+    fitted = np.polynomial.Chebyshev.interpolate(function, degree, domain)
+    return fitted.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
+
+
 def _erfc_coefficients() -> list[float]:
     """P, where erfc(z) = t exp(-z²) P(t) for t = 2 / (2 + z). It is smooth, so ten terms do."""
 
@@ -110,8 +115,7 @@ def _erfc_coefficients() -> list[float]:
         z = 2 / t - 2
         return _each(math.erfc)(z) * np.exp(z * z) / t
 
-    fitted = np.polynomial.Chebyshev.interpolate(smooth_part, 9, [2 / (2 + ERFC_UNDERFLOWS), 1])
-    return fitted.convert(kind=np.polynomial.Polynomial).coef.astype(float).tolist()
+    return _fitted(smooth_part, 9, [2 / (2 + ERFC_UNDERFLOWS), 1])
 
 
 def _erfc(x: Vector) -> Vector:
@@ -287,12 +291,9 @@ def _erfinv(x: Vector) -> Vector:
         x = np.sqrt(-np.expm1(-((2 * t + 2) ** 2)))
         return _each(_normal_quantile)(0.5 - 0.5 * x) * -math.sqrt(0.5) / x
 
-    fitted = np.polynomial.chebyshev.cheb2poly(
-        np.polynomial.chebyshev.chebinterpolate(quotient, 24)
-    )
     root = sqrt(-vector_log((1 - x) * (1 + x)))
-    ratio = polynomial(root.astype(np.float64) * 0.5 - 1, fitted.tolist()).astype(x.dtype)
-    return x * where(abs(x) == 1, math.inf, ratio)
+    ratio = polynomial(root.astype(np.float64) * 0.5 - 1, _fitted(quotient, 24, [-1, 1]))
+    return x * where(abs(x) == 1, math.inf, ratio.astype(x.dtype))
 
 
 _narrow_erfinv = unary(
