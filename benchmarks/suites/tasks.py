@@ -135,7 +135,7 @@ def session_step(library: str, layers: Layers) -> Step:
 def torch_step(library: str, layers: Layers) -> Step:
     torch = libraries.load(library)
     pairs = [[torch.tensor(x, requires_grad=True) for x in pair] for pair in layers]
-    optimizer = torch.optim.Adam([x for pair in pairs for x in pair])
+    optimizer = torch.optim.Adam([x for pair in pairs for x in pair], fused=True)
 
     def step(batch: np.ndarray) -> Tensor:
         x = torch.from_numpy(batch)
