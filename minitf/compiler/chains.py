@@ -7,8 +7,10 @@ are the same, and so are the bits. Each kind of chain must be compiled, which on
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from ..kernels.elementwise import Expression, elementwise, formula_of
-from .ir import Node, Op, Subgraph, Value
+from .ir import Node, Op, Spec, Subgraph, Value
 
 LEAST_SIZE = 1 << 17  # values
 MAX_OPERANDS = 8  # each takes a register for its address
@@ -16,8 +18,10 @@ MAX_COST = 24  # a longer formula waits for its own arithmetic, not for the cach
 
 CHAIN = Op(
     "Chain",
-    infer=lambda *operands, result, expression, cost: result,
-    lower=lambda out, *operands, result, expression, cost: elementwise(
+    infer=lambda *operands, dtype, expression, cost: Spec(
+        dtype, np.broadcast_shapes(*[x.shape for x in operands])
+    ),
+    lower=lambda out, *operands, dtype, expression, cost: elementwise(
         formula_of(expression), [out], operands, cost
     ),
 )
@@ -73,7 +77,7 @@ def merge_chains(subgraph: Subgraph) -> Subgraph:
         if node.op.formula and not inside.keys().isdisjoint(map(id, node.inputs)):
             operands, cost = size_of(node.outputs[0])
             attrs = {"expression": expression(node, list(map(id, operands))), "cost": cost}
-            attrs["result"] = node.outputs[0].spec
+            attrs["dtype"] = node.outputs[0].spec.dtype
             node = Node(CHAIN, operands, attrs, node.outputs, node.source)
         nodes.append(node)
     return Subgraph(subgraph.inputs, nodes, subgraph.outputs)

@@ -64,3 +64,12 @@ def test_a_chain_uses_the_value_that_a_variable_had_when_it_was_read():
         return doubled + 1
 
     np.testing.assert_array_equal(step(), y * 2 + 1)
+
+
+def test_a_chain_after_a_size_that_only_the_run_tells():
+    def function(x, y):
+        size = tf.size(tf.where(x > 0))
+        return tf.reduce_sum(tf.ones([size])) * x + y
+
+    operands = tf.constant(x), tf.constant(y)
+    np.testing.assert_array_equal(tf.function(function)(*operands), function(*operands))
