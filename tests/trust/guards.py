@@ -19,8 +19,10 @@ from unittest import mock
 
 import numpy as np
 
-from minitf.compiler import settings
+from minitf.compiler import branches, settings
+from minitf.kernels.copy import fill
 from minitf.kernels.runtime import direct, entry, threads
+from minitf.kernels.runtime.calls import constant
 
 GUARD, POISON = 0x7B, 0xFF  # as floats, a huge number and NaN
 MARGIN = mmap.PAGESIZE
@@ -108,6 +110,10 @@ def _run_with_shadow(pages, address, items, *arguments):
         assert is_same, f"the shadow run left other values in argument {at}"
 
 
+def _zeros(out, spec):
+    return [] if out.grows else fill(out, constant(0, out.dtype))
+
+
 @contextlib.contextmanager
 def guarded(pages=None):
     """Shadow every native run. Gives a list that grows by the calls of each run that is checked."""
@@ -140,6 +146,8 @@ def guarded(pages=None):
         with (
             mock.patch.object(entry, "make_entry", make_guarded_entry),
             mock.patch.object(direct, "run_at", functools.partial(_run_with_shadow, pages)),
+            # What a branch that did not run would have saved is otherwise left as it was found.
+            mock.patch.object(branches.UNSET, "lower", _zeros),
         ):
             yield checked
     finally:

@@ -46,7 +46,7 @@ def kernel_in(root):
 
 
 def test_several_first_runs_leave_whole_files_and_no_drafts(first_cache):
-    assert sorted(path.name.split("_")[0] for path in first_cache.glob("*/*")) == ["enter", "map"]
+    assert sorted(path.name.split("_")[0] for path in first_cache.glob("*/*")) == ["caller", "map"]
     assert compiles(first_cache) == 0
 
 
@@ -57,7 +57,7 @@ def test_a_truncated_file_is_compiled_again_and_replaced(root):
 
 def test_no_damaged_or_misplaced_file_is_loaded(root, monkeypatch):
     monkeypatch.setenv("MINITF_CACHE_DIR", str(root))
-    path, (other,) = kernel_in(root), root.glob("kernels/enter_*")
+    path, (other,) = kernel_in(root), root.glob("kernels/caller_*")
     whole = path.read_bytes()
     assert cache._read(path.name)
     damaged = [b"", bytes(len(whole)), whole + b"\0", other.read_bytes()]
