@@ -29,6 +29,7 @@ from .tuned import zero_skipping
 
 MANY_PARTS = 8  # of the depth: enough for any number of threads
 TALL_BLOCK = 128 << 10  # values of A and B in one part of a long depth, to stay in the cache
+SMALL_SIDE = 512  # of a C whose blocks stay in the cache, to be added to many times
 WORTH_A_LOOK = 1 << 20  # multiply-adds; for fewer, looking for zeros does not pay
 
 
@@ -104,7 +105,7 @@ def _calls(
 ) -> list[Call]:
     (c, a, b), (m, n, k) = operands, sizes
     lanes = lanes_of(c.dtype)
-    if a_strides[1] > 1:
+    if a_strides[1] > 1 and min(m, n) <= SMALL_SIDE:
         depth_block = depth_block_for_transposed(depth_block, n, lanes)
     walks = straight(n), straight(a_strides[0]), straight(a_strides[1])
     # The columns left over after the last wide tile get a narrow tile of their own.
