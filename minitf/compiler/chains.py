@@ -41,8 +41,8 @@ def merge_chains(subgraph: Subgraph) -> Subgraph:
         return subgraph
     users = Counter(key for node in subgraph.nodes for key in set(map(id, node.operands)))
     users.update(map(id, subgraph.outputs))
-    makers = {id(node.outputs[0]): node for node in links}  # of the values that are still made
-    inside: dict[int, Node] = {}  # ...and of those that only a register holds
+    makers = {id(node.outputs[0]): node for node in links}
+    inside: dict[int, Node] = {}  # the makers of the values that only a register holds
 
     def parts(x: Value) -> Iterator[Node | Value]:
         """The nodes and the operands of the chain that would end in x."""
@@ -50,7 +50,7 @@ def merge_chains(subgraph: Subgraph) -> Subgraph:
         for operand in node.inputs:
             yield from parts(operand) if id(operand) in inside else [operand]
 
-    def size_of(x: Value) -> tuple[list[Value], float]:
+    def operands_and_cost(x: Value) -> tuple[list[Value], float]:
         found = list(parts(x))
         operands = {id(part): part for part in found if isinstance(part, Value)}
         return list(operands.values()), sum(part.op.cost for part in found if type(part) is Node)
@@ -66,7 +66,7 @@ def merge_chains(subgraph: Subgraph) -> Subgraph:
         for x in node.inputs:
             if id(x) in makers and users[id(x)] == 1 and x.spec.size == result.spec.size:
                 inside[id(x)] = makers[id(x)]
-                operands, cost = size_of(result)
+                operands, cost = operands_and_cost(result)
                 if len(operands) > MAX_OPERANDS or cost > MAX_COST:
                     del inside[id(x)]
 
@@ -75,7 +75,7 @@ def merge_chains(subgraph: Subgraph) -> Subgraph:
         if node.op.formula and id(node.outputs[0]) in inside:
             continue
         if node.op.formula and not inside.keys().isdisjoint(map(id, node.inputs)):
-            operands, cost = size_of(node.outputs[0])
+            operands, cost = operands_and_cost(node.outputs[0])
             attrs = {"expression": expression(node, list(map(id, operands))), "cost": cost}
             attrs["dtype"] = node.outputs[0].spec.dtype
             node = Node(CHAIN, operands, attrs, node.outputs, node.source)

@@ -6,7 +6,6 @@ that never leaves its step is smaller still: one block of it, in each thread's o
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -112,8 +111,7 @@ def _keep_through_loops(steps: Sequence[Step], moments: list[dict[Storage, int]]
 def at_least(nbytes: int) -> np.ndarray:
     """Working memory for one run. Its size is a power of two, so that the next run can reuse it."""
     size = 1 << nbytes.bit_length()
-    empty: Any = recycled.empty if size >= recycled.LARGE else np.empty
-    return empty((size,), np.dtype(np.uint8))
+    return recycled.allocator(size)((size,), np.dtype(np.uint8))
 
 
 def private_array(spec: Spec, values: ArrayLike) -> np.ndarray:

@@ -85,7 +85,7 @@ def _without_table(
     kinds = [(x.dtype.numpy, x.size == 1) for x in specs]
     if (kernel := _kernel_of(op.lower, dtype, *kinds, **attrs)) is None:
         return None
-    empty: Any = recycled.empty if spec.size * dtype.itemsize >= recycled.LARGE else np.empty
+    empty = recycled.allocator(spec.size * dtype.itemsize)
 
     def run(*operands: Any) -> tuple[np.ndarray]:
         out = empty(spec.shape, dtype)

@@ -135,8 +135,7 @@ class Driver:
     def _allocate(self, buffer: Buffer, index: int) -> np.ndarray:
         if buffer.storage.grows:
             return lists.new_block(self._capacities[index])
-        empty: Any = recycled.empty if buffer.storage.nbytes >= recycled.LARGE else np.empty
-        return empty(buffer.shape, buffer.dtype)
+        return recycled.allocator(buffer.storage.nbytes)(buffer.shape, buffer.dtype)
 
     def _serve(self, step: Callable[..., None] | None, arrays: list[Any], memory: Any) -> None:
         """Run a Python step on its buffers, or give room to the lists that want more."""

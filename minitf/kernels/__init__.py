@@ -4,6 +4,7 @@ A kernel is compiled once for its dtypes, never for a shape or a model: sizes an
 its arguments. Each family's module holds the kernel, and a function that describes its calls.
 
     elementwise, functions    any formula in a loop that broadcasts; exp, log and their kin
+    trigonometry              sin, sinh, their kin and their inverses
     reduce, softmax           sums and extremes along axes
     cumulative, sorting       running sums; the order of a row's values
     copy, index               slices and transposes; gather and scatter
@@ -13,6 +14,7 @@ its arguments. Each family's module holds the kernel, and a function that descri
     pooling                   the maximum or the mean of each window
     resampling                resizing and warping images
     random, gates             Philox's numbers; the arithmetic of recurrent cells
+    strings                   reading and making Python's bytes
     hashing, uneven           hashes and hash tables; ragged rows and sparse coordinates
     jumps, lists              branches and loops in a table; the elements of a TensorArray
     runtime/                  what every family stands on: vectors (lanes), calls, their table,

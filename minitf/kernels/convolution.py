@@ -22,7 +22,7 @@ from .matmul import (
     product,
     straight,
 )
-from .products import matmul
+from .products import as_rows, matmul
 from .reduce import add, reduce
 from .runtime.calls import Buffer, Call, constant, temporary
 from .runtime.lanes import lanes_of
@@ -93,15 +93,11 @@ def _is_pointwise(x: Buffer, y: Buffer, window: Window) -> bool:
     return is_wide and window.size == window.strides == (1, 1) and x.shape[:3] == y.shape[:3]
 
 
-def _rows(x: Buffer) -> Buffer:
-    return x.view((1, math.prod(x.shape[:3]), x.shape[3]))
-
-
 def convolve(out: Buffer, x: Buffer, filters: Buffer, window: Window) -> list[Call]:
     if filters.size == 0 or x.size == 0:
         return fill(out, constant(0, out.dtype))
     if _is_pointwise(x, out, window):
-        return matmul(_rows(out), _rows(x), _rows(filters), False, False)
+        return matmul(as_rows(out), as_rows(x), as_rows(filters), False, False)
     return _convolve(out, pixels_of(out), x, filters, window)
 
 

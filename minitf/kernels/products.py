@@ -5,6 +5,7 @@ has to read: all of B, all of A, or each other's partial sums.
 The depth is divided where its partial sums are the least to read.
 """
 
+import math
 import operator
 
 from . import tuned
@@ -31,6 +32,11 @@ MANY_PARTS = 8  # of the depth: enough for any number of threads
 TALL_BLOCK = 128 << 10  # values of A and B in one part of a long depth, to stay in the cache
 SMALL_SIDE = 512  # of a C whose blocks stay in the cache, to be added to many times
 WORTH_A_LOOK = 1 << 20  # multiply-adds; for fewer, looking for zeros does not pay
+
+
+def as_rows(x: Buffer) -> Buffer:
+    """A stack of one matrix, in which every axis but the last counts as rows."""
+    return x.view((1, math.prod(x.shape[:-1]), x.shape[-1]))
 
 
 def matmul(c: Buffer, a: Buffer, b: Buffer, transpose_a: bool, transpose_b: bool) -> list[Call]:

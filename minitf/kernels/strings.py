@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .runtime import direct, lanes
+from .runtime.entry import drop, keep
 from .runtime.interpreter import BODY, TYPE
 from .runtime.lanes import INT64, Arguments, Kernel, Number, Pointer, Vector, compiled, inlined
 from .runtime.machine import address_of, c_function, words_at
@@ -15,7 +16,6 @@ MOST_DIGITS = 20
 ONES = 0x0101010101010101  # in each byte
 
 bytes_of, new_bytes = c_function("PyBytes_AsString"), c_function("PyBytes_FromStringAndSize")
-keep, drop = c_function("Py_IncRef"), c_function("Py_DecRef")
 
 
 @inlined

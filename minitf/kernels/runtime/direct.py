@@ -13,11 +13,12 @@ import numpy as np
 
 from . import cache, machine, table
 from .calls import Call
+from .entry import error_raised
 from .interpreter import BODY, CONTIGUOUS_AND_ALIGNED, DATA, FLAGS, TUPLE_ITEMS, TYPE
 from .lanes import compiled
 from .machine import c_function, words_at
 
-as_integer, error_raised = c_function("PyLong_AsLongLong"), c_function("PyErr_Occurred")
+as_integer = c_function("PyLong_AsLongLong")
 _SIGNATURE = ctypes.PYFUNCTYPE(None, ctypes.py_object)  # it raises what the kernel has raised
 
 

@@ -222,7 +222,7 @@ def make_entry(
     words += id(MemoryError), id(ResourceExhaustedError), id(complaint), returned, pauses
     words += [0] * (1 + len(arguments) + len(results))
     for number, (result, request) in enumerate(zip(results, requests)):
-        empty = recycled.empty if result.storage.nbytes >= recycled.LARGE else np.empty
+        empty = recycled.allocator(result.storage.nbytes)
         words += id(empty if number < returned else working.borrow), id(request)
     for buffer, use in arguments:
         words += use, id(buffer.dtype), len(buffer.shape), *buffer.shape

@@ -7,7 +7,8 @@ first touch. That costs more than most kernels do, and made an eager CNN step th
 import math
 import threading
 import weakref
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +63,11 @@ def empty(shape: tuple[int, ...], dtype: np.dtype) -> np.ndarray:
     array = np.ndarray(shape, dtype, block, start)
     _loans[id(block)] = _Loan(nbytes, block, start, weakref.ref(array))
     return array
+
+
+def allocator(nbytes: int) -> Callable[[Any, np.dtype], np.ndarray]:
+    """What makes an array of that size, from its shape and dtype."""
+    return empty if nbytes >= LARGE else np.empty
 
 
 def _claim(loan: _Loan) -> bool:

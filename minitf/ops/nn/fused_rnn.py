@@ -6,7 +6,6 @@ single product. The length need not be known until the op is planned.
 """
 
 import itertools
-import math
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -92,8 +91,7 @@ def _saved_at(saved: Buffer, time: Buffer) -> Buffer:
 def _product(
     c: Buffer, a: Buffer, b: Buffer, transpose_a: bool = False, transpose_b: bool = False
 ) -> list[Call]:
-    """Every axis but the last counts as rows."""
-    c, a, b = (x.view((1, math.prod(x.shape[:-1]), x.shape[-1])) for x in (c, a, b))
+    c, a, b = map(products.as_rows, (c, a, b))
     return products.matmul(c, a, b, transpose_a, transpose_b) if c.size else []
 
 
